@@ -1,0 +1,85 @@
+"""Structured prediction by imitation learning and policy gradient. docs/api.md lists the API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spg.core.arrays import Bools as Bools
+    from spg.core.arrays import Floats as Floats
+    from spg.core.arrays import Ints as Ints
+    from spg.core.arrays import compiled as compiled
+    from spg.core.arrays import padded as padded
+    from spg.core.errors import InputError as InputError
+    from spg.core.errors import Location as Location
+    from spg.core.errors import SpgError as SpgError
+    from spg.core.example import Example as Example
+    from spg.core.example import Sentence as Sentence
+    from spg.core.format import MAX_WORDS as MAX_WORDS
+    from spg.core.format import Block as Block
+    from spg.core.format import Format as Format
+    from spg.core.format import Line as Line
+    from spg.core.format import ReadOptions as ReadOptions
+    from spg.core.hooks import hookimpl as hookimpl
+    from spg.core.mdp import MDP as MDP
+    from spg.core.mdp import State as State
+    from spg.core.oracle import DynamicOracle as DynamicOracle
+    from spg.core.oracle import Oracle as Oracle
+    from spg.core.oracle import OracleKind as OracleKind
+    from spg.core.policy import Encoder as Encoder
+    from spg.core.policy import Policy as Policy
+    from spg.core.policy import TokenVectors as TokenVectors
+    from spg.core.policy import Visits as Visits
+    from spg.core.reward import FunctionReward as FunctionReward
+    from spg.core.reward import Metric as Metric
+    from spg.core.reward import Reward as Reward
+    from spg.core.settings import PolicyOptions as PolicyOptions
+    from spg.core.settings import setting as setting
+    from spg.core.tally import Tally as Tally
+    from spg.core.task import Splits as Splits
+    from spg.core.task import Task as Task
+    from spg.run.model import Model as Model
+    from spg.run.registry import catalogue as catalogue
+    from spg.run.scoring import score as score
+    from spg.run.storage import load as load
+    from spg.run.training import train as train
+    from spg.trainers.base import Batch as Batch
+    from spg.trainers.base import Trainer as Trainer
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `spg --help` loads neither torch nor numpy.
+_EXPORTS = {
+    "core.arrays": "Bools Floats Ints compiled padded",
+    "core.errors": "InputError Location SpgError",
+    "core.example": "Example Sentence",
+    "core.format": "MAX_WORDS Block Format Line ReadOptions",
+    "core.hooks": "hookimpl",
+    "core.mdp": "MDP State",
+    "core.oracle": "DynamicOracle Oracle OracleKind",
+    "core.policy": "Encoder Policy TokenVectors Visits",
+    "core.reward": "FunctionReward Metric Reward",
+    "core.settings": "PolicyOptions setting",
+    "core.tally": "Tally",
+    "core.task": "Splits Task",
+    "run.model": "Model",
+    "run.registry": "catalogue",
+    "run.scoring": "score",
+    "run.storage": "load",
+    "run.training": "train",
+    "trainers.base": "Batch Trainer",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'spg' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"spg.{_HOMES[name]}"), name)
+        return value

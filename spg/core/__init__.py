@@ -1,0 +1,1 @@
+"""The interfaces that plugins implement. Import them from `spg`."""

@@ -1,0 +1,77 @@
+"""Reading and writing a task's files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from attrs import frozen
+
+from spg.core.errors import InputError, Location
+from spg.core.example import Example
+from spg.core.settings import setting
+
+MAX_WORDS = 10_000
+"""The longest sentence that is read."""
+
+
+@frozen
+class ReadOptions:
+    encoding: str | None = setting(None, "the files' encoding, if it is not UTF-8, 16 or 32")
+    separator: Literal["auto", "spaces", "comma", "semicolon"] = setting(
+        "auto", "what separates columns, if it is not what the format prescribes"
+    )
+    input_format: Literal["auto", "native", "text"] = setting(
+        "auto", "for prediction: the task's own format, or one tokenised sentence a line"
+    )
+    skip_invalid: bool = setting(False, "count malformed sentences instead of stopping at one")
+
+
+class Line(NamedTuple):
+    """A line of a file, decoded and without its line end. Numbers start at 1."""
+
+    number: int
+    text: str
+
+
+class Block(NamedTuple):
+    """The lines of one sentence."""
+
+    path: str
+    lines: Sequence[Line]
+
+    @property
+    def location(self) -> Location:
+        return Location(self.path, self.lines[0].number)
+
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(Location(self.path, line), cause)
+
+
+class Format(ABC):
+    """A file format. spg opens, decompresses and decodes the file, and handles `--skip-invalid`."""
+
+    suffixes: tuple[str, ...] = ()
+    """The usual file endings, best first. They pick the files out of a folder."""
+
+    def recognises(self, head: Sequence[str]) -> bool:
+        """Whether a file with these first non-blank lines is in this format, even if malformed.
+
+        Prediction reads any other file as one tokenised sentence a line.
+        """
+        return True
+
+    @abstractmethod
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+        """Cut a file into sentences, lazily. Leave a sentence's own faults to `parse`."""
+
+    @abstractmethod
+    def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
+        """Read one sentence, or raise `block.error(...)`. Without `gold`, ignore the answers."""
+
+    @abstractmethod
+    def write(self, example: Example, output: Any) -> str:
+        """The sentence with this output in place of its answers, final line end included."""
+
+    def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
+        """One entry of a k-best list. Ranks start at 1."""
+        return f"# rank = {rank}\n# log_prob = {log_prob:.4f}\n{self.write(example, output)}"

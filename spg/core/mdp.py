@@ -1,0 +1,81 @@
+"""The decisions of a task, for many trajectories at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from attrs import define, fields
+
+from spg.core.arrays import Bools, Ints
+from spg.core.example import Sentence
+
+
+@define(eq=False)
+class State:
+    """A record of arrays with one row for each trajectory. Subclass it with `attrs.define`.
+
+    `example[row]` is the position of that row's sentence in the batch.
+    """
+
+    example: Ints
+
+    def __len__(self) -> int:
+        return len(self.example)
+
+    def take(self, rows: Ints) -> Self:
+        """Copy the given rows, which forks, reorders or compacts the trajectories."""
+        return type(self)(*[getattr(self, f.name).take(rows, axis=0) for f in fields(type(self))])
+
+    @classmethod
+    def concatenate(cls, states: Sequence[Self]) -> Self:
+        """Join states that stem from one call of `MDP.start`."""
+        return cls(*[np.concatenate([getattr(s, f.name) for s in states]) for f in fields(cls)])
+
+
+S = TypeVar("S", bound=State)
+
+
+class MDP(ABC, Generic[S]):
+    """A deterministic transition system that never sees gold.
+
+    An action is a column of `legal`. Columns may stand for fixed actions or point at words, but a
+    column means the same whatever else is in the batch. Every legal sequence of actions must end,
+    in a well-formed output.
+    """
+
+    @abstractmethod
+    def start(self, sentences: Sequence[Sentence]) -> S:
+        """One row for each sentence."""
+
+    @abstractmethod
+    def finished(self, state: S) -> Bools:
+        """[rows]. `legal` and `observe` are also called on finished rows, which they may fill
+        with anything."""
+
+    @abstractmethod
+    def legal(self, state: S) -> Bools:
+        """A new array, [rows, actions]. Its width stays the same from `start` to the end."""
+
+    @abstractmethod
+    def advance(self, state: S, actions: Ints) -> None:
+        """Take one legal action in each row, in place."""
+
+    @abstractmethod
+    def observe(self, state: S) -> Ints:
+        """A new array, [rows, features]: all that the policy is told about each row."""
+
+    @abstractmethod
+    def output(self, state: S, sentences: Sequence[Sentence]) -> list[Any]:
+        """The structure that each finished row built, of the same type as gold."""
+
+    def step_limit(self, words: int) -> int:
+        """A rollout longer than this is reported as endless."""
+        return 1000 + 100 * words + 2 * words * words
+
+    def describe(self, state: S, row: int, sentence: Sentence) -> str:
+        """One line that shows a row to a person."""
+        return f"observation {self.observe(state)[row].tolist()}"
+
+    def action_name(self, state: S, row: int, action: int) -> str:
+        return str(action)

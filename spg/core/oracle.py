@@ -1,0 +1,56 @@
+"""Experts that know the gold output."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, Generic
+
+from spg.core.arrays import Floats, Ints
+from spg.core.example import Example
+from spg.core.mdp import S
+
+
+class OracleKind(IntEnum):
+    """The best oracle that a task has, or the least that an algorithm needs."""
+
+    NONE = 0
+    STATIC = 1
+    DYNAMIC = 2
+    EXACT = 3
+
+    def __str__(self) -> str:
+        return ("no", "a static", "a dynamic", "an exact dynamic")[self] + " oracle"
+
+
+class Oracle(ABC):
+    """A static oracle: it knows one way to build each gold output."""
+
+    @abstractmethod
+    def path(self, example: Example) -> Sequence[int] | Ints:
+        """The actions that build gold, or the nearest output that the MDP can build."""
+
+    def reachable(self, example: Example) -> bool:
+        """Whether the MDP can build this gold output exactly."""
+        return True
+
+
+class DynamicOracle(Oracle, Generic[S]):
+    """An oracle that can also advise after a mistake."""
+
+    def targets(self, examples: Sequence[Example]) -> Any:
+        """A batch's gold in the form that `costs` reads. It is called once for each rollout."""
+        return examples
+
+    @abstractmethod
+    def costs(self, state: S, targets: Any) -> Floats:
+        """[rows, actions]: how far each action raises the least loss that is still achievable.
+
+        Optimal actions cost 0. The entries of illegal actions and finished rows are ignored.
+        """
+
+    def loss(self, output: Any, example: Example) -> float | None:
+        """The loss that the costs measure, or None if that is the reward's shortfall.
+
+        Override it when they differ: a bracket oracle counts errors, while the reward is an F1.
+        """
+        return None

@@ -1,0 +1,102 @@
+"""The network: an encoder turns words into vectors, and a policy scores actions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
+
+from attrs import define
+from torch import Tensor, nn
+
+from spg.core.arrays import Bools, Ints
+from spg.core.example import Sentence
+from spg.core.settings import NoOptions
+
+
+@define(eq=False)
+class TokenVectors:
+    """A batch of encoded sentences.
+
+    `vectors[index[sentence, position]]` is a token's vector. Position 0 marks the start, the words
+    are 1 to n, and n + 1 marks the end, as does all padding after it. Tokens may share a vector, so
+    that an encoder without context projects each word type once.
+    """
+
+    vectors: Tensor
+    index: Ints
+    lengths: Ints
+
+
+class Encoder(nn.Module, ABC):
+    """Turns sentences into vectors. A sentence's vectors must not depend on its batch."""
+
+    name: ClassVar[str]
+    """A name that ends in a colon takes an argument, as in `hf:roberta-base`."""
+    summary: ClassVar[str]
+    Options: ClassVar[type] = NoOptions
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Other settings that suit this encoder."""
+
+    width: int
+    needs_tags: bool = False
+
+    def __init__(self, inventory: Mapping[str, Any], options: Any) -> None:
+        super().__init__()
+
+    @classmethod
+    @abstractmethod
+    def inventory(
+        cls, sentences: Sequence[Sentence], options: Any, argument: str
+    ) -> dict[str, Any]:
+        """All that the encoder needs besides its weights, such as vocabularies, as JSON."""
+
+    @abstractmethod
+    def forward(self, sentences: Sequence[Sentence]) -> TokenVectors: ...
+
+    def load_pretrained(self) -> None:
+        """Fetch outside weights. It is called for a new model, never for a saved one."""
+
+    def rate_scale(self, parameter: str) -> float:
+        """The factor on the learning rate of the parameter with this name."""
+        return 1.0
+
+
+@define(eq=False)
+class Visits:
+    """States that a rollout visited. They are nodes of a prefix tree, numbered in visiting order.
+
+    `parent` and `action` say how each was reached; both are -1 for a start state. `undecided`
+    lists the rows with two or more legal actions, which are the only ones to be scored.
+    """
+
+    example: Ints
+    parent: Ints
+    action: Ints
+    observation: Ints
+    legal: Bools
+    undecided: Ints
+
+
+Encoding = TypeVar("Encoding")
+
+
+class Policy(nn.Module, ABC, Generic[Encoding]):
+    """Encodes a batch once, then scores states.
+
+    Training samples step by step without gradients, then scores the whole prefix tree again in one
+    call. Both passes must give the same numbers, so draw every dropout mask in `encode`.
+    """
+
+    @abstractmethod
+    def encode(self, tokens: TokenVectors) -> Encoding: ...
+
+    def memory(self, encoding: Encoding) -> Any:
+        """An empty store for one pass over a prefix tree, if the policy is recurrent.
+
+        `score` is handed every node exactly once, parents first, in one call or in many. A store
+        indexed by node number is therefore forked with the states, and nothing is copied.
+        """
+        return None
+
+    @abstractmethod
+    def score(self, encoding: Encoding, visits: Visits, memory: Any) -> Tensor:
+        """Logits for the undecided rows, [undecided, actions], as wide as `visits.legal`."""

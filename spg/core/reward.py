@@ -1,0 +1,82 @@
+"""How good an output is: for training (Reward) and for reporting (Metric)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Generic
+
+import numpy as np
+
+from spg.core.arrays import Floats
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.mdp import MDP, S
+
+
+class Reward(ABC, Generic[S]):
+    """A number for each finished trajectory. Cost is its negative."""
+
+    @abstractmethod
+    def __call__(self, state: S, examples: Sequence[Example]) -> Floats:
+        """[rows]. A row is judged against `examples[state.example[row]].gold`."""
+
+    @abstractmethod
+    def maximum(self, examples: Sequence[Example]) -> Floats:
+        """[examples]: what the gold output itself earns."""
+
+
+class FunctionReward(Reward[S]):
+    """A reward given as a plain function of the output and the gold."""
+
+    def __init__(self, mdp: MDP[S], function: Callable[[Any, Any], float]) -> None:
+        self.mdp = mdp
+        self.function = function
+
+    def __call__(self, state: S, examples: Sequence[Example]) -> Floats:
+        outputs = self.mdp.output(state, [example.sentence for example in examples])
+        pairs = zip(outputs, state.example, strict=True)
+        return np.array([self._value(output, examples[index]) for output, index in pairs])
+
+    def maximum(self, examples: Sequence[Example]) -> Floats:
+        return np.array([self._value(example.gold, example) for example in examples])
+
+    def _value(self, output: Any, example: Example) -> float:
+        value = self.function(output, example.gold)
+        if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
+            raise SpgError(
+                f"the reward function returned {value!r} for the sentence at {example.location}; "
+                "it must return a finite number"
+            )
+        return float(value)
+
+
+class Metric(ABC):
+    """A corpus score, as a function of counts that add up over sentences.
+
+    It is apart from the reward because the mean of sentence F1 is not corpus F1.
+    """
+
+    key: str
+    """The score that selects the best model. Higher is better."""
+
+    @abstractmethod
+    def count(self, output: Any, example: Example) -> Sequence[float]:
+        """One sentence's counts."""
+
+    @abstractmethod
+    def scores(self, totals: Sequence[float]) -> dict[str, float]:
+        """Scores in percent, as floats, and any counts worth reporting, as ints."""
+
+
+class MeanReward(Metric):
+    """The mean of a function of the output and the gold."""
+
+    key = "reward"
+
+    def __init__(self, function: Callable[[Any, Any], float]) -> None:
+        self.function = function
+
+    def count(self, output: Any, example: Example) -> Sequence[float]:
+        return self.function(output, example.gold), 1
+
+    def scores(self, totals: Sequence[float]) -> dict[str, float]:
+        return {self.key: totals[0] / totals[1]}

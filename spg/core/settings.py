@@ -1,0 +1,35 @@
+"""Declaring settings. Each becomes a flag, a TOML key and a keyword of `spg.train`."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    fixed: bool = False,
+) -> Any:
+    """A field of an attrs class of options: a bool, int, float, str or Literal, or None.
+
+    A `fixed` setting shapes the model, so it cannot change once the model exists.
+    """
+    metadata = {"help": help, "minimum": minimum, "maximum": maximum, "fixed": fixed}
+    return field(default=default, metadata=metadata)
+
+
+@frozen
+class NoOptions:
+    pass
+
+
+@frozen
+class PolicyOptions:
+    hidden: int = setting(200, "units in the policy's hidden layers", minimum=1, fixed=True)
+    activation: Literal["relu", "cube", "tanh"] = setting(
+        "relu", "the hidden layer's activation", fixed=True
+    )
+    hidden_dropout: float = setting(0.3, "dropout on the hidden layer", minimum=0, maximum=0.95)

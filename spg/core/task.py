@@ -1,0 +1,95 @@
+"""A task bundles an MDP, a policy, a reward and perhaps an oracle with a file format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from attrs import frozen
+
+from spg.core.example import Example
+from spg.core.format import Format
+from spg.core.mdp import MDP
+from spg.core.oracle import Oracle, OracleKind
+from spg.core.reward import Metric, Reward
+from spg.core.settings import NoOptions, PolicyOptions
+from spg.core.tally import Tally
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from spg.core.policy import Policy
+
+
+@frozen
+class Splits:
+    """The files of a corpus. With no dev files, part of train is held out."""
+
+    train: Sequence[Path]
+    dev: Sequence[Path] = ()
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    oracle_kind: ClassVar[OracleKind] = OracleKind.NONE
+    Options: ClassVar[type] = NoOptions
+    """An attrs class of `setting` fields. `self.options` holds the user's values."""
+    real_data: ClassVar[str] = "--data FOLDER"
+    """How to train on real data. A run on the sample corpus shows it."""
+
+    def __init__(self, options: Any = None) -> None:
+        self.options = self.Options() if options is None else options
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        """Settings that suit this task. Those that the run does not have are ignored."""
+        return {}
+
+    @abstractmethod
+    def format(self) -> Format: ...
+
+    @abstractmethod
+    def metric(self) -> Metric: ...
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        """The examples to train on. Add to `tally` whatever is skipped or will be altered."""
+        return examples
+
+    @abstractmethod
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        """What the MDP learns from the training data, such as labels and caps, as JSON."""
+
+    @abstractmethod
+    def mdp(self, inventory: Mapping[str, Any]) -> MDP: ...
+
+    @abstractmethod
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy: ...
+
+    @abstractmethod
+    def reward(self, mdp: Any) -> Reward: ...
+
+    def oracle(self, mdp: Any) -> Oracle | None:
+        """An oracle of the kind that `oracle_kind` declares."""
+        return None
+
+    def sample(self) -> Sequence[Example]:
+        """A small synthetic corpus, the same on every call, for a run that is given no data."""
+        return ()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        """Examples with few words and labels, on which `spg check` can search exhaustively.
+
+        If there are none, it takes the shortest of the corpus.
+        """
+        return ()
+
+    def fetch(self, name: str) -> Splits | None:
+        """Find or download the corpus that `--data NAME` means. None if the name is unknown."""
+        return None
+
+    def draw(self, example: Example, output: Any) -> Image | None:
+        """A picture of an output with its errors marked."""
+        return None

@@ -1,0 +1,25 @@
+"""Files, vocabularies and corpora: the parts that a task's format is built from."""
+
+from spg.data.columns import split_columns, split_on_blank_lines
+from spg.data.conll import ConllColumn, ConllFormat, ConllRows
+from spg.data.corpora import cache_folder, download, fetch_ud, find_splits, nltk_corpus
+from spg.data.files import atomic_write, read_lines
+from spg.data.reading import read_examples
+from spg.data.vocabulary import Vocabulary
+
+__all__ = [
+    "ConllColumn",
+    "ConllFormat",
+    "ConllRows",
+    "Vocabulary",
+    "atomic_write",
+    "cache_folder",
+    "download",
+    "fetch_ud",
+    "find_splits",
+    "nltk_corpus",
+    "read_examples",
+    "read_lines",
+    "split_columns",
+    "split_on_blank_lines",
+]

@@ -1,0 +1,5 @@
+"""Reusable parts of policies."""
+
+from spg.nn.slots import SlotEncoding, SlotLayer, SlotPolicy, dropout_mask
+
+__all__ = ["SlotEncoding", "SlotLayer", "SlotPolicy", "dropout_mask"]

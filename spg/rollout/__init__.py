@@ -1,0 +1,19 @@
+"""One batched loop, and the choosers that steer it."""
+
+from spg.rollout.beam import Beam, Distinct
+from spg.rollout.loop import Chooser, Frontier, Rollout, roll_out
+from spg.rollout.walk import Rule, Walk, expert, greedy, sample
+
+__all__ = [
+    "Beam",
+    "Chooser",
+    "Distinct",
+    "Frontier",
+    "Rollout",
+    "Rule",
+    "Walk",
+    "expert",
+    "greedy",
+    "roll_out",
+    "sample",
+]
