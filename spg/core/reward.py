@@ -8,7 +8,7 @@ import numpy as np
 
 from spg.core.arrays import Floats
 from spg.core.errors import SpgError
-from spg.core.example import Example
+from spg.core.example import Example, Sentence
 from spg.core.mdp import MDP, S
 
 
@@ -25,22 +25,33 @@ class Reward(ABC, Generic[S]):
 
 
 class FunctionReward(Reward[S]):
-    """A reward given as a plain function of the output and the gold."""
+    """A reward given as a plain function of the output and the gold.
 
-    def __init__(self, mdp: MDP[S], function: Callable[[Any, Any], float]) -> None:
-        self.mdp = mdp
-        self.function = function
+    Both first go through `present`, if it is given; see `Task.present`.
+    """
+
+    def __init__(
+        self,
+        mdp: MDP[S],
+        function: Callable[[Any, Any], float],
+        present: Callable[[Any, Sentence], Any] | None = None,
+    ) -> None:
+        self._mdp, self._function, self._present = mdp, function, present
 
     def __call__(self, state: S, examples: Sequence[Example]) -> Floats:
-        outputs = self.mdp.output(state, [example.sentence for example in examples])
+        outputs = self._mdp.output(state, [example.sentence for example in examples])
         pairs = zip(outputs, state.example, strict=True)
-        return np.array([self._value(output, examples[index]) for output, index in pairs])
+        return np.array([self.of(output, examples[number]) for output, number in pairs])
 
     def maximum(self, examples: Sequence[Example]) -> Floats:
-        return np.array([self._value(example.gold, example) for example in examples])
+        return np.array([self.of(example.gold, example) for example in examples])
 
-    def _value(self, output: Any, example: Example) -> float:
-        value = self.function(output, example.gold)
+    def of(self, output: Any, example: Example) -> float:
+        """One output's reward."""
+        gold = example.gold
+        if self._present is not None:
+            output, gold = (self._present(item, example.sentence) for item in (output, gold))
+        value = self._function(output, gold)
         if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(value):
             raise SpgError(
                 f"the reward function returned {value!r} for the sentence at {example.location}; "
@@ -65,18 +76,3 @@ class Metric(ABC):
     @abstractmethod
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         """Scores in percent, as floats, and any counts worth reporting, as ints."""
-
-
-class MeanReward(Metric):
-    """The mean of a function of the output and the gold."""
-
-    key = "reward"
-
-    def __init__(self, function: Callable[[Any, Any], float]) -> None:
-        self.function = function
-
-    def count(self, output: Any, example: Example) -> Sequence[float]:
-        return self.function(output, example.gold), 1
-
-    def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        return {self.key: totals[0] / totals[1]}

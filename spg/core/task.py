@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from attrs import frozen
 
-from spg.core.example import Example
+from spg.core.example import Example, Sentence
 from spg.core.format import Format
 from spg.core.mdp import MDP
 from spg.core.oracle import Oracle, OracleKind
@@ -74,6 +74,14 @@ class Task(ABC):
     def oracle(self, mdp: Any) -> Oracle | None:
         """An oracle of the kind that `oracle_kind` declares."""
         return None
+
+    def spell(self, sentence: Sentence) -> Sentence:
+        """The sentence as the encoder is shown it, for instance without a format's escapes."""
+        return sentence
+
+    def present(self, output: Any, sentence: Sentence) -> Any:
+        """An output as Python callers and reward functions get it, if that is a richer type."""
+        return output
 
     def sample(self) -> Sequence[Example]:
         """A small synthetic corpus, the same on every call, for a run that is given no data."""

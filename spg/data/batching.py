@@ -28,10 +28,9 @@ def shuffled_batches(lengths: Ints, words: int, rng: np.random.Generator) -> lis
     return [batches[number] for number in rng.permutation(len(batches))]
 
 
-def random_batches(count: int, size: int, batches: int, rng: np.random.Generator) -> list[Ints]:
-    """Batches of a fixed number of sentences, of any length."""
-    order = rng.permutation(count)
-    return [order[start : start + size] for start in range(0, size * batches, size)]
+def random_batches(count: int, size: int, rng: np.random.Generator) -> list[Ints]:
+    """An epoch's batches of `size` sentences of any length. The last may be smaller."""
+    return np.split(rng.permutation(count), range(size, count, size))
 
 
 def windows(items: Iterable[tuple[Item, int]], size: int) -> Iterator[list[Item]]:

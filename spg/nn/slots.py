@@ -60,7 +60,9 @@ class SlotLayer(nn.Module):
         self.symbols = nn.ParameterDict(
             {str(size): torch.randn(size + 1, _SYMBOL_WIDTH) for size in sorted(set(symbols))}
         )
-        self.project_symbols = nn.Parameter(torch.empty(len(symbols), _SYMBOL_WIDTH, options.hidden))
+        self.project_symbols = nn.Parameter(
+            torch.empty(len(symbols), _SYMBOL_WIDTH, options.hidden)
+        )
         bound = (token_slots * token_width + len(symbols) * _SYMBOL_WIDTH) ** -0.5
         nn.init.uniform_(self.project.weight, -bound, bound)
         nn.init.uniform_(self.project_symbols, -bound, bound)
@@ -83,8 +85,10 @@ class SlotLayer(nn.Module):
             masks = dropout_mask(shape, self.options.hidden_dropout, table.device)
         return SlotEncoding(table, tokens.index, len(projected), masks)
 
-    def forward(self, encoding: SlotEncoding, example: Ints, observation: Ints) -> Tensor:
-        """[rows, hidden], after the activation and dropout."""
+    def forward(
+        self, encoding: SlotEncoding, example: Ints, observation: Ints, extra: Tensor | None = None
+    ) -> Tensor:
+        """[rows, hidden], after the activation and dropout. `extra` is added before them."""
         rows = _table_rows(
             encoding.index,
             example,
@@ -94,7 +98,8 @@ class SlotLayer(nn.Module):
             self._empty_rows,
         )
         bags = torch.from_numpy(rows).to(encoding.table.device)
-        hidden = self.activation(sum_bags(encoding.table, bags[:, :-1]))
+        total = sum_bags(encoding.table, bags[:, :-1])
+        hidden = self.activation(total if extra is None else total + extra)
         if encoding.masks is None:
             return hidden
         return hidden * encoding.masks.index_select(0, bags[:, -1])

@@ -1,0 +1,5 @@
+import sys
+
+from spg.cli import main
+
+sys.exit(main())

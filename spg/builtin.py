@@ -1,0 +1,27 @@
+"""The built-in algorithms and encoders, registered through the same hooks as anyone's."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spg.core.hooks import hookimpl
+
+if TYPE_CHECKING:
+    from spg import Encoder, Trainer
+
+
+@hookimpl
+def spg_algorithms() -> list[type[Trainer]]:
+    from spg.trainers.apg import APG
+    from spg.trainers.dynamic_oracle import DynamicOracleTrainer
+    from spg.trainers.reinforce import Reinforce
+    from spg.trainers.supervised import Supervised
+
+    return [Supervised, DynamicOracleTrainer, Reinforce, APG]
+
+
+@hookimpl
+def spg_encoders() -> list[type[Encoder]]:
+    from spg.nn.encoders import BiLSTMEncoder, ChenManningEncoder
+
+    return [BiLSTMEncoder, ChenManningEncoder]

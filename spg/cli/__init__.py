@@ -1,0 +1,63 @@
+"""The command line. A command's module is imported only when it is run."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import spg
+from spg.core.errors import SpgError
+
+COMMANDS = {
+    "train": "train a model",
+    "predict": "run a model on a file",
+    "evaluate": "score a model on a gold file",
+    "score": "score a file of predictions against a gold file",
+    "list": "show the tasks, algorithms and encoders, and which pairs work",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status 2 means a mistake of the user's, which is told in one line."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        from spg.cli.process import tune_process
+
+        tune_process()
+    try:
+        status = _dispatch(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python would otherwise complain when it flushes standard output at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except SpgError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename or 'the output'}: {error.strerror or error}")
+    return status or 0
+
+
+def _dispatch(arguments: list[str]) -> int | None:
+    if arguments[:1] == ["--version"]:
+        print(f"spg {spg.__version__}")
+    elif not arguments or arguments[0] in ("-h", "--help"):
+        print("usage: spg COMMAND ...\n")
+        print("Structured prediction by imitation learning and policy gradient.\n")
+        print("\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items()))
+        print("\nspg COMMAND --help shows a command's flags. Start with:")
+        print("  spg train --task dep.arc_standard --algo apg")
+    elif arguments[0] not in COMMANDS:
+        raise SpgError(f"unknown command {arguments[0]!r}; the commands are {', '.join(COMMANDS)}")
+    else:
+        return import_module(f"spg.cli.{arguments[0].replace('-', '_')}").run(arguments[1:])
+    return None
+
+
+def _fail(message: str) -> int:
+    from spg.run.console import inert
+
+    print(inert(f"spg: error: {message}").replace("\n", " "), file=sys.stderr)
+    return 2

@@ -1,0 +1,14 @@
+from spg.cli.arguments import Parser, load_model, print_scores
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("evaluate")
+    parser.add_model()
+    parser.add_argument("gold", metavar="GOLD", help="a file or a folder")
+    parser.add_argument("--beam", type=int, default=1, metavar="N", help="beam width; 1 is greedy")
+    parser.add_json()
+    parser.add_reading()
+    parser.add_task_settings(argv)
+    given = parser.parse_args(argv)
+    scores = load_model(given).evaluate(given.gold, beam=given.beam, **parser.settings(given))
+    print_scores(scores, given.json)

@@ -1,0 +1,16 @@
+"""Tuning that suits a process of spg's own, and that a library should not impose on its host."""
+
+import ctypes
+import gc
+import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_process() -> None:
+    # Reading a corpus makes millions of objects and no cycles, so frequent collections are waste.
+    gc.set_threshold(200_000, 20, 20)
+    # By default glibc returns each large tensor to the kernel, and faults it in again next step.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)

@@ -1,0 +1,177 @@
+"""Vectors for tokens out of context: words, characters, tags and pretrained word vectors."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from attrs import frozen
+from torch import Tensor, nn
+
+from spg.core.arrays import Ints
+from spg.core.example import Sentence
+from spg.core.settings import setting
+from spg.data.vectors import read_vectors
+from spg.data.vocabulary import Vocabulary, composed
+from spg.nn.slots import dropout_mask
+
+_SPELLING = 14
+"""A longer word is spelled by its first and last characters."""
+_CHARACTER_WIDTH = 32
+_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+@frozen
+class LexiconOptions:
+    use_tags: bool = setting(False, "read part-of-speech tags as input", fixed=True)
+    word_width: int = setting(100, "size of word embeddings", minimum=1, fixed=True)
+    tag_width: int = setting(50, "size of tag embeddings", minimum=1, fixed=True)
+    spelling_width: int = setting(
+        128, "size of the vector made from a word's characters; 0 for none", minimum=0, fixed=True
+    )
+    min_count: int = setting(1, "rarer training words count as unknown", minimum=1, fixed=True)
+    vectors: str | None = setting(
+        None, "word vectors in the GloVe or word2vec text format; they stay frozen", fixed=True
+    )
+    vector_limit: int = setting(
+        100_000,
+        "keep this many of the first vectors, besides those of training words",
+        minimum=0,
+        fixed=True,
+    )
+    word_dropout: float = setting(
+        0.1, "share of training words that are made unknown", minimum=0, maximum=1
+    )
+    dropout: float = setting(0.2, "dropout in the encoder", minimum=0, maximum=0.95)
+
+
+def folded(word: str) -> str:
+    """What a word's embedding is looked up by. Its case and digits are left to its spelling."""
+    return composed(word).lower().translate(_ZEROS)
+
+
+class Lexicon(nn.Module):
+    """Embeds each distinct token of a batch once."""
+
+    def __init__(self, inventory: Mapping[str, Any], options: LexiconOptions) -> None:
+        super().__init__()
+        self.options = options
+        self.words = Vocabulary(inventory["words"])
+        self.tags = Vocabulary(inventory["tags"])
+        self.pretrained_words = Vocabulary(inventory["pretrained_words"])
+        self.word_table = _embedding(len(self.words), options.word_width)
+        self.width = options.word_width + options.spelling_width + inventory["pretrained_width"]
+        if options.use_tags:
+            self.tag_table = _embedding(len(self.tags), options.tag_width)
+            self.width += options.tag_width
+        if options.spelling_width:
+            self.spelling = Spelling(inventory["characters"], options.spelling_width)
+        self.pretrained: Tensor
+        shape = len(self.pretrained_words), inventory["pretrained_width"]
+        self.register_buffer("pretrained", torch.zeros(shape), persistent=bool(options.vectors))
+
+    @staticmethod
+    def inventory(sentences: Sequence[Sentence], options: LexiconOptions) -> dict[str, Any]:
+        words = [composed(word) for sentence in sentences for word in sentence.words]
+        tags = (tag for sentence in sentences for tag in sentence.tags or ())
+        pretrained: dict[str, Any] = {}
+        if options.vectors:
+            wanted = {*words, *map(str.lower, words)}
+            pretrained = read_vectors(options.vectors, wanted, options.vector_limit)
+        return {
+            "words": Vocabulary.ranked(map(folded, words), options.min_count),
+            "tags": Vocabulary.ranked(map(composed, tags)) if options.use_tags else [],
+            "characters": Vocabulary.ranked(chain.from_iterable(words), min_count=2),
+            "pretrained_words": list(pretrained),
+            "pretrained_width": len(next(iter(pretrained.values()), ())),
+        }
+
+    def load_pretrained(self) -> None:
+        if self.options.vectors and (words := self.pretrained_words.items):
+            vectors = read_vectors(self.options.vectors, set(words), limit=0)
+            table = torch.from_numpy(np.stack([vectors[word] for word in words]))
+            scale = table.square().mean().sqrt().clamp(min=1e-6)
+            self.pretrained[Vocabulary.RESERVED :] = table / scale / 2
+
+    def forward(self, sentences: Sequence[Sentence], per_occurrence: bool) -> tuple[Tensor, Ints]:
+        """A vector for each distinct token, and `TokenVectors.index` into them.
+
+        With `per_occurrence`, dropout treats each occurrence apart; otherwise whole types, which
+        keeps the vectors few.
+        """
+        tokens, index = _distinct_tokens(sentences, self.options.use_tags)
+        forms = [token[0] for token in tokens] if self.options.use_tags else tokens
+        device = self.pretrained.device
+
+        def numbered(numbers: Iterable[int]) -> Tensor:
+            return torch.tensor([Vocabulary.START, Vocabulary.END, *numbers], device=device)
+
+        words = numbered(self.words.numbers(map(folded, forms)))
+        parts = []
+        if self.options.use_tags:
+            tags = self.tags.numbers(composed(token[1]) for token in tokens)
+            parts.append(self.tag_table(numbered(tags)))
+        if self.options.spelling_width:
+            parts.append(self.spelling(["", "", *forms]).float())
+        if self.options.vectors:
+            parts.append(self.pretrained[numbered(self._pretrained_numbers(forms))])
+
+        if self.training and per_occurrence:
+            rows = torch.from_numpy(index.ravel()).to(device)
+            words, parts = words[rows], [part.index_select(0, rows) for part in parts]
+            index = np.arange(index.size).reshape(index.shape)
+        if self.training and self.options.word_dropout:
+            dropped = torch.rand(len(words), device=device) < self.options.word_dropout
+            words = words.masked_fill(dropped & (words >= Vocabulary.RESERVED), Vocabulary.UNKNOWN)
+        return self.drop(torch.cat([self.word_table(words), *parts], dim=1)), index
+
+    def drop(self, vectors: Tensor) -> Tensor:
+        if not (self.training and self.options.dropout):
+            return vectors
+        mask = dropout_mask(vectors.shape, self.options.dropout, vectors.device)
+        return vectors * mask.to(vectors.dtype)
+
+    def _pretrained_numbers(self, forms: list[str]) -> Iterable[int]:
+        exact = self.pretrained_words.numbers(map(composed, forms))
+        lower = self.pretrained_words.numbers(composed(form).lower() for form in forms)
+        return (first or second for first, second in zip(exact, lower, strict=True))
+
+
+class Spelling(nn.Module):
+    """A convolution over a word's characters, max-pooled."""
+
+    def __init__(self, characters: Sequence[str], width: int) -> None:
+        super().__init__()
+        self.table = _embedding(Vocabulary.RESERVED + len(characters), _CHARACTER_WIDTH)
+        self.convolution = nn.Linear(4 * _CHARACTER_WIDTH, width)
+        points = [ord(character) for character in characters]
+        self._numbers = np.full(max(points, default=0) + 2, Vocabulary.UNKNOWN, np.int64)
+        self._numbers[points] = Vocabulary.RESERVED + np.arange(len(points))
+        self._numbers[0] = Vocabulary.END  # numpy pads strings with zeros.
+
+    def forward(self, words: list[str]) -> Tensor:
+        half = _SPELLING // 2
+        clipped = [w if len(w) <= _SPELLING else w[:half] + w[-half:] for w in map(composed, words)]
+        points = np.array(clipped, f"U{_SPELLING + 1}").view(np.uint32).reshape(len(words), -1)
+        numbers = np.full((len(words), _SPELLING + 2), Vocabulary.START, np.int64)
+        numbers[:, 1:] = self._numbers.take(points, mode="clip")
+        windows = torch.from_numpy(numbers).to(self.table.weight.device).unfold(1, 4, 1)
+        return self.convolution(self.table(windows).flatten(2)).max(dim=1).values.relu()
+
+
+def _embedding(size: int, width: int) -> nn.Embedding:
+    return nn.Embedding(size, width, _weight=torch.randn(size, width) * 0.1)
+
+
+def _distinct_tokens(sentences: Sequence[Sentence], with_tags: bool) -> tuple[list[Any], Ints]:
+    """Rows 0 and 1 are the start and the end; the tokens follow."""
+    rows: dict[Any, int] = {}
+    index = np.ones((len(sentences), max(map(len, sentences)) + 2), np.int64)
+    index[:, 0] = 0
+    for positions, sentence in zip(index, sentences, strict=True):
+        tokens: Iterable[Any] = sentence.words
+        if with_tags:
+            tokens = zip(sentence.words, sentence.tags or ["_"] * len(sentence), strict=True)
+        positions[1 : len(sentence) + 1] = [rows.setdefault(t, len(rows) + 2) for t in tokens]
+    return list(rows), index

@@ -1,0 +1,30 @@
+"""From a policy's logits to log-probabilities, masked alike for sampling and for losses."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from spg.core.arrays import Floats
+from spg.core.policy import Policy, Visits
+from spg.rollout.loop import Scorer
+
+ILLEGAL = -1e9
+"""An illegal action's logit. It is finite, so that its probability times its log is 0."""
+
+
+def masked(logits: Tensor, visits: Visits) -> Tensor:
+    illegal = torch.from_numpy(~visits.legal[visits.undecided]).to(logits.device)
+    return logits.float().masked_fill(illegal, ILLEGAL)
+
+
+def step_scorer(policy: Policy, encoding: Any) -> Scorer:
+    """Scores one rollout step by step. Call it with gradients off."""
+    memory = policy.memory(encoding)
+
+    def scorer(visits: Visits) -> Floats:
+        # Masking after the transfer saves sending the mask to the device.
+        logits = policy.score(encoding, visits, memory).cpu()
+        return masked(logits, visits).log_softmax(dim=1).numpy()
+
+    return scorer

@@ -1,0 +1,1 @@
+"""Settings, the training loop, saved models and their use."""

@@ -1,0 +1,104 @@
+"""Checking raw values, from flags, TOML or Python, against classes of options."""
+
+import difflib
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, Literal, get_args, get_origin
+
+import attrs
+
+from spg.core.errors import SpgError
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def fields_of(options: type) -> dict[str, Any]:
+    return attrs.fields_dict(attrs.resolve_types(options))
+
+
+def build(options: type, values: Mapping[str, Any]) -> Any:
+    """An instance made from those of the values that the class has fields for."""
+    fields = fields_of(options).items()
+    return options(**{key: converted(field, values[key]) for key, field in fields if key in values})
+
+
+def converted(field: Any, value: Any) -> Any:
+    try:
+        result = _converter().structure(value, field.type)
+    except Exception:
+        raise SpgError(f"{flag(field.name)} must be {expected(field)}, not {value!r}") from None
+    low, high = field.metadata.get("minimum"), field.metadata.get("maximum")
+    if result is not None and low is not None and result < low:
+        raise SpgError(f"{flag(field.name)} must be at least {low}, not {value}")
+    if result is not None and high is not None and result > high:
+        raise SpgError(f"{flag(field.name)} must be at most {high}, not {value}")
+    return result
+
+
+def value_type(field: Any) -> Any:
+    """A field's type without its `| None`."""
+    members = get_args(field.type)
+    return members[0] if type(None) in members else field.type
+
+
+def expected(field: Any) -> str:
+    kind = value_type(field)
+    if get_origin(kind) is Literal:
+        return "one of " + ", ".join(get_args(kind))
+    return {bool: "true or false", int: "a whole number", float: "a number"}.get(kind, "a text")
+
+
+def refuse_unknown(keys: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for key in keys:
+        if key not in known:
+            close = difflib.get_close_matches(key, known, n=1)
+            advice = f"did you mean {flag(close[0])}?" if close else "--help lists the settings"
+            raise SpgError(f"unknown setting {flag(key)}; {advice}")
+
+
+def changed(options: Any, values: Mapping[str, Any]) -> Any:
+    """A saved model's options with new values. Those that shaped the model may not change."""
+    result = build(type(options), attrs.asdict(options) | dict(values))
+    for key, field in fields_of(type(options)).items():
+        old, new = getattr(options, key), getattr(result, key)
+        if field.metadata.get("fixed") and old != new:
+            raise SpgError(f"the model was built with {flag(key)} {old}, so it cannot be {new}")
+    return result
+
+
+def _strict(kind: type, accepted: Any, convert: Callable[[Any], Any]) -> Any:
+    """cattrs would make True of "no" and 2 of 2.5."""
+
+    def hook(value: Any, _: Any) -> Any:
+        if isinstance(value, bool) and kind is not bool:
+            raise ValueError(value)
+        if not isinstance(value, accepted):
+            raise ValueError(value)
+        result = convert(value)
+        if kind is float and not math.isfinite(result):
+            raise ValueError(value)
+        return result
+
+    return hook
+
+
+@cache
+def _converter() -> Any:
+    import cattrs
+
+    truths = {"true": True, "false": False}
+    converter = cattrs.BaseConverter()
+    for kind, accepted, convert in (
+        (bool, (bool, str), lambda value: truths[str(value).lower()]),
+        (int, (Integral, str), int),
+        (float, (Real, str), float),
+        (str, (str, os.PathLike), os.fspath),
+    ):
+        converter.register_structure_hook(kind, _strict(kind, accepted, convert))  # type: ignore[arg-type]
+    return converter

@@ -1,0 +1,61 @@
+"""The settings that every run has."""
+
+from typing import Literal
+
+from attrs import frozen
+
+from spg.core.errors import SpgError
+from spg.core.settings import setting
+
+
+@frozen
+class RunOptions:
+    task: str = setting("", "a task's name (see spg list), or a Python file that defines one")
+    algo: str = setting("supervised", "the training algorithm")
+    encoder: str = setting("bilstm", "bilstm, chen-manning, or hf:MODEL")
+    plugin: str | None = setting(None, "a Python file with more tasks, algorithms or encoders")
+    reward: str | None = setting(
+        None, "MODULE:FUNCTION, a function of the output and the gold to train on and select by"
+    )
+
+    data: str | None = setting(None, "a folder of splits, a file, or a name such as ud:English-EWT")
+    train: str | None = setting(None, "the training file or folder")
+    dev: str | None = setting(None, "the development file or folder; by default part of train")
+    train_limit: int | None = setting(None, "use only the first N training sentences", minimum=1)
+    out: str | None = setting(None, "the run's folder; by default a new one under runs/")
+    init: str | None = setting(None, "continue from this model, without pretraining")
+    resume: bool = setting(False, "go on with the interrupted run in --out")
+
+    epochs: int = setting(
+        6, "epochs of the algorithm; from scratch, the default is pretraining's", minimum=0
+    )
+    pretrain_epochs: int = setting(12, "supervised epochs before policy gradient", minimum=0)
+    learning_rate: float = setting(
+        1e-3, "the algorithm's peak rate; from scratch, the default is pretraining's", minimum=0
+    )
+    pretrain_learning_rate: float = setting(2e-3, "pretraining's peak rate", minimum=0)
+    schedule: Literal["decay", "constant"] = setting(
+        "decay", "a short warm-up, a plateau and a linear fall to zero; or a constant rate"
+    )
+    optimizer: Literal["adamw", "adagrad", "sgd"] = setting("adamw", "the optimiser")
+    weight_decay: float = setting(0.01, "weight decay", minimum=0)
+    clip: float = setting(5.0, "the largest gradient norm; 0 for no clipping", minimum=0)
+    batch_words: int = setting(512, "words in a batch, over all workers", minimum=1)
+    batch_sentences: int | None = setting(
+        None, "instead of --batch-words, batches of this many random sentences", minimum=1
+    )
+
+    seed: int = setting(1, "the seed of all randomness", minimum=0, maximum=2**63 - 1)
+    threads: int | None = setting(None, "CPU threads for each worker", minimum=1, maximum=1024)
+    device: str = setting("auto", "auto, cpu, cuda or cuda:N")
+    precision: Literal["auto", "float32", "bfloat16"] = setting(
+        "auto", "the encoder's arithmetic in training; auto is bfloat16 where hardware has it"
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if self.data and self.train:
+            raise SpgError("pass --data or --train, not both")
+        if self.dev and not (self.data or self.train):
+            raise SpgError("--dev needs --train or --data")
+        if self.resume and not self.out:
+            raise SpgError("--resume needs --out, the folder of the interrupted run")

@@ -1,0 +1,79 @@
+"""Saving and loading models."""
+
+import zlib
+from pathlib import Path
+
+from spg.core.errors import SpgError
+from spg.core.task import Task
+from spg.data.files import atomic_write
+from spg.run.blueprint import BLUEPRINT_FILE, Blueprint, read_blueprint
+from spg.run.hardware import choose_device
+from spg.run.model import Model
+from spg.run.registry import find_task, registry
+from spg.run.tensor_files import read_tensors, write_tensors
+
+WEIGHTS_FILE = "model.safetensors"
+
+
+def save(model: Model, folder: str | Path) -> None:
+    """Within a run the blueprint never changes, so replacing the weights is the one step needed."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    save_blueprint(model.blueprint, folder)
+    record = {"blueprint": _digest(model.blueprint)}
+    write_tensors(Path(folder, WEIGHTS_FILE), model.network.state_dict(), record)
+
+
+def save_blueprint(blueprint: Blueprint, folder: str | Path) -> None:
+    with atomic_write(Path(folder, BLUEPRINT_FILE)) as stream:
+        stream.write(blueprint.to_json().encode())
+
+
+def load(
+    path: str | Path, *, device: str = "auto", plugin: str | Path | type[Task] | None = None
+) -> Model:
+    """Load the best model of a run.
+
+    A task that is not installed must be given as `plugin`, a class or a Python file, because
+    loading never runs code that the model names.
+    """
+    chosen_device = choose_device(device)
+    blueprint = read_blueprint(path)
+    weights = read_weights(path, blueprint)
+    if isinstance(plugin, type):
+        find_task(plugin)
+    elif plugin is not None:
+        registry().add_file(plugin)
+    if blueprint.task not in registry().providers("task"):
+        advice = "pass the Python file that defines it as --plugin FILE"
+        if blueprint.package:
+            advice = f"install the package {blueprint.package}"
+        raise SpgError(f"{path} needs the task {blueprint.task!r}, which is missing; {advice}")
+    model = Model(blueprint)
+    set_weights(model, weights, path)
+    model.network.to(chosen_device)
+    return model
+
+
+def read_weights(folder: str | Path, blueprint: Blueprint) -> dict:
+    file = Path(folder, WEIGHTS_FILE)
+    if not file.is_file():
+        raise SpgError(f"{file} is missing; if training was interrupted, go on with --resume")
+    weights, record = read_tensors(file)
+    if record.get("blueprint") != _digest(blueprint):
+        raise SpgError(f"{Path(folder, BLUEPRINT_FILE)} is damaged, or belongs to other weights")
+    return weights
+
+
+def set_weights(model: Model, weights: dict, source: str | Path) -> None:
+    try:
+        model.network.load_state_dict(weights)
+    except RuntimeError as error:
+        detail = " ".join(str(error).split()[:40])
+        raise SpgError(
+            f"the weights in {source} do not fit the network that {model.blueprint.task} now "
+            f"builds; was its plugin changed since? ({detail})"
+        ) from error
+
+
+def _digest(blueprint: Blueprint) -> int:
+    return zlib.crc32(blueprint.content().encode())

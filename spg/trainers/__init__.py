@@ -1,0 +1,1 @@
+"""Training algorithms. Each chooses trajectories and applies a pure loss to them."""

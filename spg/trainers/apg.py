@@ -1,0 +1,112 @@
+"""Approximate Policy Gradient (Le & Fokkens 2017), and a tempered form of it."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+from attrs import frozen
+from torch import Tensor
+
+from spg.core.arrays import Floats
+from spg.core.oracle import OracleKind
+from spg.core.settings import setting
+from spg.rollout import Distinct, Rollout, Walk, sample
+from spg.rollout.noise import uniforms
+from spg.trainers import memory
+from spg.trainers.base import Batch, Trainer
+from spg.trainers.candidates import gold_rollout, walkers
+from spg.trainers.losses import group_sum, policy_gradient_loss, tempered_weights
+
+
+@frozen
+class APGOptions:
+    strategy: Literal["random", "memory", "oracle"] = setting(
+        "random", "the candidates: fresh samples, the best samples so far, or the gold path"
+    )
+    samples: int = setting(8, "k, the samples for each sentence and the memory's size", minimum=1)
+    sampling: Literal["independent", "distinct"] = setting(
+        "independent", "k independent draws less their duplicates, or exactly k distinct ones"
+    )
+    weighting: Literal["tempered", "paper"] = setting(
+        "tempered", "p^alpha normalised and centred over the candidates, or the paper's Eq. 4"
+    )
+    alpha: float = setting(0.25, "the exponent of tempered weights", minimum=0)
+    forget: float = setting(
+        0.01, "rho, the chance that memory drops a trajectory at each visit", minimum=0, maximum=1
+    )
+
+
+class APG(Trainer):
+    name = "apg"
+    summary = "Approximate Policy Gradient: a weighted sum over a few distinct trajectories"
+    Options = APGOptions
+    pretrains = True
+    options: APGOptions
+
+    def __init__(self, options: APGOptions | None = None) -> None:
+        super().__init__(options)
+        self._memory: dict[int, memory.Remembered] = {}
+
+    def needs(self) -> OracleKind:
+        return OracleKind.STATIC if self.options.strategy == "oracle" else OracleKind.NONE
+
+    def loss(self, batch: Batch) -> Tensor:
+        options = self.options
+        rollout, rewards = self._candidates(batch)
+        log_probs = batch.log_probs(rollout)
+        constants = log_probs.detach().double().cpu().numpy()
+
+        tempered = options.weighting == "tempered"
+        if tempered:
+            weights = tempered_weights(constants, rollout.example, options.alpha)
+        else:
+            weights = np.exp(constants)
+        # A baseline taken from a single candidate would cancel its whole gradient.
+        if tempered and options.strategy != "oracle" and options.samples > 1:
+            baselines = group_sum(weights * rewards, rollout.example)
+        else:
+            baselines = batch.best_rewards()[rollout.example] / 2
+
+        batch.log("reward", rewards.mean())
+        batch.log("baseline", baselines.mean())
+        batch.log("distinct_samples", len(rollout) / len(batch))
+        return policy_gradient_loss(log_probs, weights, rewards, baselines)
+
+    def _candidates(self, batch: Batch) -> tuple[Rollout, Floats]:
+        each = self.options.samples
+        if self.options.strategy == "oracle":
+            rollout = gold_rollout(batch)
+        elif self.options.sampling == "distinct":
+            rollout = batch.roll_out(Distinct(batch.seeds(), each))
+        else:
+            chooser = walkers(batch, each, sample(batch.seeds(each)), gold=False)
+            rollout = batch.roll_out(chooser).distinct()
+        rewards = batch.rewards(rollout)
+        if self.options.strategy == "memory":
+            return self._recall(batch, rollout, rewards)
+        return rollout, rewards
+
+    def _recall(self, batch: Batch, fresh: Rollout, rewards: Floats) -> tuple[Rollout, Floats]:
+        """Offer fresh samples to the memory, then replay what it holds."""
+        capacity, ids = self.options.samples, batch.ids.tolist()
+        offers: list[list[tuple[bytes, float]]] = [[] for _ in ids]
+        for example, actions, reward in zip(fresh.example, fresh.actions(), rewards, strict=True):
+            offers[example].append((memory.packed(actions), float(reward)))
+        forgotten = uniforms(batch.seeds(capacity), 0).reshape(-1, capacity) < self.options.forget
+        recalled = [
+            memory.updated(self._memory.get(number, {}), lost, offered, capacity)
+            for number, lost, offered in zip(ids, forgotten, offers, strict=True)
+        ]
+        # An example may go to any worker next time, so each keeps the whole memory.
+        self._memory.update(batch.gather(list(zip(ids, recalled, strict=True))))
+
+        examples = np.repeat(np.arange(len(ids)), [len(paths) for paths in recalled])
+        scripts = [memory.unpacked(path) for paths in recalled for path in paths]
+        rewards = np.array([reward for paths in recalled for reward in paths.values()])
+        return batch.roll_out(Walk(examples, scripts=scripts)), rewards
+
+    def state(self) -> dict[str, np.ndarray]:
+        return memory.to_arrays(self._memory)
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._memory = memory.from_arrays(state)

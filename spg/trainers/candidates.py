@@ -1,0 +1,20 @@
+"""Candidate sets that several algorithms use."""
+
+import numpy as np
+
+from spg.core.arrays import Ints
+from spg.rollout import Rollout, Rule, Walk
+from spg.trainers.base import Batch
+
+
+def gold_rollout(batch: Batch) -> Rollout:
+    return batch.roll_out(Walk(np.arange(len(batch)), scripts=batch.gold_paths()))
+
+
+def walkers(batch: Batch, each: int, rule: Rule, gold: bool) -> Walk:
+    """`each` walkers for every example. With `gold`, the first of them follows the static oracle."""
+    scripts: list[Ints] | None = None
+    if gold:
+        free = [np.zeros(0, np.int64)] * (each - 1)
+        scripts = [script for path in batch.gold_paths() for script in (path, *free)]
+    return Walk(np.repeat(np.arange(len(batch)), each), rule, scripts)

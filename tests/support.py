@@ -1,0 +1,36 @@
+"""Helpers that tests in several folders share."""
+
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+SMALL = {"hidden": 16, "word_width": 8, "tag_width": 4, "threads": 1, "precision": "float32"}
+SMALL_BILSTM = SMALL | {"encoder": "bilstm", "lstm_width": 8, "layers": 1, "spelling_width": 8}
+SMALL_FLAT = SMALL | {"encoder": "chen-manning"}
+
+
+def flags(settings):
+    return [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
+
+
+@contextmanager
+def serving(folder):
+    """A loopback web server for a folder. Yields its URL and the paths that were asked for."""
+    requested = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+        def do_GET(self):
+            requested.append(self.path)
+            super().do_GET()
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=str(folder)))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}", requested
+    finally:
+        server.shutdown()
+        server.server_close()
