@@ -1,0 +1,102 @@
+"""Arc-standard (Nivre 2004), and the same with SWAP for crossing arcs (Nivre 2009)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from spg import Bools, Ints, compiled
+from spg_dep.system import Configuration, TransitionSystem, attach
+
+SHIFT, SWAP = 0, 1
+
+
+class ArcStandard(TransitionSystem):
+    moves: ClassVar[tuple[str, ...]] = ("SHIFT",)
+    root_on_stack = True
+
+    def legal(self, state: Configuration) -> Bools:
+        return _legal(
+            state.stack,
+            state.depth,
+            state.waiting,
+            self.on_word,
+            self.on_root,
+            self.first_left,
+            self.many_roots,
+        )
+
+    def advance(self, state: Configuration, actions: Ints) -> None:
+        _advance(
+            state.stack,
+            state.depth,
+            state.buffer,
+            state.waiting,
+            state.head,
+            state.label,
+            state.children,
+            actions,
+            self.first_left,
+            self.first_right,
+        )
+
+
+class Swap(ArcStandard):
+    moves = ("SHIFT", "SWAP")
+
+
+@compiled
+def _legal(
+    stack: Ints,
+    depth: Ints,
+    waiting: Ints,
+    on_word: Bools,
+    on_root: Bools,
+    first_left: int,
+    many_roots: bool,
+) -> Bools:
+    labels = len(on_word)
+    legal = np.zeros((len(stack), first_left + 2 * labels), np.bool_)
+    for row in range(len(stack)):
+        legal[row, SHIFT] = waiting[row] > 0
+        if depth[row] > 2:
+            for label in range(labels):
+                legal[row, first_left + label] = on_word[label]
+                legal[row, first_left + labels + label] = on_word[label]
+            if first_left > SWAP:
+                legal[row, SWAP] = stack[row, depth[row] - 2] < stack[row, depth[row] - 1]
+        elif depth[row] == 2 and (many_roots or waiting[row] == 0):
+            for label in range(labels):
+                legal[row, first_left + labels + label] = on_root[label]
+    return legal
+
+
+@compiled
+def _advance(
+    stack: Ints,
+    depth: Ints,
+    buffer: Ints,
+    waiting: Ints,
+    head: Ints,
+    label: Ints,
+    children: Ints,
+    actions: Ints,
+    first_left: int,
+    first_right: int,
+) -> None:
+    for row, action in enumerate(actions):
+        if action == SHIFT:
+            waiting[row] -= 1
+            stack[row, depth[row]] = buffer[row, waiting[row]]
+            depth[row] += 1
+            continue
+        depth[row] -= 1
+        top, second = stack[row, depth[row]], stack[row, depth[row] - 1]
+        if action >= first_right:
+            attach(head[row], label[row], children[row], second, top, action - first_right)
+            continue
+        stack[row, depth[row] - 1] = top
+        if action >= first_left:
+            attach(head[row], label[row], children[row], top, second, action - first_left)
+        else:
+            buffer[row, waiting[row]] = second
+            waiting[row] += 1

@@ -1,0 +1,76 @@
+"""Attachment scores, and the reward that counts correct labelled arcs."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from spg import Example, Floats, Metric, Reward, Sentence, padded
+from spg_dep.system import NONE, Configuration, TransitionSystem
+from spg_dep.tree import DependencyTree
+
+_PUNCTUATION_TAGS = {"PUNCT", ".", ",", ":", "``", "''", "PU", "$.", "$,", "$("}
+
+
+def scored_words(sentence: Sentence, punctuation: bool) -> list[bool]:
+    """Punctuation is known by its tag or, in untagged text, by its characters."""
+    if punctuation:
+        return [True] * len(sentence)
+    if sentence.tags is not None:
+        return [tag not in _PUNCTUATION_TAGS for tag in sentence.tags]
+    return [any(unicodedata.category(c)[0] != "P" for c in word) for word in sentence.words]
+
+
+def compared(label: str, subtypes: bool) -> str:
+    return label if subtypes else label.partition(":")[0]
+
+
+class AttachmentScores(Metric):
+    key = "las"
+
+    def __init__(self, punctuation: bool = True, subtypes: bool = False) -> None:
+        self.punctuation, self.subtypes = punctuation, subtypes
+
+    def count(self, output: DependencyTree, example: Example) -> Sequence[float]:
+        gold, subtypes = example.gold, self.subtypes
+        scored = scored_words(example.sentence, self.punctuation)
+        attached = [w for w, head in enumerate(output.heads) if scored[w] and head == gold.heads[w]]
+        labelled = sum(
+            compared(output.labels[word], subtypes) == compared(gold.labels[word], subtypes)
+            for word in attached
+        )
+        return len(attached), labelled, sum(scored)
+
+    def scores(self, totals: Sequence[float]) -> dict[str, float]:
+        attached, labelled, words = totals
+        share = 100 / words if words else 0.0
+        return {"uas": attached * share, "las": labelled * share, "words": int(words)}
+
+
+class CorrectArcs(Reward[Configuration]):
+    """It always compares with the true tree, even one that the system cannot build."""
+
+    def __init__(self, system: TransitionSystem, punctuation: bool, subtypes: bool) -> None:
+        self.punctuation, self.subtypes = punctuation, subtypes
+        names = [compared(label, subtypes) for label in system.labels]
+        self._classes = {name: number for number, name in enumerate(names)}
+        self._class_of_label = np.array([self._classes[name] for name in names])
+
+    def __call__(self, state: Configuration, examples: Sequence[Example]) -> Floats:
+        heads = padded([example.gold.heads for example in examples])
+        classes = padded([self._gold_classes(example) for example in examples])
+        correct = state.head[:, 1:] == heads[state.example]
+        correct &= self._class_of_label[state.label[:, 1:]] == classes[state.example]
+        return correct.sum(axis=1, dtype=float)
+
+    def maximum(self, examples: Sequence[Example]) -> Floats:
+        return np.array([sum(scored_words(e.sentence, self.punctuation)) for e in examples], float)
+
+    def _gold_classes(self, example: Example) -> list[int]:
+        words = zip(
+            example.gold.labels, scored_words(example.sentence, self.punctuation), strict=True
+        )
+        return [
+            self._classes.get(compared(label, self.subtypes), NONE) if scored else NONE
+            for label, scored in words
+        ]

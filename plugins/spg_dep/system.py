@@ -1,0 +1,166 @@
+"""What the three transition systems share: the state, its features, and the numbering of actions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from attrs import define
+
+from spg import MDP, Bools, Ints, Sentence, State, compiled
+from spg_dep.tree import DependencyTree
+
+NONE = -1
+LEFTMOST, SECOND_LEFTMOST, RIGHTMOST, SECOND_RIGHTMOST = range(4)
+
+
+@define(eq=False)
+class Configuration(State):
+    """A stack, a buffer and the arcs so far.
+
+    `stack[row, :depth]` has its top last, and `buffer[row, :waiting]` has its front last.
+    `children[row, word]` holds the word's two outermost dependents on each side. `emptied` is
+    arc-eager's flag that the buffer has once been empty.
+    """
+
+    stack: Ints
+    depth: Ints
+    buffer: Ints
+    waiting: Ints
+    head: Ints
+    label: Ints
+    children: Ints
+    emptied: Bools
+
+
+class TransitionSystem(MDP[Configuration]):
+    """The actions are the unlabelled `moves`, then LEFT and then RIGHT with each label.
+
+    A label is legal on an arc from ROOT, or on one between words, only if training had it there.
+    """
+
+    moves: ClassVar[tuple[str, ...]]
+    root_on_stack: ClassVar[bool]
+    """If so, arcs join the top two stack items; if not, the top one and the buffer's front."""
+
+    def __init__(self, inventory: Mapping[str, Any], many_roots: bool, all_features: bool) -> None:
+        self.labels: list[str] = inventory["labels"]
+        self.label_numbers = {label: number for number, label in enumerate(self.labels)}
+        self.on_root = np.isin(self.labels, inventory["root_labels"])
+        self.on_word = np.isin(self.labels, inventory["word_labels"])
+        self.many_roots = many_roots
+        self.first_left = len(self.moves)
+        self.first_right = self.first_left + len(self.labels)
+        self.actions = self.first_right + len(self.labels)
+
+        tokens, labels = (_ALL_TOKENS, _ALL_LABELS) if all_features else (_FEW_TOKENS, _FEW_LABELS)
+        labels = labels if self.root_on_stack else [*labels, _TOP]
+        self.token_slots, self.label_slots = len(tokens), len(labels)
+        self._token_features, self._label_features = np.array(tokens), np.array(labels)
+
+    def start(self, sentences: Sequence[Sentence]) -> Configuration:
+        lengths = np.array([len(sentence) for sentence in sentences], np.int16)
+        shape = len(sentences), int(lengths.max()) + 1
+        return Configuration(
+            example=np.arange(len(sentences)),
+            stack=np.zeros(shape, np.int16),
+            depth=np.full(len(sentences), self.root_on_stack, np.int16),
+            buffer=lengths[:, None] - np.arange(shape[1], dtype=np.int16),
+            waiting=lengths,
+            head=np.full(shape, NONE, np.int16),
+            label=np.full(shape, NONE, np.int16),
+            children=np.full((*shape, 4), NONE, np.int16),
+            emptied=np.zeros(len(sentences), bool),
+        )
+
+    def finished(self, state: Configuration) -> Bools:
+        return state.depth + state.waiting == self.root_on_stack
+
+    def observe(self, state: Configuration) -> Ints:
+        return _observe(
+            state.stack,
+            state.depth,
+            state.buffer,
+            state.waiting,
+            state.label,
+            state.children,
+            self.root_on_stack,
+            self._token_features,
+            self._label_features,
+        )
+
+    def output(self, state: Configuration, sentences: Sequence[Sentence]) -> list[DependencyTree]:
+        names = np.array(self.labels, object)[state.label[:, 1:]].tolist()
+        rows = zip(state.head[:, 1:].tolist(), names, state.example.tolist(), strict=True)
+        return [
+            DependencyTree(tuple(heads[: len(sentences[i])]), tuple(labels[: len(sentences[i])]))
+            for heads, labels, i in rows
+        ]
+
+    def describe(self, state: Configuration, row: int, sentence: Sentence) -> str:
+        words = ["ROOT", *sentence.words]
+        stack = " ".join(words[word] for word in state.stack[row, : state.depth[row]])
+        buffer = " ".join(words[word] for word in state.buffer[row, : state.waiting[row]][::-1])
+        return f"[{stack}] [{buffer}]"
+
+    def action_name(self, state: Configuration, row: int, action: int) -> str:
+        if action < self.first_left:
+            return self.moves[action]
+        side, label = divmod(action - self.first_left, len(self.labels))
+        right = "RIGHT" if self.root_on_stack or state.waiting[row] else "ROOT"
+        return f"{right if side else 'LEFT'}({self.labels[label]})"
+
+
+# Chen & Manning's eighteen positions: three of the stack and three of the buffer, then for each of
+# the two words that an arc would join, its four outer children and its two outer grandchildren.
+_TOP = 0
+_ALL_TOKENS, _ALL_LABELS = list(range(18)), list(range(6, 18))
+_FEW_TOKENS, _FEW_LABELS = [0, 1, 2, 3], [6, 7, 8, 9, 12, 13, 14, 15]
+
+
+@compiled
+def attach(head: Ints, label: Ints, children: Ints, above: int, word: int, name: int) -> None:
+    """Add an arc to one row. After a swap, a dependent need not be the outermost so far."""
+    head[word], label[word] = above, name
+    outer = LEFTMOST if word < above else RIGHTMOST
+    kin = children[above]
+    if kin[outer] == NONE or abs(word - above) > abs(kin[outer] - above):
+        kin[outer], kin[outer + 1] = word, kin[outer]
+    elif kin[outer + 1] == NONE or abs(word - above) > abs(kin[outer + 1] - above):
+        kin[outer + 1] = word
+
+
+@compiled
+def _observe(
+    stack: Ints,
+    depth: Ints,
+    buffer: Ints,
+    waiting: Ints,
+    label: Ints,
+    children: Ints,
+    root_on_stack: bool,
+    token_features: Ints,
+    label_features: Ints,
+) -> Ints:
+    observation = np.empty((len(stack), len(token_features) + len(label_features)), np.int64)
+    words = np.empty(18, np.int64)
+    for row in range(len(stack)):
+        words[:] = NONE
+        for place in range(min(3, depth[row])):
+            words[place] = stack[row, depth[row] - 1 - place]
+        for place in range(min(3, waiting[row])):
+            words[3 + place] = buffer[row, waiting[row] - 1 - place]
+        for start, word in ((6, words[0]), (12, words[1 if root_on_stack else 3])):
+            if word != NONE:
+                for kind in range(4):
+                    words[start + kind] = children[row, word, kind]
+                for column, outer in ((4, LEFTMOST), (5, RIGHTMOST)):
+                    child = children[row, word, outer]
+                    if child != NONE:
+                        words[start + column] = children[row, child, outer]
+        for column, feature in enumerate(token_features):
+            observation[row, column] = words[feature]
+        for column, feature in enumerate(label_features, len(token_features)):
+            observation[row, column] = (
+                NONE if words[feature] == NONE else label[row, words[feature]]
+            )
+    return observation

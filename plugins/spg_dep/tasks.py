@@ -1,0 +1,145 @@
+"""The three dependency tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from attrs import frozen
+
+from spg import Example, Location, OracleKind, PolicyOptions, Splits, Tally, Task, setting
+from spg.data import ConllColumn, ConllRows, Vocabulary, fetch_ud
+from spg_dep.arc_eager import ArcEager
+from spg_dep.arc_standard import ArcStandard, Swap
+from spg_dep.conll import DependencyFormat
+from spg_dep.dynamic_oracles import ArcEagerOracle, ArcStandardOracle
+from spg_dep.nltk_sample import fetch_nltk_sample
+from spg_dep.projectivity import is_projective
+from spg_dep.sample import sample_corpus, tiny_corpus
+from spg_dep.scores import AttachmentScores, CorrectArcs
+from spg_dep.static_oracles import StaticOracle, root_words
+from spg_dep.system import TransitionSystem
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from spg import Policy
+
+
+@frozen
+class DependencyOptions:
+    roots: Literal["one", "many"] = setting(
+        "one", "whether a tree may have several roots; if not, such trees are skipped", fixed=True
+    )
+    features: Literal["few", "chen-manning"] = setting(
+        "few", "four words and eight arc labels, or Chen & Manning's 18 and 12", fixed=True
+    )
+    tag_column: Literal["upos", "xpos"] = setting("upos", "the column of input tags", fixed=True)
+    punctuation: bool = setting(True, "count punctuation, in scores and in the reward")
+    subtypes: bool = setting(False, "compare whole labels in scores, with their :subtype")
+    reward_subtypes: bool = setting(True, "compare whole labels in the reward")
+
+
+class DependencyTask(Task):
+    Options = DependencyOptions
+    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL files"
+    options: DependencyOptions
+    system: ClassVar[type[TransitionSystem]]
+    expert: ClassVar[type[StaticOracle]]
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        if encoder == "chen-manning":
+            return {"features": "chen-manning"}
+        return {}
+
+    def format(self) -> DependencyFormat:
+        return DependencyFormat(ConllColumn[self.options.tag_column.upper()])
+
+    def metric(self) -> AttachmentScores:
+        return AttachmentScores(self.options.punctuation, self.options.subtypes)
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        kept = []
+        for example in examples:
+            heads = example.gold.heads
+            if self.options.roots == "one" and heads.count(0) > 1:
+                what = "have several roots and were skipped; --roots many allows them"
+                tally.add(what, _location(example, heads.index(0, heads.index(0) + 1)))
+                continue
+            if self.system is not Swap and not is_projective(heads):
+                tally.add("are non-projective and were projectivised by lifting", example.location)
+            kept.append(example)
+        return kept
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        trees = [example.gold for example in examples]
+        labels = Vocabulary.ranked(label for tree in trees for label in tree.labels)
+        on_root = {t.labels[w] for t in trees for w, is_root in enumerate(root_words(t)) if is_root}
+        on_word = {t.labels[w] for t in trees for w, head in enumerate(t.heads) if head}
+        return {
+            "labels": labels,
+            "root_labels": sorted(on_root),
+            "word_labels": sorted(on_word or labels),
+        }
+
+    def mdp(self, inventory: Mapping[str, Any]) -> TransitionSystem:
+        return self.system(inventory, self.options.roots == "many", self.options.features != "few")
+
+    def policy(self, mdp: TransitionSystem, token_width: int, options: PolicyOptions) -> Policy:
+        from spg.nn import SlotPolicy
+
+        symbols = [len(mdp.labels)] * mdp.label_slots
+        return SlotPolicy(token_width, mdp.token_slots, symbols, mdp.actions, options)
+
+    def reward(self, mdp: TransitionSystem) -> CorrectArcs:
+        return CorrectArcs(mdp, self.options.punctuation, self.options.reward_subtypes)
+
+    def oracle(self, mdp: TransitionSystem) -> StaticOracle:
+        return self.expert(mdp)
+
+    def sample(self) -> Sequence[Example]:
+        return sample_corpus()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_corpus()
+
+    def fetch(self, name: str) -> Splits | None:
+        if name == "nltk:dependency_treebank":
+            return fetch_nltk_sample()
+        return fetch_ud(name, self.format())
+
+    def draw(self, example: Example, output: Any) -> Image:
+        from spg_dep.picture import draw_tree
+
+        return draw_tree(example.sentence.words, output, example.gold)
+
+
+class ArcStandardTask(DependencyTask):
+    name = "dep.arc_standard"
+    summary = "projective dependency parsing with arc-standard transitions"
+    oracle_kind = OracleKind.EXACT
+    system = ArcStandard
+    expert = ArcStandardOracle
+
+
+class ArcEagerTask(DependencyTask):
+    name = "dep.arc_eager"
+    summary = "projective dependency parsing with arc-eager transitions and UNSHIFT"
+    oracle_kind = OracleKind.DYNAMIC
+    system = ArcEager
+    expert = ArcEagerOracle
+
+
+class SwapTask(DependencyTask):
+    name = "dep.swap"
+    summary = "non-projective dependency parsing with SWAP"
+    oracle_kind = OracleKind.STATIC
+    system = Swap
+    expert = StaticOracle
+
+
+def _location(example: Example, word: int) -> Location:
+    if isinstance(example.source, ConllRows):
+        return Location(example.location.path, example.source.numbers[word])
+    return example.location

@@ -1,0 +1,30 @@
+"""Dependency trees. Words count from 1, and 0 is ROOT."""
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+
+@frozen
+class DependencyTree:
+    """`heads[i]` and `labels[i]` belong to word i + 1."""
+
+    heads: tuple[int, ...]
+    labels: tuple[str, ...]
+
+
+def find_cycle(heads: Sequence[int]) -> list[int]:
+    """The words of a cycle, from its lowest; empty if there is none."""
+    reached_from = [-1] + [0] * len(heads)
+    for start in range(1, len(heads) + 1):
+        word = start
+        while not reached_from[word]:
+            reached_from[word] = start
+            word = heads[word - 1]
+        if reached_from[word] == start:
+            cycle = [word]
+            while heads[cycle[-1] - 1] != word:
+                cycle.append(heads[cycle[-1] - 1])
+            lowest = cycle.index(min(cycle))
+            return cycle[lowest:] + cycle[:lowest]
+    return []
