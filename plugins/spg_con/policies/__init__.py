@@ -1,0 +1,1 @@
+"""The networks that score the systems' actions."""

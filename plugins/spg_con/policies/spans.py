@@ -1,0 +1,88 @@
+"""The policies of the two span parsers: one head for structure, and one for labels.
+
+A span's features are differences of the vectors at its ends, so a linear layer over spans is a
+linear layer over places. Each place is projected once, and a state only gathers and adds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
+from spg.nn import SlotEncoding, SlotLayer
+from spg_con.policies.places import Places
+from spg_con.systems.chains import WIDTH_CLASSES, width_classes
+from spg_con.systems.span import FIRST_LABEL
+
+
+class Encodings(NamedTuple):
+    structure: SlotEncoding
+    label: SlotEncoding
+
+
+class _TwoHeads(Policy[Encodings]):
+    """The structure head reads two adjacent spans, and the label head one."""
+
+    def __init__(self, places: Places, choices: int, symbols: int, options: PolicyOptions) -> None:
+        super().__init__()
+        self.places = places
+        self.structure = SlotLayer(places.width, 3, [WIDTH_CLASSES] * 2, options)
+        self.structure_output = nn.Linear(options.hidden, choices)
+        self.label = SlotLayer(places.width, 2, [WIDTH_CLASSES], options)
+        self.label_output = nn.Linear(options.hidden, symbols)
+
+    def encode(self, tokens: TokenVectors) -> Encodings:
+        places = self.places(tokens)
+        return Encodings(self.structure.encode(places), self.label.encode(places))
+
+    def _structure_logits(self, encoding: Encodings, example: Ints, spans: Ints) -> Tensor:
+        return self.structure_output(self.structure(encoding.structure, example, spans))
+
+    def _label_logits(self, encoding: Encodings, example: Ints, span: Ints) -> Tensor:
+        return self.label_output(self.label(encoding.label, example, span))
+
+
+class SpanPolicy(_TwoHeads):
+    def __init__(self, places: Places, symbols: int, options: PolicyOptions) -> None:
+        super().__init__(places, FIRST_LABEL, symbols, options)
+
+    def score(self, encoding: Encodings, visits: Visits, memory: None) -> Tensor:
+        example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
+        logits = self.label_output.weight.new_zeros((len(seen), visits.legal.shape[1]))
+        if len(rows := np.flatnonzero(seen[:, 5] == 0)):
+            scores = self._structure_logits(encoding, example[rows], seen[rows, :5])
+            logits[_index(rows, logits), :FIRST_LABEL] = scores
+        if len(rows := np.flatnonzero(seen[:, 5])):
+            scores = self._label_logits(encoding, example[rows], seen[rows].take([1, 2, 4], 1))
+            logits[_index(rows, logits), FIRST_LABEL:] = scores
+        return logits
+
+
+class TopDownPolicy(_TwoHeads):
+    """A split is a pointer: the structure head scores the two parts that each place would give."""
+
+    def __init__(self, places: Places, symbols: int, options: PolicyOptions) -> None:
+        super().__init__(places, 1, symbols, options)
+
+    def score(self, encoding: Encodings, visits: Visits, memory: None) -> Tensor:
+        example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
+        logits = self.label_output.weight.new_zeros((len(seen), visits.legal.shape[1]))
+        symbols = self.label_output.out_features
+        if len(rows := np.flatnonzero(seen[:, 3] == 0)):
+            scores = self._label_logits(encoding, example[rows], seen[rows, :3])
+            logits[_index(rows, logits), :symbols] = scores
+        rows, split = visits.legal[visits.undecided, symbols:].nonzero()
+        if len(rows):
+            start, end = seen[rows, 0], seen[rows, 1]
+            parts = start, split, end, width_classes(split - start), width_classes(end - split)
+            scores = self._structure_logits(encoding, example[rows], np.stack(parts, 1))
+            cells = torch.from_numpy(rows * logits.shape[1] + symbols + split).to(logits.device)
+            logits.put_(cells, scores)
+        return logits
+
+
+def _index(rows: Ints, logits: Tensor) -> slice | Tensor:
+    """One step of a rollout often has rows of a single kind, and a slice is faster to fill."""
+    return slice(None) if len(rows) == len(logits) else torch.from_numpy(rows).to(logits.device)

@@ -1,0 +1,1 @@
+"""The four transition systems, each with its oracle."""

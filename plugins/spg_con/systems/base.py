@@ -1,0 +1,125 @@
+"""What the transition systems and their oracles share.
+
+A place is a gap between words, from 0 to n. The span (i, j) covers the words between two places.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from attrs import define
+
+from spg import MDP, DynamicOracle, Example, Ints, Sentence, State, compiled
+from spg_con.trees import MAX_DEPTH, Brackets, Chain
+
+
+@define(eq=False)
+class BracketState(State):
+    """`built[row, :count[row]]` holds a symbol, a start and an end for each labelled span."""
+
+    words: Ints
+    built: Ints
+    count: Ints
+
+
+S = TypeVar("S", bound=BracketState)
+
+
+class BracketMDP(MDP[S]):
+    """A system whose symbols stand for chains of labels.
+
+    With `rootless`, a tree need not have one phrase over all of its words.
+    """
+
+    def __init__(self, symbols: Sequence[Chain], rootless: bool) -> None:
+        self.symbols = symbols
+        self.rootless = rootless
+        self.labels = sorted({label for chain in symbols for label in chain})
+        self.label_numbers = {label: number for number, label in enumerate(self.labels)}
+        self._chains = np.full((len(symbols), max(map(len, symbols), default=0)), -1, np.int64)
+        for row, chain in zip(self._chains, symbols, strict=True):
+            row[: len(chain)] = [self.label_numbers[label] for label in chain]
+
+    def brackets(self, state: S) -> tuple[Ints, Ints]:
+        """The label number, start and end of every row's brackets, and where each row's begin."""
+        return _in_opening_order(state.built, state.count, self._chains)
+
+    def output(self, state: S, sentences: Sequence[Sentence]) -> list[Brackets]:
+        brackets, offsets = self.brackets(state)
+        labels, starts, ends = brackets.T.tolist()
+        named = tuple(zip(map(self.labels.__getitem__, labels), starts, ends, strict=True))
+        bounds = offsets.tolist()
+        return [named[bounds[row] : bounds[row + 1]] for row in range(len(state))]
+
+
+def empty_rows(sentences: Sequence[Sentence], spans_per_word: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """The fields of a `BracketState` in which nothing is built yet."""
+    words = np.array([len(sentence) for sentence in sentences], np.int64)
+    built = np.zeros((len(words), spans_per_word * words.max(), 3), np.int32)
+    return np.arange(len(words)), words, built, np.zeros(len(words), np.int64)
+
+
+def excerpt(sentence: Sentence, start: int, end: int) -> str:
+    """The words of a span, or its first and last few."""
+    words = sentence.words[start:end]
+    return " ".join(words if len(words) <= 5 else (*words[:2], "...", *words[-2:]))
+
+
+@compiled
+def _in_opening_order(built: Ints, count: Ints, chains: Ints) -> tuple[Ints, Ints]:
+    """Brackets nested deeper than `MAX_DEPTH` are dropped, so that every output can be read."""
+    brackets = np.empty((count.sum() * chains.shape[1], 3), np.int64)
+    offsets = np.zeros(len(built) + 1, np.int64)
+    ends = np.empty(MAX_DEPTH, np.int64)
+    total = 0
+    for row in range(len(built)):
+        spans, size = built[row], count[row]
+        # By start, then longest first. Of equal spans, the later one is the outer.
+        keys = np.empty(size, np.int64)
+        for index in range(size):
+            keys[index] = (np.int64(spans[index, 1]) << 40) - (spans[index, 2] << 24) - index
+        depth = 0
+        for index in np.argsort(keys):
+            symbol, start, end = spans[index, 0], spans[index, 1], spans[index, 2]
+            while depth and ends[depth - 1] <= start:
+                depth -= 1
+            for label in chains[symbol]:
+                if label >= 0 and depth < MAX_DEPTH:
+                    brackets[total, 0], brackets[total, 1], brackets[total, 2] = label, start, end
+                    ends[depth] = end
+                    depth += 1
+                    total += 1
+        offsets[row + 1] = total
+    return brackets[:total], offsets
+
+
+class BracketOracle(DynamicOracle[S]):
+    """Its loss is the Hamming loss: false brackets plus missed ones, before any are deleted."""
+
+    mdp: Any
+
+    @abstractmethod
+    def gold_path(self, gold: Brackets, words: int) -> list[int] | None:
+        """The actions that build exactly this tree, if there are any."""
+
+    def path(self, example: Example) -> Sequence[int]:
+        actions = self.gold_path(example.gold, len(example.sentence))
+        return self._cheapest_path(example) if actions is None else actions
+
+    def reachable(self, example: Example) -> bool:
+        return self.gold_path(example.gold, len(example.sentence)) is not None
+
+    def loss(self, output: Brackets, example: Example) -> float:
+        matched = (Counter(output) & Counter(example.gold)).total()
+        return len(output) + len(example.gold) - 2 * matched
+
+    def _cheapest_path(self, example: Example) -> list[int]:
+        state, targets = self.mdp.start([example.sentence]), self.targets([example])
+        actions = []
+        while not self.mdp.finished(state)[0]:
+            costs = np.where(self.mdp.legal(state), self.costs(state, targets), np.inf)
+            actions.append(int(costs.argmin()))
+            self.mdp.advance(state, costs.argmin(axis=1))
+        return actions

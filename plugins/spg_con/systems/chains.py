@@ -1,0 +1,104 @@
+"""What the two span parsers share: they label each span once, with a whole unary chain."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spg import Example, Floats, Ints, compiled
+from spg_con.systems.base import BracketMDP, BracketOracle, S
+from spg_con.trees import Brackets, Chain, Span, chains, has_root
+
+NO_LABEL = 0
+"""The symbol of the empty chain, which leaves a span out of the tree."""
+
+WIDTH_CLASSES = 8
+_WIDTH_CLASS = np.array([0, 0, 1, 2, 3, 4, 4, 4, 5, 5, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6, 7])
+
+
+def width_classes(widths: Ints) -> Ints:
+    """A coarse measure of spans' widths, which their boundary vectors convey poorly."""
+    return _WIDTH_CLASS.take(widths, mode="clip")
+
+
+class ChainMDP(BracketMDP[S]):
+    def __init__(self, inventory: Mapping[str, Any]) -> None:
+        super().__init__([(), *map(tuple, inventory["chains"])], inventory["rootless"])
+        self.symbol_numbers = {chain: number for number, chain in enumerate(self.symbols)}
+
+    def step_limit(self, words: int) -> int:
+        return 4 * words
+
+    def label_name(self, symbol: int) -> str:
+        return f"LABEL({' '.join(self.symbols[symbol])})" if symbol else "NO-LABEL"
+
+
+class GoldSpans(NamedTuple):
+    """A batch's gold spans. Those of example e are the rows `offsets[e]` to `offsets[e + 1]`.
+
+    A row of `spans` is a start, an end, the span's row in `errors`, and its worth: how much the
+    loss rises if the span is never built. `errors` counts the false and missed brackets that each
+    symbol would give; its row 0 serves the spans that are not gold.
+    """
+
+    spans: Ints
+    offsets: Ints
+    errors: Ints
+
+
+class ChainOracle(BracketOracle[S]):
+    """Gold spans never cross, so all that are still reachable can be built together.
+
+    The cost of a structural action is therefore the worth of those that it rules out.
+    """
+
+    def __init__(self, mdp: ChainMDP[S]) -> None:
+        self.mdp = mdp
+        self._errors: dict[Chain, tuple[Ints, int]] = {}
+        self._sizes = np.array([len(chain) for chain in mdp.symbols])
+        self._label_counts = np.zeros((len(mdp.labels), len(mdp.symbols)), np.int16)
+        for symbol, chain in enumerate(mdp.symbols):
+            for label in chain:
+                self._label_counts[mdp.label_numbers[label], symbol] += 1
+
+    def gold_symbols(self, gold: Brackets, words: int) -> dict[Span, int] | None:
+        """The symbol of each gold span, or None if the tree cannot be built."""
+        symbols = {span: self.mdp.symbol_numbers.get(c, -1) for span, c in chains(gold).items()}
+        buildable = -1 not in symbols.values() and (self.mdp.rootless or has_root(gold, words))
+        return symbols if buildable else None
+
+    def targets(self, examples: Sequence[Example]) -> GoldSpans:
+        rows: dict[Chain, int] = {(): 0}
+        spans, offsets = [], [0]
+        for example in examples:
+            for span, chain in chains(example.gold).items():
+                spans.append((*span, rows.setdefault(chain, len(rows)), self._judged(chain)[1]))
+            offsets.append(len(spans))
+        errors = np.stack([self._judged(chain)[0] for chain in rows])
+        return GoldSpans(np.array(spans, np.int64).reshape(-1, 4), np.array(offsets), errors)
+
+    def _judged(self, gold: Chain) -> tuple[Ints, int]:
+        """Each symbol's errors on a span with this chain, which may be unseen, and its worth."""
+        if gold not in self._errors:
+            errors = self._sizes + len(gold)
+            for label in self.mdp.label_numbers.keys() & gold:
+                counts = self._label_counts[self.mdp.label_numbers[label]]
+                errors -= 2 * np.minimum(counts, gold.count(label))
+            self._errors[gold] = errors, len(gold) - int(errors.min())
+        return self._errors[gold]
+
+
+@compiled
+def label_costs(
+    costs: Floats, spans: Ints, errors: Ints, start: int, end: int, must_label: bool
+) -> None:
+    """Fill in the cost of each symbol for one span."""
+    row = 0
+    for span in spans:
+        if span[0] == start and span[1] == end:
+            row = span[2]
+    least = np.iinfo(np.int64).max
+    for symbol in range(int(must_label), len(costs)):
+        least = min(least, errors[row, symbol])
+    for symbol in range(len(costs)):
+        costs[symbol] = errors[row, symbol] - least

@@ -1,0 +1,124 @@
+"""What the RNNG and in-order systems share: a stack of open phrases, each with a single label."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from attrs import define
+
+from spg import Example, Ints, Sentence, compiled
+from spg_con.systems.base import BracketMDP, BracketOracle, BracketState, empty_rows, excerpt
+from spg_con.trees import Brackets, has_root
+
+SHIFT, REDUCE, FINISH, FIRST_OPEN = range(4)
+"""Action `FIRST_OPEN + x` opens a phrase with label x. Only the in-order system uses FINISH."""
+
+
+@define(eq=False)
+class StackState(BracketState):
+    """`opened[row, :depth]` holds the label and the start of each open phrase, outermost first.
+
+    `item` is where the word or phrase that was finished last starts. `run` counts towards the
+    system's cap.
+    """
+
+    opened: Ints
+    depth: Ints
+    shifted: Ints
+    item: Ints
+    previous: Ints
+    run: Ints
+
+
+class StackMDP(BracketMDP[StackState]):
+    """An observation is three places: the innermost open phrase's start (or -1), the last finished
+    item's start, and the number of words shifted. Recurrent policies read the rest off the actions.
+
+    With `rootless`, the wrapper acts as a phrase that is always open.
+    """
+
+    adopts_first_child: ClassVar[bool]
+    """Whether a phrase opens after its first child."""
+
+    def __init__(self, inventory: Mapping[str, Any]) -> None:
+        super().__init__([(label,) for label in sorted(inventory["labels"])], inventory["rootless"])
+        self.cap: int = inventory["cap"]
+        self.actions = FIRST_OPEN + len(self.labels)
+
+    def start(self, sentences: Sequence[Sentence]) -> StackState:
+        example, words, built, count = empty_rows(sentences, self.phrases_per_word())
+        opened = np.zeros((len(words), words.max() * self.opens_per_word() + 1, 2), np.int32)
+        depth, shifted, item, previous, run = np.zeros((5, len(words)), np.int64)
+        return StackState(
+            example, words, built, count, opened, depth, shifted, item, previous - 1, run
+        )
+
+    def phrases_per_word(self) -> int:
+        return self.cap
+
+    def opens_per_word(self) -> int:
+        return self.cap
+
+    def step_limit(self, words: int) -> int:
+        return words * (1 + 2 * self.phrases_per_word()) + 1
+
+    def observe(self, state: StackState) -> Ints:
+        return _observe(state.opened, state.depth, state.item, state.shifted)
+
+    def describe(self, state: StackState, row: int, sentence: Sentence) -> str:
+        opened, shifted = state.opened[row, : state.depth[row]].tolist(), int(state.shifted[row])
+        bounds = [start for _, start in opened] + [shifted]
+        pieces = [excerpt(sentence, 0, bounds[0])]
+        for (label, start), end in zip(opened, bounds[1:], strict=True):
+            pieces += f"({self.labels[label]}", excerpt(sentence, start, end)
+        return " ".join(filter(None, [*pieces, "|", excerpt(sentence, shifted, len(sentence))]))
+
+    def action_name(self, state: StackState, row: int, action: int) -> str:
+        if action < FIRST_OPEN:
+            return ("SHIFT", "REDUCE", "FINISH")[action]
+        return f"NT({self.labels[action - FIRST_OPEN]})"
+
+
+@compiled
+def _observe(opened: Ints, depth: Ints, item: Ints, shifted: Ints) -> Ints:
+    observation = np.empty((len(depth), 3), np.int64)
+    for row, top in enumerate(depth):
+        seen = observation[row]
+        seen[0], seen[1], seen[2] = opened[row, top - 1, 1] if top else -1, item[row], shifted[row]
+    return observation
+
+
+class GoldBrackets(NamedTuple):
+    """The label and the end of a batch's gold brackets, without those whose label is unseen.
+
+    Those of example e that start at i are the rows `first[e, i]` to `first[e, i + 1]`, outermost
+    first.
+    """
+
+    brackets: Ints
+    first: Ints
+
+
+class StackOracle(BracketOracle[StackState]):
+    def __init__(self, mdp: StackMDP) -> None:
+        self.mdp = mdp
+
+    def can_build(self, gold: Brackets, words: int) -> bool:
+        return (
+            all(label in self.mdp.label_numbers for label, _, _ in gold)
+            and self.mdp.cap_for(gold) <= self.mdp.cap
+            and (self.mdp.rootless or has_root(gold, words))
+        )
+
+    def targets(self, examples: Sequence[Example]) -> GoldBrackets:
+        numbers = self.mdp.label_numbers
+        places = max(len(example.sentence) for example in examples) + 2
+        known = [
+            (numbers[label], end, number * places + start)
+            for number, example in enumerate(examples)
+            for label, start, end in example.gold
+            if label in numbers
+        ]
+        table = np.array(known, np.int64).reshape(-1, 3)
+        first = np.searchsorted(table[:, 2], np.arange(len(examples) * places))
+        return GoldBrackets(table[:, :2].copy(), first.reshape(len(examples), places))

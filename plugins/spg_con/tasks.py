@@ -1,0 +1,207 @@
+"""The four tasks. What needs numba, torch or nltk is imported on use, to keep scoring quick."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from attrs import frozen
+
+from spg import Example, OracleKind, Sentence, Splits, Task, setting
+from spg_con.evalb import BracketF1, inlined, rules_of
+from spg_con.penn import PennFormat
+from spg_con.trees import Brackets, chains, has_root, plainly_spelled, to_nltk
+
+if TYPE_CHECKING:
+    import nltk
+    from PIL.Image import Image
+
+    from spg import MDP, Oracle, Policy, PolicyOptions, Reward
+    from spg_con.policies.places import Places
+
+
+@frozen
+class TreeOptions:
+    evalb: str = setting("collins", "the scoring rules: collins, spmrl or an EVALB .prm file")
+    wrapper: str | None = setting(
+        None, "the outer wrapper's label, if it is not TOP, ROOT, VROOT, S1 or empty"
+    )
+    boundaries: Literal["halves", "whole"] = setting(
+        "whole", "how much of its two neighbours' vectors describes a span's end", fixed=True
+    )
+
+    def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "evalb", inlined(self.evalb))
+
+
+@frozen
+class StackOptions(TreeOptions):
+    stack_width: int = setting(
+        64, "units in the stack, buffer and composition LSTMs", minimum=2, fixed=True
+    )
+
+
+class _TreeTask(Task):
+    Options: ClassVar[type] = TreeOptions
+    oracle_kind = OracleKind.EXACT
+    real_data = "--data craft"
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        return {"boundaries": "halves", "lstm_width": 128} if encoder == "bilstm" else {}
+
+    def format(self) -> PennFormat:
+        return PennFormat(self.options.wrapper)
+
+    def metric(self) -> BracketF1:
+        return BracketF1(rules_of(self.options.evalb))
+
+    def reward(self, mdp: Any) -> Reward:
+        from spg_con.reward import F1Reward
+
+        return F1Reward(mdp, rules_of(self.options.evalb))
+
+    def spell(self, sentence: Sentence) -> Sentence:
+        return plainly_spelled(sentence)
+
+    def present(self, output: Brackets, sentence: Sentence) -> nltk.Tree:
+        return to_nltk(output, sentence)
+
+    def sample(self) -> Sequence[Example]:
+        from spg_con.sample import sample_corpus
+
+        return sample_corpus()
+
+    def fetch(self, name: str) -> Splits | None:
+        from spg_con.corpora import fetch
+
+        return fetch(name)
+
+    def draw(self, example: Example, output: Brackets) -> Image | None:
+        from spg_con.pictures import draw_tree
+
+        return draw_tree(example, output, rules_of(self.options.evalb))
+
+    def _places(self, token_width: int) -> Places:
+        from spg_con.policies.places import Places
+
+        return Places(token_width, whole=self.options.boundaries == "whole")
+
+
+def _any_rootless(examples: Sequence[Example]) -> bool:
+    return not all(has_root(example.gold, len(example.sentence)) for example in examples)
+
+
+class _ChainTask(_TreeTask):
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        counts = Counter(chain for example in examples for chain in chains(example.gold).values())
+        ranked = sorted(counts, key=lambda chain: (-counts[chain], chain))
+        return {"chains": list(map(list, ranked)), "rootless": _any_rootless(examples)}
+
+    def tiny_examples(self) -> Sequence[Example]:
+        from spg_con.sample import tiny_examples
+
+        return tiny_examples(three_words=True)
+
+
+class SpanTask(_ChainTask):
+    name = "con.span"
+    summary = "constituency parsing by shifting, combining and labelling spans (Cross & Huang)"
+
+    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
+        from spg_con.systems.span import SpanMDP
+
+        return SpanMDP(inventory)
+
+    def oracle(self, mdp: Any) -> Oracle:
+        from spg_con.systems.span import SpanOracle
+
+        return SpanOracle(mdp)
+
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
+        from spg_con.policies.spans import SpanPolicy
+
+        return SpanPolicy(self._places(token_width), len(mdp.symbols), options)
+
+
+class TopDownTask(_ChainTask):
+    name = "con.top_down"
+    summary = "constituency parsing by labelling and splitting spans (Stern et al.)"
+
+    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
+        from spg_con.systems.top_down import TopDownMDP
+
+        return TopDownMDP(inventory)
+
+    def oracle(self, mdp: Any) -> Oracle:
+        from spg_con.systems.top_down import TopDownOracle
+
+        return TopDownOracle(mdp)
+
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
+        from spg_con.policies.spans import TopDownPolicy
+
+        return TopDownPolicy(self._places(token_width), len(mdp.symbols), options)
+
+
+class _StackTask(_TreeTask):
+    Options = StackOptions
+
+    def _inventory(self, examples: Sequence[Example], system: Any) -> dict[str, Any]:
+        return {
+            "labels": sorted({label for example in examples for label, _, _ in example.gold}),
+            "cap": max(system.cap_for(example.gold) for example in examples),
+            "rootless": _any_rootless(examples),
+        }
+
+    def tiny_examples(self) -> Sequence[Example]:
+        from spg_con.sample import tiny_examples
+
+        return tiny_examples(three_words=False)
+
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
+        from spg_con.policies.stack_lstm import StackLstmPolicy
+
+        return StackLstmPolicy(mdp, self._places(token_width), self.options.stack_width, options)
+
+
+class RnngTask(_StackTask):
+    name = "con.rnng"
+    summary = "top-down constituency parsing with a stack LSTM (Dyer et al.'s discriminative RNNG)"
+    oracle_kind = OracleKind.DYNAMIC
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        from spg_con.systems.rnng import RnngMDP
+
+        return self._inventory(examples, RnngMDP)
+
+    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
+        from spg_con.systems.rnng import RnngMDP
+
+        return RnngMDP(inventory)
+
+    def oracle(self, mdp: Any) -> Oracle:
+        from spg_con.systems.rnng import RnngOracle
+
+        return RnngOracle(mdp)
+
+
+class InOrderTask(_StackTask):
+    name = "con.in_order"
+    summary = "in-order constituency parsing with a stack LSTM (Liu & Zhang)"
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        from spg_con.systems.in_order import InOrderMDP
+
+        return self._inventory(examples, InOrderMDP)
+
+    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
+        from spg_con.systems.in_order import InOrderMDP
+
+        return InOrderMDP(inventory)
+
+    def oracle(self, mdp: Any) -> Oracle:
+        from spg_con.systems.in_order_oracle import InOrderOracle
+
+        return InOrderOracle(mdp)

@@ -1,0 +1,29 @@
+from PIL import ImageColor
+
+from constituency.forestry import tree
+from spg import Example, Sentence
+from spg.drawing import ERROR_COLOUR, GOLD_COLOUR
+from spg_con.tasks import SpanTask
+
+GOLD = tree("(S (NP (NN Fog)) (VP (VBD lifted)) (. .))")
+
+
+def marks(output):
+    """Whether the picture shows a false phrase, and a missed one."""
+    colours = {colour for _, colour in SpanTask().draw(GOLD, output).getcolors(1 << 24)}
+    return ImageColor.getrgb(ERROR_COLOUR) in colours, ImageColor.getrgb(GOLD_COLOUR) in colours
+
+
+def test_only_what_the_scorer_counts_is_marked():
+    assert marks((("S", 0, 3), ("NP", 0, 1), ("VP", 1, 3))) == (False, False)
+    assert marks((("S", 0, 3), ("NP", 0, 1))) == (False, True)
+    assert marks((("S", 0, 3), *GOLD.gold)) == (True, False)
+
+
+def test_any_word_is_drawn_as_text_of_bounded_width():
+    words = ["$\\frac{", "<b>", "a\nb", "\x1b[2J", "\0", "漢", "x" * 10_000]
+    assert SpanTask().draw(Example(Sentence(words), ()), ()).width < 1200
+
+
+def test_a_very_long_sentence_is_not_drawn():
+    assert SpanTask().draw(Example(Sentence(["w"] * 2000), ()), ()) is None
