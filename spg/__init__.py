@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from spg.core.tally import Tally as Tally
     from spg.core.task import Splits as Splits
     from spg.core.task import Task as Task
+    from spg.kit.checking import check as check
+    from spg.plain.task import PlainTask as PlainTask
+    from spg.kit.tracing import trace as trace
     from spg.run.model import Model as Model
     from spg.run.registry import catalogue as catalogue
     from spg.run.scoring import score as score
@@ -61,6 +64,9 @@ _EXPORTS = {
     "core.settings": "PolicyOptions setting",
     "core.tally": "Tally",
     "core.task": "Splits Task",
+    "kit.checking": "check",
+    "plain.task": "PlainTask",
+    "kit.tracing": "trace",
     "run.model": "Model",
     "run.registry": "catalogue",
     "run.scoring": "score",

@@ -13,13 +13,15 @@ COMMANDS = {
     "predict": "run a model on a file",
     "evaluate": "score a model on a gold file",
     "score": "score a file of predictions against a gold file",
+    "check": "test that a task keeps the promises of its interfaces",
+    "trace": "show one example step by step, with probabilities and costs",
     "list": "show the tasks, algorithms and encoders, and which pairs work",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status 2 means a mistake of the user's, which is told in one line."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    arguments = sys.argv[1:] if argv is None else [*argv]  # Here `list` may be the submodule.
     if argv is None:
         from spg.cli.process import tune_process
 

@@ -1,0 +1,110 @@
+"""Checks of how gold is read, rewarded and kept from the policy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from spg.core.example import Example
+from spg.core.format import Line, ReadOptions
+from spg.kit.faults import Fault, Skip, blaming, shortened
+from spg.kit.subject import Episode, Subject, difference, same_output
+
+TOLERANCE = 1e-4
+
+
+def reward_is_bounded(subject: Subject) -> str:
+    for walked in subject.random_episodes:
+        episode = subject.replay(walked.example, walked.actions, judged=True)
+        reward, best = episode.reward, subject.best_reward(walked.example)
+        assert reward is not None
+        if not (np.isfinite([reward, best]).all() and reward <= best + TOLERANCE):
+            raise Fault(
+                f"the output {shortened(episode.output)} earns {reward:g}, and gold {best:g}",
+                "a reward must be finite, and highest for gold; negate a loss to make a reward",
+                episode.example,
+                episode.actions,
+            )
+    return f"{len(subject.random_episodes):,} rollouts"
+
+
+def files_read_back(subject: Subject) -> str:
+    metric = subject.task.metric()
+    for episode in subject.random_episodes:
+        example = episode.example
+        for output in (example.gold, episode.output):
+            with blaming(example):
+                read = _written_and_read(subject, example, output).gold
+                kept = np.allclose(metric.count(read, example), metric.count(output, example))
+            if not kept:
+                raise Fault(
+                    f"{shortened(output)} was written, and read back as {shortened(read)}",
+                    "make the format's `parse` undo its `write`, or spg score will be wrong",
+                    example,
+                )
+    return f"{2 * len(subject.random_episodes):,} outputs"
+
+
+def gold_does_not_leak(subject: Subject) -> str:
+    """Change an example's gold to some other output. Nothing that the policy sees may change."""
+    episodes = [e for e in subject.random_episodes if not same_output(e.output, e.example.gold)]
+    if not episodes:
+        raise Skip("no rollout built anything but gold")
+    for episode in episodes:
+        with blaming(episode.example):
+            _refuse_gold_in_sentence(subject, episode)
+            true = _after_showing(subject, episode.example, episode.actions)
+            altered = attrs.evolve(episode.example, gold=episode.output)
+            found = difference(true, _after_showing(subject, altered, episode.actions))
+        if found:
+            step, what = found
+            raise Fault(
+                f"after gold is changed to {shortened(episode.output)}, {what}",
+                "the oracle, the reward or the format stores gold where the MDP reads it; "
+                "let the MDP read nothing but the sentence and the inventory",
+                episode.example,
+                episode.actions[:step],
+            )
+    return f"{len(episodes):,} changes of gold"
+
+
+def _refuse_gold_in_sentence(subject: Subject, episode: Episode) -> None:
+    example = episode.example
+    true, altered = (
+        _written_and_read(subject, example, output).sentence
+        for output in (example.gold, episode.output)
+    )
+    # A task that orders words makes its input by shuffling gold, so order is no evidence.
+    reordered = true.words != altered.words and sorted(true.words) == sorted(altered.words)
+    if true != altered and not reordered:
+        raise Fault(
+            f"with another answer in the file, the input is read as {shortened(altered)}, "
+            f"not {shortened(true)}",
+            "the MDP and the encoder see the whole `Sentence`, its tags included; "
+            "make the format put the answer in `Example.gold` alone",
+            example,
+        )
+
+
+def _after_showing(subject: Subject, example: Example, actions: Sequence[int]) -> Episode:
+    """Replay, once everything that may know gold has been told this example's."""
+    _written_and_read(subject, example, example.gold)
+    if subject.oracle is not None:
+        subject.oracle.path(example)
+    subject.replay(example, actions, judged=True)
+    return subject.replay(example, actions)
+
+
+def _written_and_read(subject: Subject, example: Example, output: Any) -> Example:
+    file_format, options = subject.task.format(), ReadOptions()
+    text = file_format.write(example, output)
+    lines = [Line(*line) for line in enumerate(text.removesuffix("\n").split("\n"), 1)]
+    blocks = list(file_format.split("<written>", lines, options))
+    if len(blocks) != 1:
+        raise Fault(
+            f"one sentence was written as {shortened(repr(text))}, and read back as {len(blocks)}",
+            "make the format's `write` end a sentence as its `split` expects",
+            example,
+        )
+    return file_format.parse(blocks[0], options, True)
