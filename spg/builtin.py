@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 def spg_algorithms() -> list[type[Trainer]]:
     from spg.trainers.apg import APG
     from spg.trainers.dynamic_oracle import DynamicOracleTrainer
+    from spg.trainers.lols import LOLS
     from spg.trainers.reinforce import Reinforce
     from spg.trainers.supervised import Supervised
 
-    return [Supervised, DynamicOracleTrainer, Reinforce, APG]
+    return [Supervised, DynamicOracleTrainer, Reinforce, APG, LOLS]
 
 
 @hookimpl
