@@ -1,0 +1,108 @@
+"""What a plain task's network must know in advance: its actions, its slots and its symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.plain.mdp import PlainMDP
+from spg.plain.oracle import naming
+from spg.plain.values import immutable
+
+if TYPE_CHECKING:
+    from spg.plain.task import PlainTask
+
+_RANDOM_WALKS = 200
+"""Beside the gold paths, to meet the features that only mistakes lead to."""
+
+
+def take_inventory(task: PlainTask, examples: Sequence[Example]) -> dict[str, Any]:
+    inventory: dict[str, Any] = {
+        "actions": [],
+        "token_slots": 0,
+        "feature_slots": 0,
+        "features": [],
+    }
+    inventory["actions"] = _named_actions(PlainMDP(task, inventory), task.actions, examples)
+    mdp = PlainMDP(task, inventory)
+    task = mdp.task
+
+    for example in examples:
+        sentence, value = example.sentence, task.start(example.sentence)
+        if not task.finished(sentence, value):
+            inventory["token_slots"] = len(mdp.listed("observe", task.observe(sentence, value)))
+            inventory["feature_slots"] = len(mdp.listed("features", task.features(sentence, value)))
+            break
+    else:
+        raise mdp.mistake("finished", "is true of every start state, so there is nothing to learn")
+    if not inventory["token_slots"]:
+        raise mdp.mistake("observe", "returned no position; the policy must look at some word")
+    if inventory["feature_slots"]:
+        inventory["features"] = sorted({*map(str, mdp.names), *_features(mdp, examples)})
+    return inventory
+
+
+def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) -> list[Any]:
+    task, title = mdp.task, type(mdp.task).__name__
+    if isinstance(declared, str):
+        raise SpgError(f"{title}.actions must be a list of names, not {declared!r}")
+    # A set's order differs between processes, and would change the model.
+    declared = immutable(declared if isinstance(declared, set | frozenset) else tuple(declared))
+    task.actions = declared
+    method = "actions_for" if task._defines("actions_for") else "gold_actions"
+    found: dict[str, Any] = {}
+    for example in examples:
+        with naming(example):
+            actions = mdp.listed(method, task.actions_for(example.sentence, example.gold))
+        found.update((repr(action), action) for action in immutable(tuple(actions)))
+
+    learned = [found[text] for text in sorted(found)]
+    if task.pointers:
+        learned = [action for action in learned if type(action) is not int]
+    for action in (*declared, *learned):
+        if not _is_name(action) or (task.pointers and isinstance(action, int | float)):
+            kinds = "a string" if task.pointers else "a string, a number"
+            raise SpgError(
+                f"{title} has the action {action!r:.60}; a name must be {kinds} or a tuple of such"
+            )
+    names = list(dict.fromkeys([*declared, *learned]))
+    if not (names or task.pointers):
+        raise SpgError(
+            f"{title} has no actions; list them in `actions`, write `gold_actions` or "
+            "`actions_for`, or set pointers = True"
+        )
+    return names
+
+
+def _is_name(action: Any) -> bool:
+    """Whether it comes back from JSON as it went in."""
+    if type(action) is tuple:
+        return all(part is None or _is_name(part) for part in action)
+    return type(action) in (str, int, float, bool)
+
+
+def _features(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[str]:
+    """The symbols along gold paths and random ones. A fault is left for rollouts to report."""
+    task, rng = mdp.task, Random(0)
+    has_gold = task._defines("gold_actions")
+    walks = [(example, True) for example in examples if has_gold]
+    walks += [(example, False) for example in examples[: _RANDOM_WALKS if has_gold else None]]
+    for example, on_gold in walks:
+        with naming(example):
+            sentence = example.sentence
+            script = iter(task.gold_actions(sentence, example.gold) if on_gold else ())
+            value = task.start(sentence)
+            for _ in range(mdp.step_limit(len(sentence))):
+                if task.finished(sentence, value):
+                    break
+                yield from map(str, mdp.listed("features", task.features(sentence, value)))
+                if not (legal := mdp.listed("legal", task.legal(sentence, value))):
+                    break
+                if (action := next(script, None)) not in legal:
+                    action = rng.choice(legal if legal is mdp.names else sorted(legal, key=repr))
+                value = mdp.next_value(sentence, value, action)
+            else:
+                return

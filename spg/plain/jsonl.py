@@ -1,0 +1,111 @@
+"""JSON Lines, the default format of plain tasks: {"words": [...], "output": ...} on each line."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from spg.core.errors import SpgError
+from spg.core.example import Example, Sentence
+from spg.core.format import Block, Format, Line, ReadOptions
+from spg.plain.values import immutable
+
+_SHAPE = '{"words": ["A", "sentence"], "output": ...}'
+_MAX_DEPTH = 200
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DECODER = json.JSONDecoder()
+
+
+class JsonLines(Format):
+    """`tags` is optional. Other keys are written back as they came."""
+
+    suffixes = (".jsonl", ".ndjson", ".json")
+
+    def recognises(self, head: Sequence[str]) -> bool:
+        return any(re.match(r'\s*\[?\s*\{\s*"', text) for text in head)
+
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+        for number, text in lines:
+            for record in _records(text.strip()):
+                yield Block(path, [Line(number, record)])
+
+    def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
+        number, text = block.lines[0]
+        try:
+            record = _record(text, gold)
+        except json.JSONDecodeError as error:
+            cause = f"invalid JSON at column {error.colno}; each line must be like {_SHAPE}"
+            raise block.error(number, cause) from None
+        except ValueError as error:
+            raise block.error(number, str(error)) from None
+        sentence = Sentence(record["words"], record.get("tags"))
+        answer = immutable(record["output"]) if gold else None
+        return Example(sentence, answer, block.location, record)
+
+    def write(self, example: Example, output: Any) -> str:
+        return _line(example, output=output)
+
+    def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
+        return _line(example, output=output, rank=rank, log_prob=round(log_prob, 4))
+
+
+def _records(text: str) -> Iterator[str]:
+    """Joining files that lack a final line end puts two records on one line."""
+    start = 0
+    try:
+        for _ in re.finditer("}\ufeff?{", text):
+            end = _DECODER.raw_decode(text, start)[1]
+            yield text[start:end]
+            start = end + text.startswith("\ufeff", end)
+    except (ValueError, RecursionError):
+        pass  # The rest is one record, or `parse` will refuse it.
+    if text[start:]:
+        yield text[start:]
+
+
+def _record(text: str, gold: bool) -> dict[str, Any]:
+    if text.count("[") + text.count("{") > _MAX_DEPTH and _depth(text) > _MAX_DEPTH:
+        raise ValueError(f"the line is nested more than {_MAX_DEPTH} deep, which is the limit")
+    record = json.loads(text)
+    if not isinstance(record, dict) or "words" not in record:
+        raise ValueError(f'there is no "words" key; each line must be like {_SHAPE}')
+    if not _is_list_of_text(record["words"]):
+        raise ValueError('"words" must be a list of non-empty strings, as in ["A", "sentence"]')
+    tags = record.get("tags")
+    if tags is not None and not (_is_list_of_text(tags) and len(tags) == len(record["words"])):
+        raise ValueError('"tags" must be a list with a string for each word')
+    if gold and record.get("output") is None:
+        raise ValueError(f'"output" is missing; each line must be like {_SHAPE}')
+    return record
+
+
+def _depth(text: str) -> int:
+    depth = deepest = 0
+    for token in _STRING_OR_BRACKET.findall(text):
+        depth += (token in "[{") - (token in "]}")
+        deepest = max(deepest, depth)
+    return deepest
+
+
+def _is_list_of_text(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and all(isinstance(item, str) and item for item in value)
+        and not _SURROGATE.search("".join(value))
+    )
+
+
+def _line(example: Example, **answers: Any) -> str:
+    record = example.source
+    if not isinstance(record, dict):
+        words, tags = example.sentence.words, example.sentence.tags
+        record = {"words": words} if tags is None else {"words": words, "tags": tags}
+    try:
+        text = json.dumps(record | answers, ensure_ascii=False)
+    except TypeError as error:
+        raise SpgError(
+            f"the output for {example.location} cannot be written as JSON ({error}); build it from "
+            "strings, numbers, tuples and dicts, or give the task its own format"
+        ) from None
+    return _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):x}", text) + "\n"

@@ -1,0 +1,200 @@
+"""The adapter: it loops over the rows, while the network stays batched."""
+
+from __future__ import annotations
+
+import copy
+import logging
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain, repeat
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from attrs import define
+from numpy.typing import NDArray
+
+from spg.core.arrays import Bools, Ints
+from spg.core.errors import SpgError
+from spg.core.example import Sentence
+from spg.core.format import MAX_WORDS
+from spg.core.mdp import MDP, State
+from spg.plain.values import immutable
+
+if TYPE_CHECKING:
+    from spg.plain.task import PlainTask
+
+log = logging.getLogger("spg")
+
+Objects = NDArray[np.object_]
+
+
+@define(eq=False)
+class PlainState(State):
+    """`value` holds the author's states. Forks share them, so nothing is ever copied."""
+
+    sentence: Objects
+    value: Objects
+    done: Bools
+    length: Ints
+    columns: Ints
+
+    def unfinished(self) -> tuple[Ints, list[Sentence], list[Any]]:
+        rows = np.flatnonzero(~self.done)
+        return rows, self.sentence[rows].tolist(), self.value[rows].tolist()
+
+
+def with_actions(task: PlainTask, actions: Iterable[Any]) -> PlainTask:
+    """A copy of the task that knows one model's named actions."""
+    bound = copy.copy(task)
+    bound.actions = tuple(map(immutable, actions))
+    return bound
+
+
+class PlainMDP(MDP[PlainState]):
+    """The named actions come first, then a column for each word, so no batch moves a column."""
+
+    def __init__(self, task: PlainTask, inventory: Mapping[str, Any]) -> None:
+        self.task = with_actions(task, inventory["actions"])
+        self.names = self.task.actions
+        self.actions = [*self.names, *range(MAX_WORDS if task.pointers else 0)]
+        self.column = {action: column for column, action in enumerate(self.actions)}
+        self.token_slots: int = inventory["token_slots"]
+        self._symbol = {text: number for number, text in enumerate(inventory["features"])}
+        self.symbols = [len(self._symbol)] * inventory["feature_slots"]
+        self._warned = False
+
+    def start(self, sentences: Sequence[Sentence]) -> PlainState:
+        values = list(map(self.task.start, sentences))
+        length = np.array([len(sentence) for sentence in sentences])
+        columns = len(self.names) + (length.max() if self.task.pointers else 0)
+        return PlainState(
+            np.arange(len(sentences)),
+            _objects(sentences),
+            _objects(values),
+            self._finished(sentences, values),
+            length,
+            np.full(len(sentences), columns),
+        )
+
+    def finished(self, state: PlainState) -> Bools:
+        return state.done.copy()
+
+    def legal(self, state: PlainState) -> Bools:
+        legal = np.zeros((len(state), state.columns.max(initial=0)), bool)
+        rows, sentences, values = state.unfinished()
+        offers = list(map(self.task.legal, sentences, values))
+        if all(offer is self.names for offer in offers):
+            legal[rows, : len(self.names)] = True
+            return legal
+
+        offers = list(map(self.listed, repeat("legal"), offers))
+        actions = list(chain.from_iterable(offers))
+        owners = np.repeat(rows, [len(offer) for offer in offers])  # type: ignore[arg-type]
+        try:
+            columns = np.fromiter(map(self.column.get, actions, repeat(-1)), np.int64)
+        except TypeError:  # An action is unhashable.
+            columns = np.array([self.column.get(a, -1) if _hashable(a) else -1 for a in actions])
+        wrong = (columns < 0) | (columns >= len(self.names) + state.length[owners])
+        if wrong.any():
+            first = wrong.argmax()
+            raise self._unknown_action(actions[first], state, owners[first])
+        legal[owners, columns] = True
+        return legal
+
+    def advance(self, state: PlainState, actions: Ints) -> None:
+        sentences, before = state.sentence.tolist(), state.value.tolist()
+        chosen = map(self.actions.__getitem__, actions.tolist())
+        values = list(map(self.next_value, sentences, before, chosen))
+        state.value = _objects(values)
+        state.done = self._finished(sentences, values)
+
+    def next_value(self, sentence: Sentence, value: Any, action: Any) -> Any:
+        following = self.task.advance(sentence, value, action)
+        if following is None:
+            raise self.mistake("advance", "returned None; return the next state, as a new value")
+        if following is value and not self._warned and not _hashable(value):
+            self._warned = True
+            log.warning(
+                f"{type(self.task).__name__}.advance changes its state in place, so sampling and "
+                "beam search will go wrong. Return a new value, and run spg check."
+            )
+        return following
+
+    def observe(self, state: PlainState) -> Ints:
+        observation = np.full((len(state), self.token_slots + len(self.symbols)), -1)
+        rows, sentences, values = state.unfinished()
+        if not len(rows):
+            return observation
+        slots = list(map(self.task.observe, sentences, values))
+        positions = self._flat("observe", slots, self.token_slots)
+        for kind in set(map(type, positions)) - {int, type(None)}:
+            if not issubclass(kind, Integral) or kind is bool:
+                wrong = next(item for item in positions if type(item) is kind)
+                advice = "give word positions or None, and return symbols from `features`"
+                raise self.mistake("observe", f"returned {wrong!r:.60}; {advice}")
+        table = np.array(positions, float).reshape(len(rows), -1)  # None becomes NaN.
+        inside = np.minimum(np.maximum(table + 1, 0), state.length[rows, None] + 1)
+        observation[rows, : self.token_slots] = np.fmax(inside, -1)
+
+        if self.symbols:
+            slots = list(map(self.task.features, sentences, values))
+            texts = map(str, self._flat("features", slots, len(self.symbols)))
+            numbers = np.fromiter(map(self._symbol.get, texts, repeat(-1)), np.int64)
+            observation[rows, self.token_slots :] = numbers.reshape(len(rows), -1)
+        return observation
+
+    def output(self, state: PlainState, sentences: Sequence[Sentence]) -> list[Any]:
+        outputs = list(map(self.task.output, state.sentence.tolist(), state.value.tolist()))
+        if any(output is None for output in outputs):
+            raise self.mistake("output", "returned None; return what the state built")
+        return list(map(immutable, outputs))
+
+    def describe(self, state: PlainState, row: int, sentence: Sentence) -> str:
+        return repr(state.value[row])
+
+    def action_name(self, state: PlainState, row: int, action: int) -> str:
+        position, words = action - len(self.names), state.sentence[row].words
+        if 0 <= position < len(words):
+            return f"{position}:{words[position]}"
+        return str(self.actions[action])
+
+    def listed(self, method: str, result: Any) -> Sequence[Any]:
+        """What one of the author's methods returned, as a sequence."""
+        if type(result) in (list, tuple, range):
+            return result
+        if isinstance(result, str) or not isinstance(result, Iterable):
+            raise self.mistake(method, f"returned {result!r:.60}; it must return a list")
+        return list(result)
+
+    def mistake(self, method: str, cause: str) -> SpgError:
+        return SpgError(f"{type(self.task).__name__}.{method} {cause}")
+
+    def _finished(self, sentences: Sequence[Sentence], values: Sequence[Any]) -> Bools:
+        return np.fromiter(map(self.task.finished, sentences, values), bool, len(values))
+
+    def _flat(self, method: str, results: Sequence[Any], size: int) -> list[Any]:
+        if not {tuple, list}.issuperset(map(type, results)):
+            results = [self.listed(method, result) for result in results]
+        for count in set(map(len, results)) - {size}:
+            advice = "always return equally many, with None for an empty slot"
+            raise self.mistake(method, f"returned {size} items, then {count}; {advice}")
+        return list(chain.from_iterable(results))
+
+    def _unknown_action(self, action: Any, state: PlainState, row: int) -> SpgError:
+        if not isinstance(action, Integral):
+            advice = "add it to `actions`, or return it from `actions_for`"
+        elif self.task.pointers:
+            advice = f"this sentence's positions are 0 to {state.length[row] - 1}"
+        else:
+            advice = "if it is a word's position, set pointers = True; if not, add it to `actions`"
+        where = f"in the state {state.value[row]!r:.100}"
+        return self.mistake("legal", f"offers the unknown action {action!r:.60} {where}; {advice}")
+
+
+def _objects(items: Sequence[Any]) -> Objects:
+    """`np.array` would unpack tuples into a second axis."""
+    return np.fromiter(items, object, len(items))
+
+
+def _hashable(value: Any) -> bool:
+    return isinstance(value, Hashable)

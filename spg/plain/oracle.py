@@ -1,0 +1,115 @@
+"""Oracles made from a plain task's `gold_actions` and `cost`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from spg.core.arrays import Floats
+from spg.core.errors import InputError
+from spg.core.example import Example
+from spg.core.oracle import DynamicOracle, Oracle
+from spg.plain.mdp import PlainMDP, PlainState
+from spg.plain.values import immutable
+
+
+@contextmanager
+def naming(example: Example) -> Iterator[None]:
+    """The author's code may trip over one odd example, so its traceback should say which."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"spg was working on the example at {example.location}")
+        raise
+
+
+class PlainOracle(Oracle):
+    def __init__(self, mdp: PlainMDP) -> None:
+        self._mdp, self._task = mdp, mdp.task
+
+    def path(self, example: Example) -> list[int]:
+        with naming(example):
+            script = self._script(example)
+            # After an action that training never saw, the rest of the script may not fit.
+            strict = script is not None and self._is_known(script)
+            return self._follow(example, script or (), strict)
+
+    def reachable(self, example: Example) -> bool:
+        script = self._script(example)
+        if script is None:
+            script = immutable(list(self._task.actions_for(example.sentence, example.gold)))
+        return self._is_known(script)
+
+    def _script(self, example: Example) -> Sequence[Any] | None:
+        if not self._task._defines("gold_actions"):
+            return None
+        script = self._task.gold_actions(example.sentence, example.gold)
+        return immutable(tuple(self._mdp.listed("gold_actions", script)))
+
+    def _is_known(self, script: Sequence[Any]) -> bool:
+        pointers, column = self._task.pointers, self._mdp.column
+        return all(action in column or (pointers and type(action) is int) for action in script)
+
+    def _follow(self, example: Example, script: Sequence[Any], strict: bool) -> list[int]:
+        mdp, task, sentence = self._mdp, self._task, example.sentence
+        value, limit = task.start(sentence), mdp.step_limit(len(sentence))
+        path: list[int] = []
+        while not task.finished(sentence, value) and len(path) <= limit:
+            step, legal = len(path), mdp.listed("legal", task.legal(sentence, value))
+            if not legal:
+                return path  # The rollout reports a dead end, as it does an endless path.
+            if step < len(script) and script[step] in legal:
+                action = script[step]
+            elif not strict:
+                action = self._substitute(example, value, legal)
+            elif step < len(script):
+                cause = f"gives {script[step]!r:.60}, which is not legal in the state"
+                raise self._mismatch(example, f"{cause} {value!r:.100}")
+            else:
+                raise self._mismatch(example, f"ends in the unfinished state {value!r:.100}")
+            path.append(mdp.column.get(action, -1))
+            value = mdp.next_value(sentence, value, action)
+        if strict and len(path) < len(script):
+            raise self._mismatch(example, f"goes on after the finished state {value!r:.100}")
+        return path
+
+    def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
+        return min(legal, key=lambda action: self._mdp.column.get(action, -1))
+
+    def _mismatch(self, example: Example, cause: str) -> InputError:
+        return InputError(example.location, str(self._mdp.mistake("gold_actions", cause)))
+
+
+class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
+    def costs(self, state: PlainState, targets: Sequence[Example]) -> Floats:
+        legal = self._mdp.legal(state)
+        rows, columns = np.nonzero(legal)
+        golds = np.fromiter((example.gold for example in targets), object, len(targets))
+        answers = list(
+            map(
+                self._task.cost,
+                state.sentence[rows].tolist(),
+                state.value[rows].tolist(),
+                map(self._mdp.actions.__getitem__, columns.tolist()),
+                golds[state.example[rows]].tolist(),
+            )
+        )
+        costs = np.full(legal.shape, np.inf)
+        costs[rows, columns] = self._numbers(answers)
+        least = costs.min(axis=1, keepdims=True)
+        return np.subtract(costs, least, np.zeros_like(costs), where=legal)
+
+    def _numbers(self, answers: list[Any]) -> Floats:
+        try:
+            numbers = np.fromiter(answers, float, len(answers))
+            if np.isfinite(numbers).all():
+                return numbers
+        except (TypeError, ValueError):
+            pass
+        raise self._mdp.mistake("cost", "must return a finite number for each legal action")
+
+    def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
+        legal = sorted(legal, key=lambda action: self._mdp.column.get(action, -1))
+        costs = [self._task.cost(example.sentence, value, action, example.gold) for action in legal]
+        return legal[self._numbers(costs).argmin()]
