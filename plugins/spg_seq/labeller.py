@@ -1,0 +1,72 @@
+"""The MDP of both tasks: label the words from left to right."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from attrs import define
+
+from spg import MDP, Bools, Ints, Sentence, State
+
+NONE = -1
+HISTORY = 2
+"""How many of its last labels the policy sees."""
+
+
+@define(eq=False)
+class Labelling(State):
+    """`position` counts the labelled words. `recent` holds the last labels, latest first."""
+
+    length: Ints
+    position: Ints
+    labels: Ints
+    recent: Ints
+
+
+class Labeller(MDP[Labelling]):
+    """The policy sees the next word, and `window` words on each side of it."""
+
+    def __init__(self, labels: Sequence[str], window: int) -> None:
+        self.labels = list(labels)
+        self.token_slots = 2 * window + 1
+        self._offsets = 1 + np.arange(-window, window + 1)  # The encoder's first word is 1.
+
+    def start(self, sentences: Sequence[Sentence]) -> Labelling:
+        length, rows = np.array([len(sentence) for sentence in sentences]), len(sentences)
+        return Labelling(
+            example=np.arange(rows),
+            length=length,
+            position=np.zeros(rows, np.int64),
+            labels=np.full((rows, length.max()), NONE, np.int32),
+            recent=np.full((rows, HISTORY), NONE),
+        )
+
+    def finished(self, state: Labelling) -> Bools:
+        return state.position == state.length
+
+    def legal(self, state: Labelling) -> Bools:
+        return np.ones((len(state), len(self.labels)), bool)
+
+    def advance(self, state: Labelling, actions: Ints) -> None:
+        state.labels[np.arange(len(state)), state.position] = actions
+        state.recent[:, 1:] = state.recent[:, :-1]
+        state.recent[:, 0] = actions
+        state.position += 1
+
+    def observe(self, state: Labelling) -> Ints:
+        words = np.maximum(state.position[:, None] + self._offsets, 0)
+        return np.concatenate([np.minimum(words, state.length[:, None] + 1), state.recent], axis=1)
+
+    @abstractmethod
+    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]: ...
+
+    def describe(self, state: Labelling, row: int, sentence: Sentence) -> str:
+        position = state.position[row]
+        shown = range(max(0, position - 3), position)
+        done = [f"{sentence.words[word]}/{self.labels[state.labels[row, word]]}" for word in shown]
+        ahead = [f"[{word}]" for word in sentence.words[position : position + 1]]
+        return " ".join([*done, *ahead, *sentence.words[position + 1 : position + 4]])
+
+    def action_name(self, state: Labelling, row: int, action: int) -> str:
+        return self.labels[action]

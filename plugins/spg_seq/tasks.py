@@ -1,0 +1,158 @@
+"""The two sequence tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from attrs import frozen
+
+from spg import Example, OracleKind, PolicyOptions, Sentence, SpgError, Splits, Tally, Task, setting
+from spg.data import ConllColumn, Vocabulary, fetch_ud
+from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
+from spg_seq.entity_files import EntityFormat, Rows
+from spg_seq.labeller import HISTORY, Labeller
+from spg_seq.sample import sample_corpus, tiny_entity_corpus, tiny_tag_corpus
+from spg_seq.schemes import encode
+from spg_seq.tag_files import TagFormat
+from spg_seq.tagging import Accuracy, CorrectTags, Tagger, TagOracle
+
+if TYPE_CHECKING:
+    from spg import Policy
+
+
+@frozen
+class SequenceOptions:
+    window: int = setting(
+        0, "words that the policy sees on each side of the next", minimum=0, maximum=10, fixed=True
+    )
+
+
+@frozen
+class TagOptions(SequenceOptions):
+    column: Literal["upos", "xpos", "feats"] = setting("upos", "the column to predict", fixed=True)
+
+
+@frozen
+class EntityOptions(SequenceOptions):
+    word_column: int | None = setting(
+        None, "the column of words, from 1, if it is not detected rightly", minimum=1
+    )
+    entity_column: int | None = setting(
+        None, "the column of entity tags, from 1, if it is not detected rightly", minimum=1
+    )
+    scheme: Literal["auto", "iob1", "iob2", "bioes", "bilou"] = setting(
+        "auto", "the scheme to write; auto is the input's, or IOB2 for input without tags"
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if self.word_column is not None and self.word_column == self.entity_column:
+            raise SpgError("--word-column and --entity-column must differ")
+
+
+class SequenceTask(Task):
+    oracle_kind = OracleKind.EXACT
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        if encoder == "chen-manning":  # It has no context, and by default no characters.
+            return {"use_tags": False, "window": 2, "spelling_width": 64}
+        if encoder == "bilstm":
+            sizes = {"layers": 1, "lstm_width": 128, "word_width": 100, "spelling_width": 128}
+            return sizes | {"dropout": 0.3, "word_dropout": 0.2, "pretrain_epochs": 12}
+        return {}
+
+    def policy(self, mdp: Labeller, token_width: int, options: PolicyOptions) -> Policy:
+        from spg.nn import SlotPolicy
+
+        labels = len(mdp.labels)
+        return SlotPolicy(token_width, mdp.token_slots, [labels] * HISTORY, labels, options)
+
+    def present(self, output: Any, sentence: Sentence) -> list[Any]:
+        return list(output)
+
+
+class TagTask(SequenceTask):
+    name = "seq.tag"
+    summary = "tagging a column of CoNLL-U files"
+    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL files"
+    Options = TagOptions
+    options: TagOptions
+
+    def format(self) -> TagFormat:
+        return TagFormat(ConllColumn[self.options.column.upper()])
+
+    def metric(self) -> Accuracy:
+        return Accuracy()
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        labels = Vocabulary.ranked(tag for example in examples for tag in example.gold)
+        if labels == ["_"]:
+            column = self.options.column.upper()
+            raise SpgError(f"the training data has no {column}; choose another --column")
+        return {"labels": labels}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Tagger:
+        return Tagger(inventory["labels"], self.options.window)
+
+    def reward(self, mdp: Tagger) -> CorrectTags:
+        return CorrectTags(mdp)
+
+    def oracle(self, mdp: Tagger) -> TagOracle:
+        return TagOracle(mdp)
+
+    def sample(self) -> Sequence[Example]:
+        return sample_corpus(entities=False)
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_tag_corpus()
+
+    def fetch(self, name: str) -> Splits | None:
+        return fetch_ud(name, self.format())
+
+
+class EntityTask(SequenceTask):
+    name = "seq.ner"
+    summary = "named entities, in column files with IOB1, IOB2 or BIOES tags"
+    real_data = "--data FOLDER, with a word and its tag on each line of its train and dev files"
+    Options = EntityOptions
+    options: EntityOptions
+
+    def format(self) -> EntityFormat:
+        word, entity = self.options.word_column, self.options.entity_column
+        scheme = None if self.options.scheme == "auto" else self.options.scheme
+        return EntityFormat(word and word - 1, entity and entity - 1, scheme)
+
+    def metric(self) -> EntityScores:
+        return EntityScores()
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        for example in examples:
+            rows = example.source
+            if not (isinstance(rows, Rows) and (scheme := rows.layout.scheme)):
+                continue
+            if rows.tags() != encode(example.gold, len(example.sentence), scheme):
+                what = f"have tags that break {scheme.upper()} and were read as conlleval does"
+                tally.add(what, example.location)
+        return examples
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        types = Vocabulary.ranked(entity.label for example in examples for entity in example.gold)
+        if not types:
+            raise SpgError("the training data has no entities; is --entity-column needed?")
+        return {"types": types}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Chunker:
+        return Chunker(inventory["types"], self.options.window)
+
+    def reward(self, mdp: Chunker) -> SentenceF1:
+        return SentenceF1(mdp)
+
+    def oracle(self, mdp: Chunker) -> EntityOracle:
+        return EntityOracle(mdp)
+
+    def sample(self) -> Sequence[Example]:
+        return sample_corpus(entities=True)
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_entity_corpus()
