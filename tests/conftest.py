@@ -30,3 +30,28 @@ def cli(capsys):
         return (status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def treebank(tmp_path_factory):
+    """A folder with small train and dev files from the dependency sample."""
+    from spg_dep.conll import DependencyFormat
+    from spg_dep.sample import sample_corpus
+
+    folder, examples = tmp_path_factory.mktemp("treebank"), sample_corpus()
+    for split, part in (("train", examples[:50]), ("dev", examples[50:65])):
+        text = "".join(DependencyFormat().write(example, example.gold) for example in part)
+        (folder / f"toy-ud-{split}.conllu").write_text(text, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def parser(tmp_path_factory, treebank):
+    """The folder of a small trained parser that needs no tags. Do not write to it."""
+    import spg
+    from support import SMALL_BILSTM
+
+    out = tmp_path_factory.mktemp("parser") / "run"
+    schedule = {"pretrain_epochs": 6, "epochs": 2, "pretrain_learning_rate": 0.02}
+    spg.train("dep.arc_standard", "apg", data=treebank, out=out, **schedule, **SMALL_BILSTM)
+    return out

@@ -1,9 +1,13 @@
 """Helpers that tests in several folders share."""
 
+import json
 import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from safetensors.torch import load_file
 
 SMALL = {"hidden": 16, "word_width": 8, "tag_width": 4, "threads": 1, "precision": "float32"}
 SMALL_BILSTM = SMALL | {"encoder": "bilstm", "lstm_width": 8, "layers": 1, "spelling_width": 8}
@@ -34,3 +38,22 @@ def serving(folder):
     finally:
         server.shutdown()
         server.server_close()
+
+
+FILES = Path(__file__).parent / "fixtures" / "files"
+
+
+def refusal(result):
+    """The message of a command that ended as a user's mistake should: status 2, on one line."""
+    status, out, err = result
+    assert (status, out) == (2, ""), err
+    assert "Traceback" not in err and err.count("spg: error: ") == 1
+    return err.splitlines()[-1]
+
+
+def weights(folder, file="model.safetensors"):
+    return {name: tensor.tolist() for name, tensor in load_file(Path(folder, file)).items()}
+
+
+def history(folder):
+    return [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]

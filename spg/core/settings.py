@@ -1,5 +1,6 @@
 """Declaring settings. Each becomes a flag, a TOML key and a keyword of `spg.train`."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -12,13 +13,15 @@ def setting(
     minimum: float | None = None,
     maximum: float | None = None,
     fixed: bool = False,
+    converter: Callable[[Any], Any] | None = None,
 ) -> Any:
     """A field of an attrs class of options: a bool, int, float, str or Literal, or None.
 
-    A `fixed` setting shapes the model, so it cannot change once the model exists.
+    A `fixed` setting shapes the model, so it cannot change once the model exists. A `converter`
+    gives the value that is stored, and must leave such a value as it is.
     """
     metadata = {"help": help, "minimum": minimum, "maximum": maximum, "fixed": fixed}
-    return field(default=default, metadata=metadata)
+    return field(default=default, metadata=metadata, converter=converter)
 
 
 @frozen

@@ -1,7 +1,16 @@
 """Reusable parts of policies."""
 
 from spg.nn.forest import ForestLSTM
+from spg.nn.pointer import PointerPolicy
 from spg.nn.slots import SlotEncoding, SlotLayer, SlotPolicy, dropout_mask
 from spg.nn.table import Table
 
-__all__ = ["ForestLSTM", "SlotEncoding", "SlotLayer", "SlotPolicy", "Table", "dropout_mask"]
+__all__ = [
+    "ForestLSTM",
+    "PointerPolicy",
+    "SlotEncoding",
+    "SlotLayer",
+    "SlotPolicy",
+    "Table",
+    "dropout_mask",
+]

@@ -10,6 +10,7 @@ from attrs.validators import instance_of
 
 import spg
 from spg.core.errors import SpgError
+from spg.run.registry import registry
 
 FORMAT = 1
 BLUEPRINT_FILE = "model.json"
@@ -47,6 +48,15 @@ def read_blueprint(folder: str | Path) -> Blueprint:
         return Blueprint(**record)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise SpgError(f"{file} is damaged ({type(error).__name__}); copy it again") from error
+
+
+def require_task(blueprint: Blueprint, folder: str | Path) -> None:
+    """The task must be known already: a model's word is never a reason to run a file."""
+    if blueprint.task not in registry().providers("task"):
+        advice = "pass the Python file that defines it as --plugin FILE"
+        if blueprint.package:
+            advice = f"install the package {blueprint.package}"
+        raise SpgError(f"{folder} needs the task {blueprint.task!r}, which is missing; {advice}")
 
 
 def check_format(version: int, writer: str, file: Path) -> None:

@@ -20,8 +20,8 @@ from spg.core.policy import Encoder
 from spg.core.settings import PolicyOptions
 from spg.core.task import Task
 from spg.data.files import check_encoding, read_lines
-from spg.run.blueprint import Blueprint, read_blueprint
-from spg.run.options import build, changed, converted, fields_of, flag, refuse_unknown
+from spg.run.blueprint import Blueprint, read_blueprint, require_task
+from spg.run.options import build, changed, fields_of, flag, refuse_unknown
 from spg.run.registry import algorithms_for, find_algorithm, find_encoder, find_task, registry
 from spg.run.settings import RunOptions
 from spg.run.workers import Workers
@@ -54,6 +54,10 @@ class Config:
         parts += self.encoder_options, self.policy_options  # type: ignore[assignment]
         return {key: value for part in parts for key, value in attrs.asdict(part).items()}
 
+    def essentials(self) -> dict[str, Any]:
+        """The settings that must stay the same when the run is resumed."""
+        return {k: v for k, v in self.flat().items() if k not in (*_PLACES, "out", "resume")}
+
     def toml(self) -> str:
         """A file that repeats this run when given to `--config`."""
         settings = self.flat()
@@ -76,7 +80,7 @@ def resolve(settings: Mapping[str, Any], workers: Workers | None = None) -> Conf
     base = None
     if (init := run.init) and not stored:
         base = workers.from_leader(lambda: read_blueprint(init))
-    if base is not None:
+        require_task(base, init)
         for key, value in (("task", base.task), ("encoder", base.encoder)):
             if key in given and getattr(run, key) != value:
                 raise SpgError(f"{run.init} has {flag(key)} {value}, not {getattr(run, key)}")
@@ -87,11 +91,12 @@ def resolve(settings: Mapping[str, Any], workers: Workers | None = None) -> Conf
     task, trainer = find_task(run.task), find_algorithm(run.algo)
     encoder, _ = find_encoder(run.encoder)
     fields = setting_fields(task, trainer, encoder)
+    if stored:  # Before anything else, since other settings depend on these.
+        refuse_changes(stored, {key: getattr(run, key) for key in ("task", "algo", "encoder")})
     _refuse_foreign(chosen, fields, run)
     defaults = {**encoder.defaults, **task.defaults(encoder.name, trainer.name)}
     names = {"task": run.task, "algo": run.algo, "encoder": run.encoder, "plugin": run.plugin}
     values = defaults | chosen | names
-    _refuse_changes(stored, given | {key: names[key] for key in names if key in given}, fields)
 
     task_options, encoder_options, policy_options = _model_options(
         base, task.Options, encoder.Options, values, given
@@ -105,6 +110,8 @@ def resolve(settings: Mapping[str, Any], workers: Workers | None = None) -> Conf
         policy_options,
         frozenset(chosen),
     )
+    if stored:
+        refuse_changes(stored, {k: v for k, v in config.essentials().items() if k in given})
     check_encoding(config.read.encoding)
     _check_oracle(config)
     return config
@@ -121,6 +128,15 @@ def setting_fields(
                 raise SpgError(f"{options.__name__} must rename {flag(key)}, which is taken")
             fields[key] = field
     return fields
+
+
+def refuse_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    for key, value in new.items():
+        if old.get(key) != value:
+            raise SpgError(
+                f"cannot resume: the run has {flag(key)} {old.get(key, 'unset')}, not {value}; "
+                "to change settings, start a new run with --init"
+            )
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
@@ -193,21 +209,6 @@ def _refuse_foreign(given: Mapping[str, Any], fields: Mapping[str, Any], run: Ru
             if owners := [name for name, item in items if key in fields_of(item.Options)]:
                 raise SpgError(f"{flag(key)} applies to {', '.join(owners)}, not to {current}")
     refuse_unknown(given, fields)
-
-
-def _refuse_changes(
-    stored: Mapping[str, Any], given: Mapping[str, Any], fields: Mapping[str, Any]
-) -> None:
-    for key, value in given.items():
-        if stored and key not in (*_PLACES, "out", "resume"):
-            old, new = stored.get(key), converted(fields[key], value)
-            if fields[key].converter is not None:
-                new = fields[key].converter(new)
-            if old != new:
-                raise SpgError(
-                    f"cannot resume: the run has {flag(key)} {'unset' if old is None else old}, "
-                    f"not {new}; to change settings, start a new run with --init {given['out']}"
-                )
 
 
 def _model_options(

@@ -28,6 +28,7 @@ _PARTIAL = ".*.partial"
 class Progress:
     """How far a run has come. `history` has a record for each time that dev was scored."""
 
+    settings: dict[str, Any]
     digests: dict[str, str]
     workers: int
     phase: int = 0

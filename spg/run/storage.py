@@ -6,7 +6,7 @@ from pathlib import Path
 from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import atomic_write
-from spg.run.blueprint import BLUEPRINT_FILE, Blueprint, read_blueprint
+from spg.run.blueprint import BLUEPRINT_FILE, Blueprint, read_blueprint, require_task
 from spg.run.hardware import choose_device
 from spg.run.model import Model
 from spg.run.registry import find_task, registry
@@ -43,11 +43,7 @@ def load(
         find_task(plugin)
     elif plugin is not None:
         registry().add_file(plugin)
-    if blueprint.task not in registry().providers("task"):
-        advice = "pass the Python file that defines it as --plugin FILE"
-        if blueprint.package:
-            advice = f"install the package {blueprint.package}"
-        raise SpgError(f"{path} needs the task {blueprint.task!r}, which is missing; {advice}")
+    require_task(blueprint, path)
     model = Model(blueprint)
     set_weights(model, weights, path)
     model.network.to(chosen_device)

@@ -16,7 +16,7 @@ from spg.core.reward import FunctionReward
 from spg.run import storage
 from spg.run.blueprint import BLUEPRINT_FILE, Blueprint, read_blueprint
 from spg.run.board import Board
-from spg.run.config import CONFIG_FILE, Config, resolve
+from spg.run.config import CONFIG_FILE, Config, refuse_changes, resolve
 from spg.run.console import log
 from spg.run.corpus import Corpus, load_corpus
 from spg.run.custom_reward import RewardFunction, WithMeanReward, find_reward, reward_name
@@ -84,13 +84,11 @@ def _run(
     tensors: Mapping[str, Tensor] = {}
     if resumed := workers.from_leader(last_checkpoint):
         blueprint, progress, tensors = resumed
-        _refuse_changes(progress, corpus, workers)
+        _check_resumable(progress, config, corpus, workers)
         model = Model(blueprint)
     else:
-        model, progress = (
-            _starting_model(config, corpus, workers),
-            Progress(corpus.digests, workers.size),
-        )
+        model = _starting_model(config, corpus, workers)
+        progress = Progress(config.essentials(), corpus.digests, workers.size)
     for split in (corpus.train, corpus.dev):
         list(model.readable(split))
     model.network.to(device)
@@ -163,7 +161,8 @@ def _starting_model(config: Config, corpus: Corpus, workers: Workers) -> Model:
     return model
 
 
-def _refuse_changes(progress: Progress, corpus: Corpus, workers: Workers) -> None:
+def _check_resumable(progress: Progress, config: Config, corpus: Corpus, workers: Workers) -> None:
+    refuse_changes(progress.settings, {key: config.flat().get(key) for key in progress.settings})
     for split, digest in progress.digests.items():
         if corpus.digests[split] != digest:
             raise SpgError(

@@ -32,7 +32,7 @@ def group_sum(values: Floats, group: Ints) -> Floats:
 def tempered_weights(log_probs: Floats, group: Ints, alpha: float) -> Floats:
     """[trajectories]: p to the power alpha, normalised within each group."""
     top = np.full(group.max() + 1, -np.inf)
-    np.maximum.at(top, group, log_probs)
+    np.fmax.at(top, group, log_probs)
     weights = np.exp(alpha * (log_probs - top[group]))
     return weights / group_sum(weights, group)
 

@@ -1,0 +1,167 @@
+import json
+import shutil
+import tomllib
+
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import spg
+from support import SMALL_BILSTM, SMALL_FLAT, flags, history, refusal, weights
+
+TASK = ["train", "--task", "dep.arc_standard"]
+QUICK = [*TASK, *flags(SMALL_FLAT)]
+
+
+def test_policy_gradient_pretrains_and_ends_with_a_table(cli, treebank, tmp_path):
+    schedule = ["--algo", "apg", "--pretrain-epochs", "2", "--epochs", "1"]
+    status, out, err = cli(*QUICK, *schedule, "--data", treebank, "--out", tmp_path / "run")
+    assert (status, out) == (0, "")
+    records = history(tmp_path / "run")
+    assert [(r["phase"], r["epoch"]) for r in records] == [
+        ("pretrain", 1),
+        ("pretrain", 2),
+        ("apg", 0),
+        ("apg", 1),
+    ]
+    before = max(record["dev"]["las"] for record in records[:2])
+    assert records[2]["dev"]["las"] == before
+    row = next(line for line in err.splitlines() if line.startswith("before apg"))
+    assert row.endswith(f"{before:.2f}")
+    assert "left" in err and "projectivised" in err
+
+
+def test_the_starting_model_is_kept_unless_beaten(parser, treebank, tmp_path):
+    harmful = {"epochs": 1, "learning_rate": 3.0}
+    model = spg.train(algo="reinforce", init=parser, data=treebank, out=tmp_path / "run", **harmful)
+    start, end = (record["dev"]["las"] for record in history(tmp_path / "run"))
+    assert end < start
+    assert weights(tmp_path / "run") == weights(parser)
+    assert model.evaluate(treebank / "toy-ud-dev.conllu")["las"] == start
+
+
+def test_pretraining_and_init_give_the_same_run(parser, treebank, tmp_path):
+    spg.train(algo="apg", init=parser / "pretrained", data=treebank, out=tmp_path / "run", epochs=2)
+    first, second = (history(run)[-1]["train"]["reward"] for run in (parser, tmp_path / "run"))
+    assert first == pytest.approx(second, rel=0.02)
+    assert history(tmp_path / "run")[0]["dev"] == history(parser)[-3]["dev"]
+
+
+def test_policy_gradient_can_start_from_scratch(treebank, tmp_path):
+    settings = SMALL_FLAT | {"pretrain_epochs": 0, "epochs": 1}
+    spg.train("dep.swap", "apg", data=treebank, out=tmp_path / "run", **settings)
+    assert [(r["phase"], r["epoch"]) for r in history(tmp_path / "run")] == [("apg", 0), ("apg", 1)]
+
+
+def test_the_defaults_learn_from_fifty_sentences(treebank, tmp_path):
+    model = spg.train(
+        "dep.arc_standard", data=treebank, out=tmp_path / "run", encoder="chen-manning"
+    )
+    assert model.evaluate(treebank / "toy-ud-dev.conllu")["las"] > 85
+
+
+def test_tensorboard_has_both_phases_on_one_axis(parser):
+    events = EventAccumulator(str(parser / "tensorboard"), {"scalars": 0, "images": 0}).Reload()
+    figures = "loss reward baseline entropy gradient_norm distinct_samples words_per_second"
+    wanted = {f"train/{name}" for name in figures.split()} | {"dev/las", "dev/uas"}
+    assert set(events.Tags()["scalars"]) == wanted
+    scores = [(event.step, event.value) for event in events.Scalars("dev/las")]
+    assert scores == [(r["step"], pytest.approx(r["dev"]["las"])) for r in history(parser)]
+    steps = [event.step for event in events.Scalars("train/loss")]
+    assert steps == sorted(set(steps))
+    assert len(events.Tags()["images"]) == 3
+    assert b"learning_rate" in b"".join(events.PluginTagToContent("hparams").values())
+
+
+def test_with_no_data_the_sample_is_used_and_runs_get_their_own_folders(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("dep.arc_standard-supervised", "dep.arc_standard-supervised-2"):
+        status, _, err = cli(*QUICK, "--epochs", 1, "--train-limit", 40)
+        assert status == 0 and "synthetic" in err and "--data ud:English-EWT" in err
+        assert "4 training sentences are held out" in err
+        assert (tmp_path / "runs" / name / "model.safetensors").exists()
+
+
+def test_a_run_never_overwrites_another(cli, parser, treebank):
+    before = weights(parser)
+    assert "already holds a run" in refusal(cli(*QUICK, "--out", parser))
+    assert "not empty" in refusal(cli(*QUICK, "--out", treebank))
+    assert "not empty" in refusal(cli(*QUICK, "--out", treebank, "--resume"))
+    assert weights(parser) == before
+
+
+def test_flags_beat_toml_and_a_runs_config_repeats_it(cli, treebank, tmp_path):
+    settings = SMALL_BILSTM | {"task": "dep.arc_eager", "seed": 5, "batch-words": 100, "epochs": 9}
+    toml = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    (tmp_path / "a.toml").write_bytes(b"\xef\xbb\xbf" + toml.encode())
+    first = ["--config", tmp_path / "a.toml", "--epochs", 1, "--data", treebank, "--use-tags"]
+    assert cli("train", *first, "--out", tmp_path / "a")[0] == 0
+    stored = tomllib.loads((tmp_path / "a/config.toml").read_text())
+    assert [stored[key] for key in ("seed", "batch_words", "epochs", "use_tags")] == [
+        5,
+        100,
+        1,
+        True,
+    ]
+
+    again = ["train", "--config", tmp_path / "a/config.toml"]
+    assert cli(*again, "--out", tmp_path / "b")[0] == 0
+    assert cli(*again, "--out", tmp_path / "c", "--seed", 6)[0] == 0
+    assert weights(tmp_path / "a") == weights(tmp_path / "b") != weights(tmp_path / "c")
+
+
+def test_the_papers_recipe_trains(treebank, tmp_path, request):
+    recipe = request.config.rootpath / "examples/recipes/le_fokkens.toml"
+    short = {"epochs": 2, "pretrain_epochs": 2, "batch_sentences": 16}
+    spg.train(config=recipe, data=treebank, out=tmp_path / "run", **short)
+    assert history(tmp_path / "run")[-1]["step"] == 4 * 4
+    assert history(tmp_path / "run")[-1]["train"]["distinct_samples"] == 8
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--epoks 3", "unknown setting --epoks; did you mean --epochs?"),
+        ("--algo apg --samples 0", "--samples must be at least 1"),
+        ("--algo apg --strategy best", "--strategy must be one of random, memory, oracle"),
+        ("--epochs 2.5", "--epochs must be a whole number"),
+        ("--epochs", "--epochs must be a whole number"),
+        ("--learning-rate nan", "--learning-rate must be a number"),
+        ("--use-tags maybe", "--use-tags must be true or false"),
+        ("--strategy memory", "--strategy applies to apg, not to supervised"),
+        ("--algo reinforce --samples 1", "leave-one-out needs --samples 2"),
+        ("--device cuda:99", "needs GPU 99"),
+        ("--device tpu", "--device must be"),
+        ("--encoding klingon", "unknown --encoding"),
+        ("--encoder lstm", "did you mean bilstm?"),
+        ("--algo agp", "unknown algorithm 'agp'"),
+        ("--task dep.swap --algo dynamic-oracle", "it trains with supervised, reinforce, apg"),
+        ("--train x", "--data or --train, not both"),
+        ("--init nowhere", "holds no model"),
+        ("--config nowhere.toml", "cannot read nowhere.toml"),
+        ("--reward nowhere:f", "cannot import nowhere"),
+        ("stray", "expected a flag"),
+    ],
+)
+def test_bad_settings_are_refused_before_data_is_read(cli, tmp_path, arguments, message):
+    command = [*TASK, "--data", tmp_path / "absent", "--out", tmp_path / "run", *arguments.split()]
+    assert message in refusal(cli(*command))
+    assert not (tmp_path / "run").exists()
+
+
+def test_init_refuses_another_shape_or_task(cli, parser):
+    assert "built with --hidden 16" in refusal(cli("train", "--init", parser, "--hidden", 32))
+    assert "dep.arc_standard" in refusal(cli("train", "--init", parser, "--task", "dep.swap"))
+
+
+def test_init_trains_on_labels_that_the_model_lacks(parser, treebank, tmp_path):
+    shutil.copytree(treebank, tmp_path / "data")
+    train = tmp_path / "data/toy-ud-train.conllu"
+    train.write_text(train.read_text().replace("\tdet\t", "\tnew\t"))
+    spg.train(init=parser, data=tmp_path / "data", out=tmp_path / "run", epochs=1)
+    assert history(tmp_path / "run")[-1]["train"]["loss"] < 10
+
+
+def test_help_shows_the_settings_of_the_chosen_parts(cli):
+    status, out, _ = cli(*TASK, "--algo", "apg", "--help")
+    assert status == 0
+    assert all(flag in out for flag in ("--roots one|many", "--samples N", "--no-use-tags"))
