@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "test that a task keeps the promises of its interfaces",
     "trace": "show one example step by step, with probabilities and costs",
     "list": "show the tasks, algorithms and encoders, and which pairs work",
+    "new-task": "write an installable plugin to start a task from",
 }
 
 
