@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spg.analysis.analyzing import analyze as analyze
+    from spg.analysis.significance import compare as compare
     from spg.core.arrays import Bools as Bools
     from spg.core.arrays import Floats as Floats
     from spg.core.arrays import Ints as Ints
@@ -52,6 +54,8 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `spg --help` loads neither torch nor numpy.
 _EXPORTS = {
+    "analysis.analyzing": "analyze",
+    "analysis.significance": "compare",
     "core.arrays": "Bools Floats Ints compiled padded",
     "core.errors": "InputError Location SpgError",
     "core.example": "Example Sentence",

@@ -13,6 +13,8 @@ COMMANDS = {
     "predict": "run a model on a file",
     "evaluate": "score a model on a gold file",
     "score": "score a file of predictions against a gold file",
+    "compare": "test whether two files of predictions differ significantly",
+    "analyze": "count a model's decision errors, and those that were propagated",
     "check": "test that a task keeps the promises of its interfaces",
     "trace": "show one example step by step, with probabilities and costs",
     "list": "show the tasks, algorithms and encoders, and which pairs work",

@@ -145,7 +145,7 @@ class Subject:
 
     @cached_property
     def stubborn_episodes(self) -> list[Episode]:
-        """Walks that keep to one order of preference. They stay in a loop that chance would leave."""
+        """Walks with a fixed order of preference, which stay in a loop that chance would leave."""
         rng = np.random.default_rng(0)
         walks: list[tuple[Example, Callable[[View], int]]] = []
         for number, example in enumerate(self.examples):
@@ -219,9 +219,9 @@ def difference(expected: Episode, found: Episode) -> tuple[int, str] | None:
     end = len(expected.actions)
     if not same_output(expected.output, found.output):
         return end, f"the output is {shortened(found.output)}, not {shortened(expected.output)}"
-    if expected.reward is not None and found.reward is not None:
-        if not np.isclose(expected.reward, found.reward, equal_nan=True):
-            return end, f"the reward is {found.reward:g}, not {expected.reward:g}"
+    rewards = expected.reward or 0.0, found.reward or 0.0
+    if not np.isclose(*rewards, equal_nan=True):
+        return end, f"the reward is {rewards[1]:g}, not {rewards[0]:g}"
     return None
 
 

@@ -1,0 +1,1 @@
+"""Tools for experiments: error propagation, significance and sweeps."""

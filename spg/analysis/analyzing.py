@@ -1,0 +1,91 @@
+"""`spg.analyze`: how many of a model's errors follow from earlier ones?"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from spg.analysis.page import write_page
+from spg.analysis.propagation import Diagnosis, diagnose
+from spg.analysis.summary import avoided, summarise
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.format import ReadOptions
+from spg.core.oracle import OracleKind
+from spg.core.task import Task
+from spg.run.model import Model
+from spg.run.options import build, changed, fields_of, refuse_unknown
+from spg.run.outputs import output_stream
+from spg.run.registry import registry
+from spg.run.scoring import reported_examples
+from spg.run.storage import load
+
+
+def analyze(
+    model: Model | str | Path,
+    gold: str | Path,
+    *,
+    baseline: Model | str | Path | None = None,
+    html: str | Path | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Count the decision errors of greedy decoding, and those that were propagated.
+
+    The task needs an exact dynamic oracle. `html` names a page to write, which shows each wrong
+    output. `settings` are for reading and scoring.
+    """
+    models = [m if isinstance(m, Model) else load(m) for m in (model, baseline) if m is not None]
+    _refuse_unfit(models)
+    refuse_unknown(settings, fields_of(ReadOptions) | fields_of(models[0].task.Options))
+    task = type(models[0].task)(changed(models[0].task.options, settings))
+    metric, reading = task.metric(), build(ReadOptions, settings)
+
+    with ExitStack() as cleanup:
+        # The page is opened first, so that a wrong path is found before the work is done.
+        page = None if html is None else cleanup.enter_context(output_stream(html, gold))
+        examples = _read(gold, task, reading)
+        diagnoses = [_diagnosed(models[0], examples)]
+        for other in models[1:]:
+            if other.task.options != models[0].task.options:  # It may read other columns.
+                examples = _read(gold, other.task, reading)
+            diagnoses = _on_common_ground(diagnoses[0], _diagnosed(other, examples))
+        summary, *others = (summarise(found, metric) for found in diagnoses)
+        if others:
+            summary |= avoided(summary, others[0]) | {"baseline": others[0]}
+        if page is not None:
+            write_page(page, task, Path(gold).name, summary, diagnoses[0])
+    return summary
+
+
+def _refuse_unfit(models: Sequence[Model]) -> None:
+    task = models[0].task
+    if task.oracle_kind < OracleKind.EXACT:
+        tasks = registry().usable("task")
+        exact = sorted(name for name in tasks if tasks[name].oracle_kind == OracleKind.EXACT)
+        raise SpgError(
+            f"the analysis needs an exact dynamic oracle, but {task.name} has {task.oracle_kind}; "
+            f"it works with {', '.join(exact)}"
+        )
+    if models[-1].task.name != task.name:
+        raise SpgError(f"the baseline is a model of {models[-1].task.name}, not of {task.name}")
+
+
+def _read(gold: str | Path, task: Task, reading: ReadOptions) -> list[Example]:
+    if examples := list(reported_examples(gold, task.format(), reading)):
+        return examples
+    raise SpgError(f"{gold} holds no sentences")
+
+
+def _diagnosed(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:
+    return diagnose(model, list(model.readable(examples)))
+
+
+def _on_common_ground(*models: Sequence[Diagnosis]) -> list[list[Diagnosis]]:
+    """Two models may know different labels. Both are judged on the sentences that both can build."""
+    shared = [all(d.reachable for d in pair) for pair in zip(*models, strict=True)]
+    return [
+        [evolve(diagnosis, reachable=both) for diagnosis, both in zip(found, shared, strict=True)]
+        for found in models
+    ]

@@ -1,0 +1,112 @@
+"""A corpus's error counts, as numbers and as tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from spg.analysis.propagation import Diagnosis
+from spg.core.reward import Metric
+from spg.run.console import figure
+from spg.run.scoring import corpus_scores
+
+_BAND, _LAST_BAND = 10, 5
+
+TABLE_5 = {
+    "total_loss": "total loss",
+    "decision_errors": "decision errors",
+    "propagated_errors": "propagated errors",
+    "new_errors": "new errors",
+    "loss_per_error": "loss per error",
+    "propagated_share": "propagated (%)",
+    "multiple_fixes": "corrections that fix several",
+}
+
+Rows = list[list[str]]
+
+
+def summarise(diagnoses: Sequence[Diagnosis], metric: Metric) -> dict[str, Any]:
+    """Scores cover every sentence, and error counts those whose gold is reachable."""
+    bands: dict[int, list[Diagnosis]] = {}
+    for diagnosis in diagnoses:
+        band = min((len(diagnosis.example.sentence) - 1) // _BAND, _LAST_BAND)
+        bands.setdefault(band, []).append(diagnosis)
+    by_length = [
+        {"words": _band_name(band), **_figures(bands[band], metric)} for band in sorted(bands)
+    ]
+    return _figures(diagnoses, metric) | {"score": metric.key, "by_length": by_length}
+
+
+def avoided(own: Mapping[str, Any], baseline: Mapping[str, Any]) -> dict[str, Any]:
+    errors, propagated = (baseline[k] - own[k] for k in ("decision_errors", "propagated_errors"))
+    share = 100 * propagated / errors if errors > 0 else None
+    return {"avoided_errors": errors, "avoided_propagated_share": share}
+
+
+def _figures(diagnoses: Sequence[Diagnosis], metric: Metric) -> dict[str, Any]:
+    counted = [diagnosis for diagnosis in diagnoses if diagnosis.reachable]
+    loss = sum(diagnosis.attempts[0].loss for diagnosis in counted)
+    errors = sum(diagnosis.decision_errors for diagnosis in counted)
+    propagated = sum(diagnosis.propagated_errors for diagnosis in counted)
+    counts = (metric.count(d.attempts[0].output, d.example) for d in diagnoses)
+    return {
+        "sentences": len(diagnoses),
+        "unreachable": len(diagnoses) - len(counted),
+        "unreachable_loss": _plain(sum(d.attempts[0].loss for d in diagnoses if not d.reachable)),
+        "total_loss": _plain(loss),
+        "decision_errors": errors,
+        "propagated_errors": propagated,
+        "new_errors": sum(diagnosis.new_errors for diagnosis in counted),
+        "loss_per_error": loss / errors if errors else None,
+        "propagated_share": 100 * propagated / errors if errors else None,
+        "multiple_fixes": sum(diagnosis.multiple_fixes for diagnosis in counted),
+        "scores": corpus_scores(metric, counts, "the gold file"),
+    }
+
+
+def _plain(loss: float) -> float:
+    return round(loss) if float(loss).is_integer() else loss
+
+
+def _band_name(band: int) -> str:
+    return f"{band * _BAND + 1}" + ("+" if band == _LAST_BAND else f"-{(band + 1) * _BAND}")
+
+
+def tables(summary: Mapping[str, Any]) -> tuple[Rows, Rows]:
+    """The error counts, and the scores by length. The first row of each is its heading."""
+    key = summary["score"]
+    models = {"baseline": summary["baseline"]} if "baseline" in summary else {}
+    models["model"] = summary
+    counts = [["", *models], [key, *(_cell(model["scores"][key]) for model in models.values())]]
+    counts += [
+        [title, *(_cell(m[name]) for m in models.values())] for name, title in TABLE_5.items()
+    ]
+
+    prefixes = ["baseline ", ""][-len(models) :]
+    titles = [prefix + title for title in (key, "propagated (%)") for prefix in prefixes]
+    lengths = [["words", "sentences", *titles]]
+    for bands in zip(*(model["by_length"] for model in models.values()), strict=True):
+        values = [band["scores"][key] for band in bands] + [b["propagated_share"] for b in bands]
+        lengths.append([bands[0]["words"], *map(_cell, [bands[0]["sentences"], *values])])
+    return counts, lengths
+
+
+def notes(summary: Mapping[str, Any]) -> list[str]:
+    lines = [
+        f"Gold is unreachable in {summary['unreachable']:,} of {summary['sentences']:,} sentences."
+    ]
+    if summary["unreachable"]:
+        loss = figure(summary["unreachable_loss"])
+        lines[0] += f" They are scored, but their loss of {loss} and their errors are not counted."
+    if "baseline" in summary:
+        errors, share = summary["avoided_errors"], summary["avoided_propagated_share"]
+        if share is None:
+            lines.append(f"The model makes {-errors:,} more decision errors than the baseline.")
+        else:
+            lines.append(
+                f"The model avoids {errors:,} of the baseline's decision errors; "
+                f"{share:.1f}% of those were propagated."
+            )
+    return lines
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else figure(value)

@@ -1,0 +1,34 @@
+import json
+
+from spg.analysis.significance import RESAMPLES, compare
+from spg.cli.arguments import Parser
+from spg.run.console import figure, table
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("compare")
+    parser.add_argument("--task", required=True, help="the task whose format and scores apply")
+    parser.add_argument("gold", metavar="GOLD")
+    parser.add_argument("a", metavar="PREDICTED_A")
+    parser.add_argument("b", metavar="PREDICTED_B", help="the difference is B's score less A's")
+    parser.add_argument("--score", metavar="NAME", help="by default the task's main score")
+    parser.add_argument(
+        "--resamples", type=int, default=RESAMPLES, metavar="N", help=f"[{RESAMPLES}]"
+    )
+    parser.add_argument("--seed", type=int, default=1, metavar="N", help="[1]")
+    parser.add_plugin()
+    parser.add_json()
+    parser.add_reading()
+    parser.add_task_settings(argv)
+    given = parser.parse_args(argv)
+    own = {"score": given.score, "resamples": given.resamples, "seed": given.seed}
+    result = compare(given.task, given.gold, given.a, given.b, **own, **parser.settings(given))
+    rows = [
+        (f"{result['score']} of A", figure(result["a"])),
+        (f"{result['score']} of B", figure(result["b"])),
+        ("B - A", f"{result['delta']:+.2f}"),
+        ("95% interval", "{:+.2f} to {:+.2f}".format(*result["interval"])),
+        ("p, two-sided", f"{result['p_value']:.2g}"),
+        ("sentences", figure(result["sentences"])),
+    ]
+    print(json.dumps(result) if given.json else table(rows))
