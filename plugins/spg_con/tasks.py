@@ -23,16 +23,15 @@ if TYPE_CHECKING:
 
 @frozen
 class TreeOptions:
-    evalb: str = setting("collins", "the scoring rules: collins, spmrl or an EVALB .prm file")
+    evalb: str = setting(
+        "collins", "the scoring rules: collins, spmrl or an EVALB .prm file", converter=inlined
+    )
     wrapper: str | None = setting(
         None, "the outer wrapper's label, if it is not TOP, ROOT, VROOT, S1 or empty"
     )
     boundaries: Literal["halves", "whole"] = setting(
         "whole", "how much of its two neighbours' vectors describes a span's end", fixed=True
     )
-
-    def __attrs_post_init__(self) -> None:
-        object.__setattr__(self, "evalb", inlined(self.evalb))
 
 
 @frozen
