@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spg.analysis.analyzing import analyze as analyze
     from spg.analysis.significance import compare as compare
+    from spg.analysis.sweeps.running import sweep as sweep
     from spg.core.arrays import Bools as Bools
     from spg.core.arrays import Floats as Floats
     from spg.core.arrays import Ints as Ints
@@ -56,6 +57,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "analysis.analyzing": "analyze",
     "analysis.significance": "compare",
+    "analysis.sweeps.running": "sweep",
     "core.arrays": "Bools Floats Ints compiled padded",
     "core.errors": "InputError Location SpgError",
     "core.example": "Example Sentence",

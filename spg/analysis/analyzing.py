@@ -83,7 +83,7 @@ def _diagnosed(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:
 
 
 def _on_common_ground(*models: Sequence[Diagnosis]) -> list[list[Diagnosis]]:
-    """Two models may know different labels. Both are judged on the sentences that both can build."""
+    """Two models may know different labels, so both are judged on what both can build."""
     shared = [all(d.reachable for d in pair) for pair in zip(*models, strict=True)]
     return [
         [evolve(diagnosis, reachable=both) for diagnosis, both in zip(found, shared, strict=True)]

@@ -109,7 +109,7 @@ class _Branch:
 
 
 class _Corrections(Chooser):
-    """One branch of each sentence corrects every error, and at each leaves one that goes on alone."""
+    """One branch of a sentence corrects every error. At each, an uncorrected one splits off."""
 
     def __init__(self, mdp: MDP, examples: Sequence[Example], reachable: Sequence[bool]) -> None:
         self._mdp, self._examples = mdp, examples

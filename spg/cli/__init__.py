@@ -15,6 +15,7 @@ COMMANDS = {
     "score": "score a file of predictions against a gold file",
     "compare": "test whether two files of predictions differ significantly",
     "analyze": "count a model's decision errors, and those that were propagated",
+    "sweep": "run a grid of tasks, algorithms, settings and seeds",
     "check": "test that a task keeps the promises of its interfaces",
     "trace": "show one example step by step, with probabilities and costs",
     "list": "show the tasks, algorithms and encoders, and which pairs work",

@@ -1,0 +1,258 @@
+"""Reading a sweep file into jobs. Every job's settings are checked before any is run."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from spg.analysis.sweeps.jobs import Job, Testing
+from spg.core.errors import SpgError
+from spg.core.oracle import OracleKind
+from spg.core.settings import setting
+from spg.data.files import read_lines
+from spg.run.config import Config, resolve
+from spg.run.options import build, changed, converted, fields_of
+from spg.run.registry import find_algorithm, find_task, registry
+from spg.run.settings import RunOptions
+
+PRETRAINED = "pretrained"
+
+_CORPUS = ("data", "train", "dev")
+_PATHS = (*_CORPUS, "test", "init", "plugin", "vectors", "out")
+_NOT_AXES = ("seed", "beam")
+_OF_METHODS = ("algo", "epochs", "learning_rate")
+_OF_PRETRAINING = {"pretrain_epochs": "epochs", "pretrain_learning_rate": "learning_rate"}
+
+Table = dict[str, Any]
+
+
+@frozen
+class _TestOptions:
+    test: str | None = setting(None, "a gold file on which each run's best model is scored")
+    beam: int = setting(1, "the beam's width on the test file", minimum=1, maximum=1024)
+    analyze: bool = setting(False, "count propagated errors on the test file")
+
+
+@frozen
+class Grid:
+    """`jobs` has each pretrained model before those that start from it."""
+
+    out: Path
+    control: str
+    jobs: list[Job]
+    refusals: list[str]
+
+
+def read_grid(path: str | Path, overrides: Mapping[str, Any]) -> Grid:
+    """`overrides` replace the file's values, wherever in it those stand."""
+    try:
+        top = tomllib.loads("\n".join(line.text for line in read_lines(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SpgError(f"{path}: {error}") from None
+    try:
+        return _grid(top, {k: v for k, v in overrides.items() if v is not None}, Path(path).stem)
+    except SpgError as error:
+        raise SpgError(f"{path}: {error}") from None
+
+
+def _grid(top: Table, overrides: Table, name: str) -> Grid:
+    tasks, methods = _tables(top, "tasks"), _tables(top, "methods")
+    pretrain = _table(top.pop("pretrain", {}), "[pretrain]")
+    top = _table(top, "the top level")
+    special = {key: overrides.pop(key, top.pop(key, None)) for key in ("out", "control")}
+    out = Path(_expanded(str(special["out"] or Path("runs", name))))
+    if isinstance(plugin := (top | overrides).get("plugin"), str):
+        registry().add_file(_expanded(plugin))
+    for key in _OF_PRETRAINING.keys() & overrides.keys():
+        pretrain[_OF_PRETRAINING[key]] = overrides.pop(key)
+
+    jobs: dict[Path, Job] = {}
+    refusals = []
+    of_methods = {key: top.pop(key) for key in list(top) if _is_of_methods(key)}
+    for task_name, task_table in _points(tasks, top, overrides, "task"):
+        own = {key: task_table.pop(key) for key in list(task_table) if _is_of_methods(key)}
+        for method_name, method in _points(methods, of_methods | own, overrides, "algo"):
+            try:
+                cell = _cell(out, task_name, method_name, task_table, method, pretrain, overrides)
+            except _Refused as refusal:
+                refusals.append(f"{task_name}, {method_name}: {refusal}")
+                continue
+            except SpgError as error:
+                raise SpgError(f"{task_name}, {method_name}: {error}") from None
+            for job in cell:
+                if jobs.setdefault(job.folder, job) != job:
+                    raise SpgError(f"two runs would share the folder {job.folder}; rename one")
+    if not jobs:
+        raise SpgError(f"there is nothing to run ({'; '.join(refusals)})")
+    names = list(dict.fromkeys(job.method for job in jobs.values()))
+    if special["control"] not in (None, *names):
+        raise SpgError(f"control must be one of {', '.join(names)}, not {special['control']!r}")
+    return Grid(out, special["control"] or names[0], list(jobs.values()), refusals)
+
+
+class _Refused(Exception):
+    """The task lacks the oracle that the method needs."""
+
+
+def _cell(
+    out: Path,
+    task_name: str,
+    method_name: str,
+    task: Table,
+    method: Table,
+    pretrain: Table,
+    overrides: Table,
+) -> list[Job]:
+    """The jobs of one task and one method: for each seed its pretraining, then its own run."""
+    settings = _overlaid(task, method, overrides)
+    seeds = [converted(fields_of(RunOptions)["seed"], s) for s in _listed(settings, "seed", 1)]
+    has = find_task(_task_of(settings)).oracle_kind
+    trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
+    if (needs := trainer(build(trainer.Options, settings)).needs()) > has:
+        raise _Refused(f"{trainer.name} needs {needs}, but the task has {has}")
+    if method.get("pretrain_epochs", 0) != 0 or "pretrain_learning_rate" in method:
+        raise SpgError("methods share their pretraining, so set it for the task or in [pretrain]")
+
+    own, testing = _parted({k: v for k, v in settings.items() if k not in _OF_PRETRAINING})
+    shared = {key: v for key, v in _overlaid(task, overrides).items() if not _is_of_methods(key)}
+    shared = {_OF_PRETRAINING.get(key, key): value for key, value in shared.items()}
+    kept = {key: value for key, value in overrides.items() if not _is_of_methods(key)}
+    first, first_testing = _parted(_overlaid(shared, pretrain, kept) | {"algo": "supervised"})
+    unpretrained = "pretrain_epochs" in method or first.get("epochs") in (0, "0")
+    pretrains = has > OracleKind.NONE and "init" not in own and not unpretrained
+    if unpretrained and "init" not in own:
+        own["pretrain_epochs"] = 0
+    config = resolve(own)
+    if pretrains:
+        _refuse_other_shape(resolve(first), config)
+
+    jobs = []
+    for seed in seeds:
+        parent = None
+        if pretrains:
+            folder = _folder(out, task_name, PRETRAINED, seed)
+            parent = Job(task_name, PRETRAINED, folder, first | {"seed": seed}, first_testing)
+            jobs.append(parent)
+        folder = _folder(out, task_name, method_name, seed)
+        jobs.append(Job(task_name, method_name, folder, own | {"seed": seed}, testing, parent))
+    return jobs
+
+
+def _parted(settings: Table) -> tuple[Table, Testing]:
+    """The settings of training, without the seed, and those of testing."""
+    for key in ("out", "resume", "config", "control"):
+        if key in settings:
+            raise SpgError(f"a run of a sweep cannot have its own {key}")
+    settings = {"threads": 1} | settings
+    for key in settings.keys() & _PATHS:
+        if isinstance(settings[key], str | os.PathLike):
+            settings[key] = _expanded(os.fspath(settings[key]))
+    asked = [build(_TestOptions, settings | {"beam": b}) for b in _listed(settings, "beam", 1)]
+    testing = Testing(asked[0].test, tuple(one.beam for one in asked), asked[0].analyze)
+    if testing.test is None and (testing.analyze or "beam" in settings):
+        raise SpgError("beam and analyze apply to the test file; name one with test")
+    if testing.test is not None and not Path(testing.test).exists():
+        raise SpgError(f"there is no file or folder {testing.test}")
+    apart = ("seed", *fields_of(_TestOptions))
+    return {key: value for key, value in settings.items() if key not in apart}, testing
+
+
+def _refuse_other_shape(pretrained: Config, tuned: Config) -> None:
+    advice = "a method shares the pretrained network, so set this for the task"
+    if (pretrained.run.task, pretrained.run.encoder) != (tuned.run.task, tuned.run.encoder):
+        raise SpgError(f"the task or the encoder is not pretraining's; {advice}")
+    given = {key: value for key, value in tuned.flat().items() if key in tuned.given}
+    for options in (pretrained.task.options, pretrained.encoder_options, pretrained.policy_options):
+        try:
+            changed(options, given)
+        except SpgError as error:
+            raise SpgError(f"{error}; {advice}") from None
+
+
+def _points(
+    tables: dict[str, Table], shared: Table, overrides: Table, naming: str
+) -> Iterator[tuple[str, Table]]:
+    """Each table once for every combination of its lists' values, with a name that shows them."""
+    for name, own in (tables or {"": {}}).items():
+        table = _overlaid(shared, own)
+        table |= {key: value for key, value in overrides.items() if key in table}
+        axes = [key for key in table if isinstance(table[key], list) and key not in _NOT_AXES]
+        if naming == "task":
+            axes = [key for key in axes if not _is_of_methods(key)]
+        for values in product(*(_listed(table, key, None) for key in axes)):
+            point = table | dict(zip(axes, values, strict=True))
+            title = name or str((point | overrides).get(naming, getattr(RunOptions(), naming)))
+            shown = [f"{key}={point[key]}" for key in axes if name or key != naming]
+            yield " ".join([title or "the task", *shown]), point
+
+
+def _is_of_methods(key: str) -> bool:
+    trainers = registry().usable("algorithm").values()
+    return key in _OF_METHODS or any(key in fields_of(trainer.Options) for trainer in trainers)
+
+
+def _task_of(settings: Table) -> str:
+    if not isinstance(settings.get("task"), str):
+        raise SpgError('name a task, as in task = "NAME"; spg list shows them')
+    if isinstance(settings.get("plugin"), str):
+        registry().add_file(_expanded(settings["plugin"]))
+    return settings["task"]
+
+
+def _tables(top: Table, key: str) -> dict[str, Table]:
+    tables = top.pop(key, {})
+    if not isinstance(tables, dict):
+        raise SpgError(f"{key} must be tables, as in [{key}.NAME]")
+    if PRETRAINED in tables and key == "methods":
+        raise SpgError(f"a method cannot be named {PRETRAINED}; that is the shared model's name")
+    return {name: _table(table, f"[{key}.{name}]") for name, table in tables.items()}
+
+
+def _table(table: Any, title: str) -> Table:
+    if not isinstance(table, dict):
+        raise SpgError(f"{title} must be a table of settings")
+    for key, value in table.items():
+        if isinstance(value, dict):
+            raise SpgError(
+                f"{title} holds a table {key}; the tables are [tasks.NAME], [methods.NAME] and "
+                "[pretrain], and a name with a dot needs quotes"
+            )
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _overlaid(*layers: Table) -> Table:
+    """A corpus in a later layer replaces an earlier one, whichever way each is named."""
+    merged: Table = {}
+    for layer in layers:
+        if "data" in layer or "train" in layer:
+            merged = {key: value for key, value in merged.items() if key not in _CORPUS}
+        merged |= layer
+    return merged
+
+
+def _listed(table: Table, key: str, default: Any) -> list[Any]:
+    value = table.get(key, default)
+    if value == []:
+        raise SpgError(f"{key} is an empty list")
+    return value if isinstance(value, list) else [value]
+
+
+def _expanded(path: str) -> str:
+    for name in re.findall(r"\$\{(\w+)\}", path):
+        if name not in os.environ:
+            raise SpgError(f"{path} needs the environment variable {name}, which is not set")
+        path = path.replace(f"${{{name}}}", os.environ[name])
+    return path
+
+
+def _folder(out: Path, task: str, method: str, seed: int) -> Path:
+    return out / file_name(task) / file_name(method) / f"seed-{seed}"
+
+
+def file_name(title: str) -> str:
+    return re.sub(r"[^\w.=+-]+", "_", title).strip(".") or "_"

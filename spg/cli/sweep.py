@@ -1,0 +1,24 @@
+import json
+
+from spg.cli.arguments import Parser
+from spg.cli.train import parse_settings
+from spg.run.console import inert
+
+
+def run(argv: list[str]) -> None:
+    parser = Parser("sweep")
+    parser.epilog = "Any flag of spg train, after FILE, replaces the file's value for every run."
+    parser.add_argument("file", metavar="FILE", help="a TOML file of tasks, methods and seeds")
+    parser.add_argument("--out", metavar="DIR", help="by default the file's, or runs/ and its name")
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="runs side by side [1]")
+    parser.add_argument("--dry-run", action="store_true", help="check the file, and list the runs")
+    parser.add_json()
+    given, others = parser.parse_known_args(argv)
+    settings = parse_settings(others)
+    if "file" in settings:
+        parser.error("unknown flag --file")
+    from spg.analysis.sweeps.report import markdown
+    from spg.analysis.sweeps.running import sweep
+
+    results = sweep(given.file, jobs=given.jobs, dry_run=given.dry_run, out=given.out, **settings)
+    print(json.dumps(results) if given.json else inert(markdown(results)))
