@@ -24,5 +24,6 @@ def spg_algorithms() -> list[type[Trainer]]:
 @hookimpl
 def spg_encoders() -> list[type[Encoder]]:
     from spg.nn.encoders import BiLSTMEncoder, ChenManningEncoder
+    from spg.nn.transformer import TransformerEncoder
 
-    return [BiLSTMEncoder, ChenManningEncoder]
+    return [BiLSTMEncoder, ChenManningEncoder, TransformerEncoder]

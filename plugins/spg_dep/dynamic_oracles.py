@@ -203,7 +203,7 @@ def _eager_costs(
         stacked, top = stack[row, : depth[row]], stack[row, depth[row] - 1]
         lefts, rights = costs[row, arc_eager.FIRST_LEFT : first_right], costs[row, first_right:]
         if waiting[row] == 0:
-            # ROOT(label) gives up the top word's arcs to the stack; UNSHIFT gives up its being root.
+            # ROOT(label) loses the top word's arcs to the stack; UNSHIFT loses its being root.
             on_stack, below = _stack_arcs(top, stacked[:-1], built[row], head)
             costs[row, arc_eager.UNSHIFT] = head[top] == 0 and below == 0
             _fill_arcs(rights, below, on_stack, label[top] if head[top] == 0 else NONE)

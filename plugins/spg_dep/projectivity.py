@@ -28,7 +28,7 @@ def lifted(head: Ints) -> Ints:
 
 @compiled
 def in_order(head: Ints) -> tuple[Ints, Ints, Ints]:
-    """Each word's rank in the in-order traversal, and the first rank and the size of its subtree."""
+    """Each word's rank in the in-order traversal, and its subtree's first rank and size."""
     count = len(head)
     size, waiting = np.ones(count, np.int64), np.zeros(count, np.int64)
     for word in range(1, count):

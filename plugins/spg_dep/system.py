@@ -1,4 +1,4 @@
-"""What the three transition systems share: the state, its features, and the numbering of actions."""
+"""What the three transition systems share: the state, its features and the actions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar

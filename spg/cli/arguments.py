@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
 from spg.cli import COMMANDS
@@ -52,7 +53,7 @@ class Parser(argparse.ArgumentParser):
 
     def add_task_settings(self, argv: Sequence[str]) -> None:
         """Every task's flags, since which task is meant may be known only from the model."""
-        for switch, value in zip(argv, argv[1:], strict=False):
+        for switch, value in pairwise(argv):
             if switch in ("--plugin", "--task") and value.endswith(".py"):
                 registry().add_file(value)
         for name, task in sorted(registry().usable("task").items()):

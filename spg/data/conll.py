@@ -56,7 +56,7 @@ class ConllFormat(Format):
     suffixes: tuple[str, ...] = (".conllu", ".conllx", ".conll")
 
     def recognises(self, head: Sequence[str]) -> bool:
-        # A row with the wrong separator or width counts, so that it is refused and not read as text.
+        # A row with the wrong separator or width counts, to be refused and not read as text.
         return any(
             re.match(r"# *(sent_id|text|global\.columns) *=|[0-9]+\t[^\t]*\t", text)
             or (_LEADING_ID.match(text) and _looks_like_cells(text))
@@ -64,7 +64,7 @@ class ConllFormat(Format):
         )
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
-        """IDs decide where a sentence ends, since editing adds blank lines and joining drops them."""
+        """IDs decide where a sentence ends: editing adds blank lines, and joining drops them."""
         block: list[Line] = []
         words, gap = 0, False
         for line in lines:

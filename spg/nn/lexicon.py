@@ -11,10 +11,11 @@ from torch import Tensor, nn
 
 from spg.core.arrays import Ints
 from spg.core.example import Sentence
+from spg.core.policy import TokenVectors
 from spg.core.settings import setting
 from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
-from spg.nn.slots import dropout_mask
+from spg.nn.slots import dropped
 
 _SPELLING = 14
 """A longer word is spelled by its first and last characters."""
@@ -94,8 +95,8 @@ class Lexicon(nn.Module):
             scale = table.square().mean().sqrt().clamp(min=1e-6)
             self.pretrained[Vocabulary.RESERVED :] = table / scale / 2
 
-    def forward(self, sentences: Sequence[Sentence], per_occurrence: bool) -> tuple[Tensor, Ints]:
-        """A vector for each distinct token, and `TokenVectors.index` into them.
+    def forward(self, sentences: Sequence[Sentence], per_occurrence: bool) -> TokenVectors:
+        """A vector for each distinct token.
 
         With `per_occurrence`, dropout treats each occurrence apart; otherwise whole types, which
         keeps the vectors few.
@@ -122,15 +123,11 @@ class Lexicon(nn.Module):
             words, parts = words[rows], [part.index_select(0, rows) for part in parts]
             index = np.arange(index.size).reshape(index.shape)
         if self.training and self.options.word_dropout:
-            dropped = torch.rand(len(words), device=device) < self.options.word_dropout
-            words = words.masked_fill(dropped & (words >= Vocabulary.RESERVED), Vocabulary.UNKNOWN)
-        return self.drop(torch.cat([self.word_table(words), *parts], dim=1)), index
-
-    def drop(self, vectors: Tensor) -> Tensor:
-        if not (self.training and self.options.dropout):
-            return vectors
-        mask = dropout_mask(vectors.shape, self.options.dropout, vectors.device)
-        return vectors * mask.to(vectors.dtype)
+            hidden = torch.rand(len(words), device=device) < self.options.word_dropout
+            words = words.masked_fill(hidden & (words >= Vocabulary.RESERVED), Vocabulary.UNKNOWN)
+        vectors = torch.cat([self.word_table(words), *parts], dim=1)
+        lengths = np.array([len(sentence) for sentence in sentences])
+        return TokenVectors(dropped(vectors, self.options.dropout * self.training), index, lengths)
 
     def _pretrained_numbers(self, forms: list[str]) -> Iterable[int]:
         exact = self.pretrained_words.numbers(map(composed, forms))

@@ -29,6 +29,13 @@ def dropout_mask(shape: Sequence[int], rate: float, device: torch.device) -> Ten
     return torch.rand(shape, device=device).ge_(rate).div_(1 - rate)
 
 
+def dropped(vectors: Tensor, rate: float) -> Tensor:
+    """Dropout. On the CPU this is faster than torch's own."""
+    if not rate:
+        return vectors
+    return vectors * dropout_mask(vectors.shape, rate, vectors.device).to(vectors.dtype)
+
+
 @define(eq=False)
 class SlotEncoding:
     """`table` has a row for each vector and slot, then the rows of empty slots and symbols."""

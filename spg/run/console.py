@@ -1,4 +1,4 @@
-"""Messages for the user. They go through the logger `spg`, whose handler writes to standard error."""
+"""Messages for the user go through the logger `spg`, whose handler writes to standard error."""
 
 import logging
 import re

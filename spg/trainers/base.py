@@ -123,7 +123,7 @@ class Batch:
         return np.asarray(self._problem.reward.maximum(self._examples), np.float64)
 
     def gather(self, items: list[Item]) -> list[Item]:
-        """Every worker's items, joined in the order of the global batch. All workers must call it."""
+        """Every worker's items, in the order of the global batch. All workers must call it."""
         return self._gather(items)
 
     def log(self, name: str, value: float) -> None:

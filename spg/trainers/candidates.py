@@ -12,7 +12,7 @@ def gold_rollout(batch: Batch) -> Rollout:
 
 
 def walkers(batch: Batch, each: int, rule: Rule, gold: bool) -> Walk:
-    """`each` walkers for every example. With `gold`, the first of them follows the static oracle."""
+    """`each` walkers for every example. With `gold`, the first follows the static oracle."""
     scripts: list[Ints] | None = None
     if gold:
         free = [np.zeros(0, np.int64)] * (each - 1)

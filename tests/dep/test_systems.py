@@ -65,15 +65,7 @@ def test_arc_standard_follows_table_1_of_le_and_fokkens():
     # waves hit stocks themselves on the Big Board
     labels = ["nsubj", "root", "dobj", "dep", "prep", "det", "nn", "pobj"]
     path = named_path("dep.arc_standard", example_of([2, 0, 2, 3, 2, 8, 8, 5], labels))
-    assert path[:7] == [
-        "SHIFT",
-        "SHIFT",
-        "LEFT(nsubj)",
-        "SHIFT",
-        "SHIFT",
-        "RIGHT(dep)",
-        "RIGHT(dobj)",
-    ]
+    assert path[:7] == "SHIFT SHIFT LEFT(nsubj) SHIFT SHIFT RIGHT(dep) RIGHT(dobj)".split()
     assert len(path) == 2 * 8
 
 
@@ -118,11 +110,4 @@ def test_features_are_chen_and_mannings():
     assert mdp.describe(state, 0, example.sentence) == "[ROOT w3] [w7]"
     observation = mdp.observe(state)[0].tolist()
     assert observation[:18] == [4, 0, -1, 8, -1, -1, 2, 3, 6, 5, 1, 7, *[-1] * 6]
-    assert [mdp.labels[label] for label in observation[18:24]] == [
-        "l2",
-        "l3",
-        "l6",
-        "l5",
-        "l1",
-        "l7",
-    ]
+    assert [mdp.labels[label] for label in observation[18:24]] == "l2 l3 l6 l5 l1 l7".split()

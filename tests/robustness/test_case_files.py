@@ -8,6 +8,7 @@ from spg_dep.conll import DependencyFormat
 from support import FILES, SMALL_BILSTM, flags, refusal
 
 FORMAT = DependencyFormat()
+OVERFIT = "--epochs 40 --learning-rate 0.02 --dropout 0 --hidden-dropout 0".split()
 
 
 def case(number):
@@ -88,25 +89,14 @@ def test_several_roots_are_skipped_or_allowed(train, tmp_path):
     assert spg.score("dep.arc_standard", case(6), case(6))["las"] == 100
     status, _, err = train(case(6))
     assert status == 2 and "1 of 1 sentences have several roots" in err and f"{case(6)}:4)" in err
-    fit = [
-        "--roots",
-        "many",
-        "--epochs",
-        "60",
-        "--learning-rate",
-        "0.02",
-        "--dropout",
-        "0",
-        "--hidden-dropout",
-        "0",
-    ]
-    assert train(case(6), *fit, "--dev", case(6), task="dep.arc_eager")[0] == 0
+    assert (
+        train(case(6), *OVERFIT, "--roots", "many", "--dev", case(6), task="dep.arc_eager")[0] == 0
+    )
     assert spg.load(tmp_path / "run").evaluate(case(6))["las"] == 100
 
 
 def test_a_crossing_of_the_root_arc_is_lifted_but_scored_as_it_is(train, tmp_path):
-    fit = ["--epochs", "60", "--learning-rate", "0.02", "--dropout", "0", "--hidden-dropout", "0"]
-    status, _, err = train(case(7), *fit, "--dev", case(7))
+    status, _, err = train(case(7), *OVERFIT, "--dev", case(7))
     assert status == 0 and "1 of 2 sentences are non-projective and were projectivised" in err
     scores = spg.load(tmp_path / "run").evaluate(case(7))
     assert (scores["words"], scores["las"]) == (8, 100 * 7 / 8)

@@ -1,0 +1,48 @@
+"""A bidirectional LSTM over token vectors."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from spg.core.policy import TokenVectors
+from spg.nn.slots import dropped
+
+
+class BiLSTM(nn.Module):
+    """A token's new vector is its forward state, then its backward state."""
+
+    def __init__(self, inputs: int, units: int, layers: int, dropout: float) -> None:
+        super().__init__()
+        self.width, self.dropout = 2 * units, dropout
+        widths = [inputs] + [self.width] * (layers - 1)
+        self.forwards = nn.ModuleList(_lstm(width, units) for width in widths)
+        self.backwards = nn.ModuleList(_lstm(width, units) for width in widths)
+
+    def forward(self, tokens: TokenVectors) -> TokenVectors:
+        count, steps = tokens.index.shape
+        # Packed sequences are slow on the CPU. Reversing each sentence in place keeps its padding
+        # behind it in both directions, where it affects nothing.
+        step, last = np.arange(steps)[:, None], tokens.lengths + 1
+        mirrored = np.where(step <= last, last - step, step) * count + np.arange(count)
+        rows = torch.from_numpy(np.stack([tokens.index.T.ravel(), mirrored.ravel()]))
+        by_step, mirror = rows.to(tokens.vectors.device)
+
+        states = tokens.vectors.index_select(0, by_step)
+        for forward, backward in zip(self.forwards, self.backwards, strict=True):
+            ahead = forward(states.view(steps, count, -1))[0].flatten(0, 1)
+            behind = backward(states.index_select(0, mirror).view(steps, count, -1))[0]
+            states = torch.cat([ahead, behind.flatten(0, 1).index_select(0, mirror)], dim=1)
+            states = dropped(states, self.dropout * self.training)
+
+        index = (np.minimum(step, last) * count + np.arange(count)).T
+        return TokenVectors(states, np.ascontiguousarray(index), tokens.lengths)
+
+
+def _lstm(inputs: int, units: int) -> nn.LSTM:
+    lstm = nn.LSTM(inputs, units)
+    for name, parameter in lstm.named_parameters():
+        if name.startswith("weight"):
+            nn.init.normal_(parameter, std=parameter.shape[1] ** -0.5)
+        else:
+            nn.init.zeros_(parameter)
+    return lstm

@@ -1,0 +1,162 @@
+"""A pretrained transformer as the encoder. It needs the extra `hf`."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from attrs import frozen
+from torch import nn
+
+from spg.core.arrays import padded
+from spg.core.errors import SpgError
+from spg.core.example import Sentence
+from spg.core.policy import Encoder, TokenVectors
+from spg.core.settings import setting
+from spg.nn.bilstm import BiLSTM
+from spg.nn.slots import dropped
+from spg.nn.subwords import Subwords
+
+_MAX_WINDOW = 512
+_MIXED_LAYERS = 4
+
+
+@frozen
+class TransformerOptions:
+    freeze: bool = setting(False, "leave the transformer's weights as they are")
+    transformer_rate: float = setting(
+        0.05, "the transformer's learning rate, as a share of the rest's", minimum=0
+    )
+    layers: int = setting(1, "BiLSTM layers above the transformer", minimum=0, fixed=True)
+    lstm_width: int = setting(256, "BiLSTM units in each direction", minimum=1, fixed=True)
+    dropout: float = setting(0.15, "dropout above the transformer", minimum=0, maximum=0.95)
+
+
+class TransformerEncoder(Encoder):
+    """A word's vector is the mean of its subwords', in a learned mix of the top layers.
+
+    The inventory holds the configuration and the tokeniser, so a saved model needs no network.
+    """
+
+    name = "hf:"
+    summary = "a Hugging Face transformer, by name or folder, fine-tuned or with --freeze"
+    Options = TransformerOptions
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "pretrain_epochs": 4,
+        "epochs": 1,
+        "learning_rate": 3e-4,
+        "hidden_dropout": 0.2,
+    }
+
+    def __init__(self, inventory: Mapping[str, Any], options: TransformerOptions) -> None:
+        super().__init__(inventory, options)
+        self.options, self.source = options, inventory["source"]
+        self.subwords = Subwords(inventory["tokenizer"], inventory["window"])
+        with _transformers(self.source) as transformers:
+            settings = dict(inventory["config"])
+            config = transformers.AutoConfig.for_model(
+                settings.pop("model_type"), **_inert(settings)
+            )
+            self.transformer = transformers.AutoModel.from_config(config).float()
+        self.transformer.requires_grad_(not options.freeze)
+        # The embeddings are a third of the weights, and a treebank touches few of them.
+        self.transformer.get_input_embeddings().requires_grad_(False)
+
+        self.width = config.hidden_size
+        self.mix = nn.Parameter(torch.zeros(min(_MIXED_LAYERS, config.num_hidden_layers + 1)))
+        self.boundaries = nn.Parameter(torch.randn(2, self.width))
+        self.bilstm = None
+        if options.layers:
+            self.bilstm = BiLSTM(self.width, options.lstm_width, options.layers, options.dropout)
+            self.width = self.bilstm.width
+
+    @classmethod
+    def inventory(
+        cls, sentences: Sequence[Sentence], options: TransformerOptions, argument: str
+    ) -> dict[str, Any]:
+        with _transformers(argument) as transformers:
+            config = transformers.AutoConfig.from_pretrained(argument, trust_remote_code=False)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(
+                argument, add_prefix_space=True, trust_remote_code=False
+            )
+        if config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
+            raise SpgError(
+                f"hf:{argument} must be a plain encoder with a fast tokeniser, like BERT"
+            )
+        # RoBERTa's positions start at 2.
+        positions = getattr(config, "max_position_embeddings", 0) - 2
+        return {
+            "source": argument,
+            "config": json.loads(config.to_json_string(use_diff=False)),
+            "tokenizer": tokenizer.backend_tokenizer.to_str(),
+            "window": min(positions, _MAX_WINDOW) if positions > 0 else _MAX_WINDOW,
+        }
+
+    def load_pretrained(self) -> None:
+        with _transformers(self.source) as transformers:
+            pretrained = transformers.AutoModel.from_pretrained(
+                self.source, trust_remote_code=False
+            )
+        self.transformer.load_state_dict(pretrained.state_dict())
+
+    def rate_scale(self, parameter: str) -> float:
+        return self.options.transformer_rate if parameter.startswith("transformer.") else 1.0
+
+    def forward(self, sentences: Sequence[Sentence]) -> TokenVectors:
+        windows, window, position, word = self.subwords.split(sentences)
+        device = self.mix.device
+        ids = torch.from_numpy(padded(windows)).to(device)
+        layers = self.transformer(
+            input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long(), output_hidden_states=True
+        ).hidden_states[-len(self.mix) :]
+
+        rows, words = torch.from_numpy(np.stack([window * ids.shape[1] + position, word])).to(
+            device
+        )
+        pieces = torch.stack(
+            [layer.flatten(0, 1).index_select(0, rows).float() for layer in layers]
+        )
+        mixed = (pieces * self.mix.softmax(0)[:, None, None]).sum(0)
+        lengths = np.array([len(sentence) for sentence in sentences])
+        sums = mixed.new_zeros(int(lengths.sum()), mixed.shape[1]).index_add(0, words, mixed)
+        # Normalising a sum gives what normalising the mean would.
+        vectors = torch.cat([self.boundaries, nn.functional.layer_norm(sums, sums.shape[1:])])
+
+        place = np.arange(lengths.max() + 2)
+        index = np.where(
+            place <= lengths[:, None], (np.cumsum(lengths) - lengths)[:, None] + place + 1, 1
+        )
+        index[:, 0] = 0
+        tokens = TokenVectors(
+            dropped(vectors, self.options.dropout * self.training), index, lengths
+        )
+        return self.bilstm(tokens) if self.bilstm else tokens
+
+
+def _inert(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A configuration without the keys through which transformers can fetch and run code."""
+    risky = ("implementation", "auto_map", "quantization", "kernel")
+    return {
+        key: _inert(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if not key.startswith("_") and not any(word in key for word in risky)
+    }
+
+
+@contextmanager
+def _transformers(source: str) -> Iterator[Any]:
+    try:
+        import transformers
+    except ImportError:
+        raise SpgError("hf: encoders need transformers; pip install transformers") from None
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # It would list the unused weights of the LM head.
+    try:
+        yield transformers
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise SpgError(f"cannot load the transformer {source!r}: {cause}") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)

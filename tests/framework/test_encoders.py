@@ -1,0 +1,169 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import spg
+from spg.data.vectors import read_vectors
+from spg.nn.subwords import Subwords
+from spg.run.registry import catalogue, find_encoder
+from support import SMALL_FLAT, refusal, weights
+
+SENTENCES = [
+    spg.Sentence(words.split(), ["T"] * len(words.split()))
+    for words in ("the owl", "a b " * 30, "otters", "the Unseen\u200b \u200b [SEP] " + "o" * 40)
+]
+LETTERS = "abcdefghijklmnopqrstuvwxyz.?"
+VOCABULARY = [
+    "[PAD]",
+    "[UNK]",
+    "[CLS]",
+    "[SEP]",
+    "the",
+    "otter",
+    *LETTERS,
+    *(f"##{c}" for c in LETTERS),
+]
+
+
+@pytest.fixture(scope="module")
+def tiny_bert(tmp_path_factory):
+    transformers = pytest.importorskip("transformers")
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    folder = tmp_path_factory.mktemp("bert")
+    numbers = {piece: number for number, piece in enumerate(VOCABULARY)}
+    tokenizer = Tokenizer(models.WordPiece(numbers, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(VOCABULARY[:4])
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    config = transformers.BertConfig(
+        vocab_size=len(VOCABULARY), num_hidden_layers=1, max_position_embeddings=24, **sizes
+    )
+    torch.manual_seed(0)
+    transformers.BertModel(config).save_pretrained(folder)
+    return folder
+
+
+def vectors_of(encoder, sentences):
+    with torch.no_grad():
+        tokens = encoder(sentences)
+    return [
+        tokens.vectors[row[: len(s) + 2]] for row, s in zip(tokens.index, sentences, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("name", ["chen-manning", "bilstm", "hf:"])
+def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request):
+    kind, argument = find_encoder(
+        name + str(request.getfixturevalue("tiny_bert")) if ":" in name else name
+    )
+    options = kind.Options()
+    encoder = kind(kind.inventory(SENTENCES[:2], options, argument), options).eval()
+    for sentence, together in zip(SENTENCES, vectors_of(encoder, SENTENCES), strict=True):
+        assert together.shape == (len(sentence) + 2, encoder.width)
+        assert torch.allclose(together, vectors_of(encoder, [sentence])[0], atol=1e-5)
+
+
+def test_the_bilstm_equals_torchs_bidirectional_one():
+    from spg.nn.bilstm import BiLSTM
+
+    ours, theirs = BiLSTM(3, 4, 2, 0.0), torch.nn.LSTM(3, 4, 2, bidirectional=True)
+    theirs.load_state_dict(
+        {
+            name.replace("l0", f"l{layer}") + suffix: value
+            for lstms, suffix in ((ours.forwards, ""), (ours.backwards, "_reverse"))
+            for layer, lstm in enumerate(lstms)
+            for name, value in lstm.state_dict().items()
+        }
+    )
+    vectors, index = torch.randn(9, 3), np.array([[0, 2, 3, 4, 5, 1], [0, 6, 1, 1, 1, 1]])
+    tokens = ours(spg.TokenVectors(vectors, index, np.array([4, 1])))
+    for row, end in enumerate((6, 3)):
+        expected = theirs(vectors[index[row, :end]])[0]
+        assert torch.allclose(tokens.vectors[tokens.index[row, :end]], expected, atol=1e-6)
+
+
+def test_subwords_align_with_words_across_windows(tiny_bert):
+    subwords = Subwords((tiny_bert / "tokenizer.json").read_text(), window=10)
+    words = ["the", "otters", "\u200b", "ab", "[SEP]"] * 5
+    windows, window, position, word = subwords.split([spg.Sentence(["a"]), spg.Sentence(words)])
+    assert all(len(ids) <= 10 and ids[0] == 2 and ids.index(3) == len(ids) - 1 for ids in windows)
+    spelled = [""] * 26
+    for number, place, owner in zip(window, position, word, strict=True):
+        spelled[owner] += VOCABULARY[windows[number][place]].removeprefix("##")
+    assert spelled == ["a", *["the", "otters", "?", "ab", "[UNK]sep[UNK]"] * 5]
+
+
+@pytest.mark.parametrize("freeze", [True, False])
+def test_a_transformer_trains_and_its_model_loads_without_it(tiny_bert, treebank, tmp_path, freeze):
+    source = shutil.copytree(tiny_bert, tmp_path / "bert")
+    settings = {
+        "pretrain_epochs": 1,
+        "epochs": 1,
+        "lstm_width": 4,
+        "train_limit": 8,
+        "freeze": freeze,
+    }
+    model = spg.train(
+        "dep.arc_eager",
+        "apg",
+        encoder=f"hf:{source}",
+        data=treebank,
+        out=tmp_path / "run",
+        **settings,
+    )
+    name = "encoder.layer.0.output.dense.weight"
+    kept = weights(tmp_path / "run")[f"encoder.transformer.{name}"] == weights(source)[name]
+    assert kept == freeze
+    shutil.rmtree(source)
+    long = [["the", "otters"] * 100]
+    assert spg.load(tmp_path / "run").nbest(long, 2) == model.nbest(long, 2)
+
+
+@pytest.mark.parametrize("task", catalogue()["tasks"])
+def test_every_task_trains_on_a_transformer(tiny_bert, tmp_path, task):
+    settings = {"epochs": 2, "train_limit": 10, "lstm_width": 4, "hidden": 8}
+    spg.train(task, encoder=f"hf:{tiny_bert}", out=tmp_path, **settings)
+    first, second = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
+    assert 0 < second["train"]["loss"] < first["train"]["loss"] * 1.1
+
+
+def test_a_folder_that_is_no_transformer_is_refused(cli, tiny_bert, tmp_path):
+    message = refusal(cli("train", "--task", "dep.swap", "--encoder", f"hf:{tmp_path}"))
+    assert "cannot load the transformer" in message
+    assert "needs an argument" in refusal(cli("train", "--task", "dep.swap", "--encoder", "hf"))
+
+
+@pytest.mark.parametrize("header", ["", "4 2\n"])
+def test_glove_and_word2vec_files_are_read(tmp_path, header):
+    (tmp_path / "v").write_text(header + "the 1 2 \n. . . 3 4e0\nrare 5 6\nowl 7 -8\nthe 0 0\n")
+    vectors = read_vectors(tmp_path / "v", {"owl", "the"}, limit=2)
+    assert {w: v.tolist() for w, v in vectors.items()} == {
+        "the": [1, 2],
+        ". . .": [3, 4],
+        "owl": [7, -8],
+    }
+
+
+@pytest.mark.parametrize("line", ["b 1", "b 1 x", "b 1 nan", "b 0.1 0.2 0.3"])
+def test_a_bad_vector_is_located(tmp_path, line):
+    (tmp_path / "v").write_text(f"a 1 2\n{line}\n")
+    with pytest.raises(spg.InputError, match=re.escape("v:2: expected a word and 2 finite")):
+        read_vectors(tmp_path / "v", (), 10)
+
+
+def test_vectors_reach_unseen_words_and_stay_in_the_model(treebank, tmp_path):
+    (tmp_path / "v").write_text("owl 1 0\nfalcon 0 1\nkestrel 0 1\nanvil -1 0\n")
+    settings = SMALL_FLAT | {"vectors": tmp_path / "v", "use_tags": False, "epochs": 1}
+    spg.train("dep.swap", data=treebank, out=tmp_path / "run", **settings)
+    (tmp_path / "v").unlink()
+    model = spg.load(tmp_path / "run")
+    falcon, kestrel, anvil = (model.nbest([["a", w]], 2) for w in ("Falcon", "kestrel", "anvil"))
+    assert falcon == kestrel != anvil
