@@ -1,6 +1,7 @@
 """Column files with a word on each line and its entity tag, read without loss."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -43,12 +44,25 @@ class EntityFormat(Format):
         self.word, self.entity, self.scheme = word, entity, scheme
 
     def recognises(self, head: Sequence[str]) -> bool:
+        if any(re.match(r'[ \t"]*(-DOCSTART-|# sent_id *=)', text) for text in head):
+            return True
         texts = word_lines(head)
         rows = [text.split() for text in texts]
+        delimited = sum(
+            "\t" in text.strip() or bool(_TAG_AFTER_MARK.search(text)) for text in texts
+        )
+        # Text may hold an "O" or a "B-12", but not in the same place on line after line.
+        places = Counter(
+            (len(row), column)
+            for row in rows
+            for column in range(1, len(row))
+            if _surely_tag(row[column])
+        )
+        aligned = max(places.values(), default=0)
         return (
-            any(re.match(r'[ \t"]*(-DOCSTART-|# sent_id *=)', text) for text in head)
-            or all(len(cells) == 1 for cells in rows)
-            or 2 * sum(map(_has_columns, texts)) > len(texts)
+            all(len(row) == 1 for row in rows)
+            or 2 * delimited > len(rows)
+            or 2 * aligned > max(len(rows), 2)
         )
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
@@ -65,10 +79,10 @@ class EntityFormat(Format):
         layout = block.layout
         lines: list[list[str] | str] = []
         words: list[str] = []
-        location = block.location
+        location, last_word = block.location, -1
         for number, text in block.lines:
             cells = split_columns(text, layout.options)
-            kind = layout.kind(text, cells, bool(words))
+            kind = layout.kind(text, cells, within_sentence=number == last_word + 1)
             if kind != "word":
                 lines.append(_verbatim(text, cells, layout) + "\n" * (kind == "document"))
                 continue
@@ -78,6 +92,7 @@ class EntityFormat(Format):
                 location = location._replace(line=number)
             lines.append(cells)
             words.append(cells[layout.word])
+            last_word = number
         if len(block.lines) >= _MAX_LINES and len(words) <= MAX_WORDS:
             raise block.error(location.line, f"the sentence has {_MAX_LINES:,} lines or more")
         rows = Rows(lines, layout)
@@ -101,9 +116,8 @@ class EntityFormat(Format):
         return "\n".join(texts).rstrip("\n") + "\n\n"
 
 
-def _has_columns(text: str) -> bool:
-    tagged = any(is_tag(cell) and (cell == "O" or "-" in cell) for cell in text.split()[1:])
-    return tagged or "\t" in text.strip() or _TAG_AFTER_MARK.search(text) is not None
+def _surely_tag(word: str) -> bool:
+    return is_tag(word) and word != "I"
 
 
 def _sentences(lines: Iterable[Line], layout: Layout) -> Iterator[list[Line]]:

@@ -41,7 +41,8 @@ def take_inventory(task: PlainTask, examples: Sequence[Example]) -> dict[str, An
     if not inventory["token_slots"]:
         raise mdp.mistake("observe", "returned no position; the policy must look at some word")
     if inventory["feature_slots"]:
-        inventory["features"] = sorted({*map(str, mdp.names), *_features(mdp, examples)})
+        seen = {str(feature) for feature in _features(mdp, examples) if feature is not None}
+        inventory["features"] = list(dict.fromkeys([*map(str, mdp.names), *sorted(seen)]))
     return inventory
 
 
@@ -84,7 +85,7 @@ def _is_name(action: Any) -> bool:
     return type(action) in (str, int, float, bool)
 
 
-def _features(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[str]:
+def _features(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[Any]:
     """The symbols along gold paths and random ones. A fault is left for rollouts to report."""
     task, rng = mdp.task, Random(0)
     has_gold = task._defines("gold_actions")
@@ -98,7 +99,7 @@ def _features(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[str]:
             for _ in range(mdp.step_limit(len(sentence))):
                 if task.finished(sentence, value):
                     break
-                yield from map(str, mdp.listed("features", task.features(sentence, value)))
+                yield from mdp.listed("features", task.features(sentence, value))
                 if not (legal := mdp.listed("legal", task.legal(sentence, value))):
                     break
                 if (action := next(script, None)) not in legal:

@@ -61,6 +61,7 @@ class PlainMDP(MDP[PlainState]):
         self.token_slots: int = inventory["token_slots"]
         self._symbol = {text: number for number, text in enumerate(inventory["features"])}
         self.symbols = [len(self._symbol)] * inventory["feature_slots"]
+        self._has_features = task._defines("features")
         self._warned = False
 
     def start(self, sentences: Sequence[Sentence]) -> PlainState:
@@ -136,7 +137,7 @@ class PlainMDP(MDP[PlainState]):
         inside = np.minimum(np.maximum(table + 1, 0), state.length[rows, None] + 1)
         observation[rows, : self.token_slots] = np.fmax(inside, -1)
 
-        if self.symbols:
+        if self._has_features:
             slots = list(map(self.task.features, sentences, values))
             texts = map(str, self._flat("features", slots, len(self.symbols)))
             numbers = np.fromiter(map(self._symbol.get, texts, repeat(-1)), np.int64)

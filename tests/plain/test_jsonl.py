@@ -1,0 +1,88 @@
+import gzip
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import spg
+from spg.data import read_examples
+from spg.plain.jsonl import JsonLines
+from spg.plain.values import immutable
+
+ONE, TWO = '{"words": ["a", "}{"], "output": [1, 0]}', '{"id": 7, "words": ["é"], "output": "x"}'
+
+words = st.lists(st.text(min_size=1, max_size=5), min_size=1, max_size=4)
+outputs = st.recursive(
+    st.integers() | st.booleans() | st.text(max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=2)
+    ),
+    max_leaves=5,
+)
+
+
+def read(tmp_path, content, **keywords):
+    path = tmp_path / "data.jsonl"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(read_examples(path, JsonLines(), **keywords))
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(words, outputs), min_size=1, max_size=3))
+def test_what_is_written_reads_back(tmp_path_factory, pairs):
+    examples = [spg.Example(spg.Sentence(tokens), immutable(gold)) for tokens, gold in pairs]
+    text = "".join(JsonLines().write(example, example.gold) for example in examples)
+    again = read(tmp_path_factory.getbasetemp(), text)
+    assert again == examples
+    assert "".join(JsonLines().write(example, example.gold) for example in again) == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"\ufeff{ONE}\r\n \r\n\r\n{TWO}",
+        f"{ONE}{TWO}",
+        f"{ONE}\ufeff{TWO}\n",
+        f"{ONE}\n{TWO}\n".encode("utf-16"),
+        gzip.compress(f"{ONE}\n{TWO}\n".encode()),
+    ],
+    ids=["editor", "joined", "joined-with-mark", "utf-16", "gzip"],
+)
+def test_files_as_people_save_them(tmp_path, content):
+    written = [JsonLines().write(example, example.gold) for example in read(tmp_path, content)]
+    assert written == [f"{ONE}\n", f"{TWO}\n"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"words": ["a"], "output": ', "invalid JSON at column 27"),
+        ('["a"]', 'no "words" key'),
+        ('{"words": "a b", "output": 1}', "list of non-empty strings"),
+        ('{"words": ["\\ud800"], "output": 1}', "list of non-empty strings"),
+        ('{"words": [], "output": 1}', "no words"),
+        ('{"words": ["a"], "tags": [], "output": 1}', "a string for each word"),
+        ('{"words": ["a"]}', '"output" is missing'),
+        ("[" * 100_000, "nested more than 200 deep"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_line_is_located_or_skipped(tmp_path, line, message):
+    content = f"{ONE}\n\n{line}\n{TWO}\n"
+    with pytest.raises(spg.InputError, match=f"data.jsonl:3: .*{message}"):
+        read(tmp_path, content)
+    assert len(read(tmp_path, content, options=spg.ReadOptions(skip_invalid=True))) == 2
+
+
+def test_prediction_takes_text_or_records_and_ranks_stay_json(tmp_path):
+    (text,) = read(tmp_path, "{ a }\n", gold=False)
+    (record,) = read(tmp_path, '{"words": ["{", "a", "}"]}', gold=False)
+    assert text == record
+    ranked = json.loads(JsonLines().write_ranked(text, (1,), 2, -0.5))
+    assert ranked == {"words": ["{", "a", "}"], "output": [1], "rank": 2, "log_prob": -0.5}
+
+
+def test_an_output_that_json_cannot_hold_is_refused():
+    with pytest.raises(spg.SpgError, match="give the task its own format"):
+        JsonLines().write(spg.Example(spg.Sentence("a")), object())
