@@ -1,4 +1,4 @@
-"""Learning curves as SVG: dev scores against epochs on the left, and against seconds on the right."""
+"""Learning curves as SVG: dev scores against epochs, and against seconds."""
 
 import math
 from collections.abc import Mapping, Sequence
