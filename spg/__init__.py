@@ -41,8 +41,8 @@ if TYPE_CHECKING:
     from spg.core.task import Splits as Splits
     from spg.core.task import Task as Task
     from spg.kit.checking import check as check
-    from spg.plain.task import PlainTask as PlainTask
     from spg.kit.tracing import trace as trace
+    from spg.plain.task import PlainTask as PlainTask
     from spg.run.model import Model as Model
     from spg.run.registry import catalogue as catalogue
     from spg.run.scoring import score as score

@@ -20,7 +20,10 @@ from spg.run.registry import find_task
 FILES = Path(__file__).parent / "fixtures" / "files"
 PIECES = [
     *(bytes([byte]) for byte in b'\t\n\r ()#_-.,;"=[]{}:\\019\0\x1a\xff'),
-    *(text.encode() for text in "\ufeff \xa0 \u2028 \x85 ² ٣ e\u0301 -1 1-2 1.1 nan 1e99".split(" ")),
+    *(
+        text.encode()
+        for text in "\ufeff \xa0 \u2028 \x85 ² ٣ e\u0301 -1 1-2 1.1 nan 1e99".split(" ")
+    ),
     *(text.encode() for text in "-NONE- -LRB- -DOCSTART- B- I-X E-X S-X O null \\ud800".split()),
     *(b"\n\n", b"\n1\t", b"# sent_id = a\n", b"\xff\xfe", b"9" * 5000, b"(" * 3000, b"[" * 3000),
 ]
@@ -76,12 +79,16 @@ def task_reader(names, files=()):
 def json_lines_reader():
     from spg.plain.jsonl import JsonLines
 
-    return format_reader([JsonLines()], [b'{"words": ["a", "b"], "tags": ["X", "Y"], "output": [1, 0]}\n' * 2])
+    return format_reader(
+        [JsonLines()], [b'{"words": ["a", "b"], "tags": ["X", "Y"], "output": [1, 0]}\n' * 2]
+    )
 
 
 def parameter_reader():
     task = find_task("con.span")
-    rules = b"# rules\nLABELED 1\nDELETE_LABEL TOP\nDELETE_LABEL ,\nEQ_LABEL ADVP PRT\nCUTOFF_LEN 40\n"
+    rules = (
+        b"# rules\nLABELED 1\nDELETE_LABEL TOP\nDELETE_LABEL ,\nEQ_LABEL ADVP PRT\nCUTOFF_LEN 40\n"
+    )
     return lambda file, _: task(task.Options(evalb=str(file))).metric(), [rules]
 
 

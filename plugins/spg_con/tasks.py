@@ -48,7 +48,10 @@ class _TreeTask(Task):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        return {"boundaries": "halves", "lstm_width": 128} if encoder == "bilstm" else {}
+        if encoder != "bilstm":
+            return {}
+        sizes = {"lstm_width": 128, "spelling_width": 64, "tag_width": 32}
+        return sizes | {"boundaries": "halves", "batch_words": 768}
 
     def format(self) -> PennFormat:
         return PennFormat(self.options.wrapper)
@@ -146,6 +149,10 @@ class TopDownTask(_ChainTask):
 
 class _StackTask(_TreeTask):
     Options = StackOptions
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        return {**super().defaults(encoder, algo), "pretrain_epochs": 9}
 
     def _inventory(self, examples: Sequence[Example], system: Any) -> dict[str, Any]:
         return {

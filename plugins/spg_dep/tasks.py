@@ -49,9 +49,19 @@ class DependencyTask(Task):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        if encoder == "chen-manning":
-            return {"features": "chen-manning"}
-        return {}
+        if encoder != "chen-manning":
+            return {}
+        return {
+            "features": "chen-manning",
+            "tag_width": 32,
+            "min_count": 3,
+            "pretrain_epochs": 10,
+            "pretrain_batch_words": 512,
+            "epochs": 9,
+            "batch_words": 1024,
+            "learning_rate": 3e-3,
+            "sampling_dropout": False,
+        }
 
     def format(self) -> DependencyFormat:
         return DependencyFormat(ConllColumn[self.options.tag_column.upper()])

@@ -5,53 +5,74 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from spg.core.arrays import Floats, Ints, compiled
 
 
-def sum_bags(table: Tensor, bags: Tensor) -> Tensor:
-    """[bags, width]: the sum of `table`'s rows for each row of `bags`."""
-    if table.device.type != "cpu":
-        return torch.nn.functional.embedding_bag(bags, table, mode="sum")
-    if torch.is_grad_enabled() and table.requires_grad:
-        return _SumBags.apply(table, bags)
-    return torch.from_numpy(_gather(table.detach().numpy(), bags.numpy()))
+def sum_bags(left: Tensor, right: Tensor, bags: Tensor, split: int) -> Tensor:
+    """[bags, width]: the sum of the rows that each bag names, where -1 names none.
+
+    A bag's first `split` columns name rows of `left`, and its others rows of `right`.
+    """
+    if left.device.type != "cpu":
+        return portable_sum_bags(left, right, bags, split)
+    if torch.is_grad_enabled() and (left.requires_grad or right.requires_grad):
+        return _SumBags.apply(left, right, bags, split)
+    return _summed(left, right, bags, split)
+
+
+def portable_sum_bags(left: Tensor, right: Tensor, bags: Tensor, split: int) -> Tensor:
+    first, second = (
+        embedding_bag(rows.clamp(min=0), table, mode="sum", per_sample_weights=(rows >= 0).float())
+        for table, rows in ((left, bags[:, :split]), (right, bags[:, split:]))
+    )
+    return first + second
 
 
 class _SumBags(torch.autograd.Function):
     """On the CPU, `embedding_bag` sorts its indices on the way back, which costs more than this."""
 
     @staticmethod
-    def forward(ctx: Any, table: Tensor, bags: Tensor) -> Tensor:
-        ctx.bags, ctx.height = bags.numpy(), len(table)
-        return torch.from_numpy(_gather(table.detach().numpy(), ctx.bags))
+    def forward(ctx: Any, left: Tensor, right: Tensor, bags: Tensor, split: int) -> Tensor:
+        ctx.layout = bags.numpy(), split, len(left), len(right)
+        return _summed(left, right, bags, split)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return torch.from_numpy(_scatter(gradient.contiguous().numpy(), ctx.bags, ctx.height)), None
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        left, right = _scatter(gradient.contiguous().numpy(), *ctx.layout)
+        return torch.from_numpy(left), torch.from_numpy(right), None, None
+
+
+def _summed(left: Tensor, right: Tensor, bags: Tensor, split: int) -> Tensor:
+    tables = left.detach().numpy(), right.detach().numpy()
+    return torch.from_numpy(_gather(*tables, bags.numpy(), split))
 
 
 @compiled
-def _gather(table: Floats, bags: Ints) -> Floats:
-    sums = np.zeros((len(bags), table.shape[1]), table.dtype)
+def _gather(left: Floats, right: Floats, bags: Ints, split: int) -> Floats:
+    sums = np.zeros((len(bags), left.shape[1]), left.dtype)
     for bag in range(len(bags)):
         total = sums[bag]
-        for row in bags[bag]:
-            if row >= len(table):
-                raise IndexError("an observation's symbol is out of range")
-            addend = table[row]
-            for unit in range(len(total)):
-                total[unit] += addend[unit]
+        for column, row in enumerate(bags[bag]):
+            if row >= 0:
+                addend = left[row] if column < split else right[row]
+                for unit in range(len(total)):
+                    total[unit] += addend[unit]
     return sums
 
 
 @compiled
-def _scatter(gradient: Floats, bags: Ints, height: int) -> Floats:
-    table = np.zeros((height, gradient.shape[1]), gradient.dtype)
+def _scatter(
+    gradient: Floats, bags: Ints, split: int, left_height: int, right_height: int
+) -> tuple[Floats, Floats]:
+    left = np.zeros((left_height, gradient.shape[1]), gradient.dtype)
+    right = np.zeros((right_height, gradient.shape[1]), gradient.dtype)
     for bag in range(len(bags)):
         addend = gradient[bag]
-        for row in bags[bag]:
-            total = table[row]
-            for unit in range(len(total)):
-                total[unit] += addend[unit]
-    return table
+        for column, row in enumerate(bags[bag]):
+            if row >= 0:
+                total = left[row] if column < split else right[row]
+                for unit in range(len(total)):
+                    total[unit] += addend[unit]
+    return left, right

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from spg.core.policy import TokenVectors
-from spg.nn.slots import dropped
+from spg.nn.dropout import dropped
 
 
 class BiLSTM(nn.Module):

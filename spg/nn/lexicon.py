@@ -15,7 +15,7 @@ from spg.core.policy import TokenVectors
 from spg.core.settings import setting
 from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
-from spg.nn.slots import dropped
+from spg.nn.dropout import dropped
 
 _SPELLING = 14
 """A longer word is spelled by its first and last characters."""

@@ -15,6 +15,7 @@ from spg.core.arrays import Ints, compiled
 from spg.core.policy import Policy, TokenVectors, Visits
 from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags
+from spg.nn.dropout import dropout_mask
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -24,25 +25,13 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 _SYMBOL_WIDTH = 32
 
 
-def dropout_mask(shape: Sequence[int], rate: float, device: torch.device) -> Tensor:
-    """A mask to multiply by. Unlike `nn.Dropout`, it can be applied twice."""
-    return torch.rand(shape, device=device).ge_(rate).div_(1 - rate)
-
-
-def dropped(vectors: Tensor, rate: float) -> Tensor:
-    """Dropout. On the CPU this is faster than torch's own."""
-    if not rate:
-        return vectors
-    return vectors * dropout_mask(vectors.shape, rate, vectors.device).to(vectors.dtype)
-
-
 @define(eq=False)
 class SlotEncoding:
-    """`table` has a row for each vector and slot, then the rows of empty slots and symbols."""
+    """`tokens` has a row for each vector and slot; `symbols` has the bias, then each column's."""
 
-    table: Tensor
+    tokens: Tensor
+    symbols: Tensor
     index: Ints
-    first_symbol_row: int
     masks: Tensor | None
 
 
@@ -50,7 +39,7 @@ class SlotLayer(nn.Module):
     """A hidden layer over observations whose columns are token positions, then symbols.
 
     `symbols` gives the number of values that each symbol column can take. In any column, -1 means
-    empty.
+    empty, and adds nothing.
     """
 
     def __init__(
@@ -62,10 +51,9 @@ class SlotLayer(nn.Module):
         self.activation = _ACTIVATIONS[options.activation]
         self.project = nn.Linear(token_width, token_slots * options.hidden, bias=False)
         self.bias = nn.Parameter(torch.zeros(options.hidden))
-        self.empty = nn.Parameter(torch.zeros(token_slots, options.hidden))
         # Columns with equally many values are taken to hold the same kind of symbol.
         self.symbols = nn.ParameterDict(
-            {str(size): torch.randn(size + 1, _SYMBOL_WIDTH) for size in sorted(set(symbols))}
+            {str(size): torch.randn(size, _SYMBOL_WIDTH) for size in sorted(set(symbols))}
         )
         self.project_symbols = nn.Parameter(
             torch.empty(len(symbols), _SYMBOL_WIDTH, options.hidden)
@@ -75,37 +63,47 @@ class SlotLayer(nn.Module):
         nn.init.uniform_(self.project_symbols, -bound, bound)
 
         self._sizes = list(symbols)
-        heights = [1] * token_slots + [size + 1 for size in symbols]
-        self._empty_rows = np.cumsum([1, *heights[:-1]], dtype=np.int64)  # Row 0 is the bias.
+        self._first_rows = np.cumsum([1, *symbols], dtype=np.int64)
 
     def encode(self, tokens: TokenVectors) -> SlotEncoding:
-        projected = self.project(tokens.vectors).view(-1, self.options.hidden)
+        projected = self.project(tokens.vectors).view(-1, self.options.hidden).float()
         with torch.autocast(projected.device.type, enabled=False):
             symbol_rows = [
                 self.symbols[str(size)] @ weights
                 for size, weights in zip(self._sizes, self.project_symbols.unbind(), strict=True)
             ]
-            table = torch.cat([projected.float(), self.bias[None], self.empty, *symbol_rows])
+            symbols = torch.cat([self.bias[None], *symbol_rows])
         masks = None
         if self.training and self.options.hidden_dropout:
             shape = tokens.index.size, self.options.hidden
-            masks = dropout_mask(shape, self.options.hidden_dropout, table.device)
-        return SlotEncoding(table, tokens.index, len(projected), masks)
+            masks = dropout_mask(shape, self.options.hidden_dropout, projected.device)
+        return SlotEncoding(projected, symbols, tokens.index, masks)
 
     def forward(
         self, encoding: SlotEncoding, example: Ints, observation: Ints, extra: Tensor | None = None
     ) -> Tensor:
         """[rows, hidden], after the activation and dropout. `extra` is added before them."""
-        rows = _table_rows(
-            encoding.index,
-            example,
-            observation,
-            self.token_slots,
-            encoding.first_symbol_row,
-            self._empty_rows,
-        )
-        bags = torch.from_numpy(rows).to(encoding.table.device)
-        total = sum_bags(encoding.table, bags[:, :-1])
+        return self._hidden(encoding, self._bags(encoding, example, observation), extra)
+
+    def logits(
+        self, encoding: SlotEncoding, example: Ints, observation: Ints, output: nn.Module
+    ) -> Tensor:
+        """`output(self(encoding, example, observation))`, computed once for states that look alike.
+
+        Samples that part at one action mostly see the same slots again a few steps later.
+        """
+        bags, inverse = _distinct_rows(self._bags(encoding, example, observation))
+        logits = output(self._hidden(encoding, bags, None))
+        if len(bags) == len(inverse):
+            return logits
+        return logits.index_select(0, torch.from_numpy(inverse).to(logits.device))
+
+    def _bags(self, encoding: SlotEncoding, example: Ints, observation: Ints) -> Ints:
+        return _table_rows(encoding.index, example, observation, self.token_slots, self._first_rows)
+
+    def _hidden(self, encoding: SlotEncoding, rows: Ints, extra: Tensor | None) -> Tensor:
+        bags = torch.from_numpy(rows).to(encoding.tokens.device)
+        total = sum_bags(encoding.tokens, encoding.symbols, bags[:, :-1], self.token_slots)
         hidden = self.activation(total if extra is None else total + extra)
         if encoding.masks is None:
             return hidden
@@ -131,21 +129,16 @@ class SlotPolicy(Policy[SlotEncoding]):
         return self.slots.encode(tokens)
 
     def score(self, encoding: SlotEncoding, visits: Visits, memory: None) -> Tensor:
-        rows = visits.undecided
-        return self.output(self.slots(encoding, visits.example[rows], visits.observation[rows]))
+        example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
+        return self.slots.logits(encoding, example, seen, self.output)
 
 
 @compiled
 def _table_rows(
-    index: Ints,
-    example: Ints,
-    observation: Ints,
-    token_slots: int,
-    first_symbol_row: int,
-    empty_rows: Ints,
+    index: Ints, example: Ints, observation: Ints, token_slots: int, first_rows: Ints
 ) -> Ints:
     """For each state, the table row of each column, that of the bias, and its dropout mask's."""
-    columns, positions = len(empty_rows), index.shape[1]
+    columns, positions = token_slots + len(first_rows) - 1, index.shape[1]
     if observation.shape[1] != columns:
         raise IndexError("an observation needs one column for each slot of the policy")
     rows = np.empty((len(example), columns + 2), np.int64)
@@ -153,14 +146,44 @@ def _table_rows(
         signature = 0
         for column in range(columns):
             value = max(observation[row, column], -1)
-            if column < token_slots and value >= positions:
-                raise IndexError("an observation points past the end of its sentence")
-            if column < token_slots and value >= 0:
+            if value < 0:
+                rows[row, column] = -1
+            elif column < token_slots:
+                if value >= positions:
+                    raise IndexError("an observation points past the end of its sentence")
                 rows[row, column] = index[sentence, value] * token_slots + column
             else:
-                rows[row, column] = first_symbol_row + empty_rows[column] + value + 1
+                rows[row, column] = first_rows[column - token_slots] + value
+                if rows[row, column] >= first_rows[column - token_slots + 1]:
+                    raise IndexError("an observation's symbol is out of range")
             signature += (value + 1) * (2 * column + 1)
-        rows[row, columns] = first_symbol_row
+        rows[row, columns] = 0
         # The mask depends on the state alone, so sampling and rescoring see the same network.
         rows[row, columns + 1] = sentence * positions + signature % positions
     return rows
+
+
+@compiled
+def _distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows in the order of first occurrence, and each row's place among them."""
+    distinct, inverse = np.empty_like(rows), np.empty(len(rows), np.int64)
+    buckets, count = np.full(2 * len(rows) + 1, -1, np.int64), 0
+    for row in range(len(rows)):
+        code = 0
+        for value in rows[row]:
+            code = (code * 1_000_003 + value) & 0xFFFFFFFFFF
+        bucket = code % len(buckets)
+        while buckets[bucket] >= 0:
+            known, same = distinct[buckets[bucket]], 0
+            while same < len(known) and known[same] == rows[row, same]:
+                same += 1
+            if same == len(known):
+                break
+            bucket = (bucket + 1) % len(buckets)
+        if buckets[bucket] < 0:
+            buckets[bucket] = count
+            for column in range(rows.shape[1]):
+                distinct[count, column] = rows[row, column]
+            count += 1
+        inverse[row] = buckets[bucket]
+    return distinct[:count], inverse

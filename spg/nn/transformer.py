@@ -16,7 +16,7 @@ from spg.core.example import Sentence
 from spg.core.policy import Encoder, TokenVectors
 from spg.core.settings import setting
 from spg.nn.bilstm import BiLSTM
-from spg.nn.slots import dropped
+from spg.nn.dropout import dropped
 from spg.nn.subwords import Subwords
 
 _MAX_WINDOW = 512

@@ -89,13 +89,14 @@ class Loop:
         if self.run.batch_sentences:
             batches = random_batches(len(lengths), self.run.batch_sentences, rng)
         else:
-            batches = shuffled_batches(lengths, self.run.batch_words, rng)
+            batches = shuffled_batches(lengths, phase.batch_words, rng)
         sampling_seed, dropout_seed = rng.integers(2**62, size=2).tolist()
         torch.manual_seed(dropout_seed + self.workers.rank)
         # One divisor for all batches, so that every sentence weighs the same in any of them.
         mean_words = lengths.sum() / len(batches)
 
         self.model.network.train()
+        self.model.policy.train(phase.policy_dropout)
         remaining = self.phases[self.progress.phase :]
         with EpochReport(remaining, epoch + 1, len(batches), self.board) as report:
             for number, ids in enumerate(batches):

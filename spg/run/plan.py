@@ -25,7 +25,9 @@ class Phase:
     trainer: Trainer
     epochs: int
     learning_rate: float
+    batch_words: int
     from_scratch: bool
+    policy_dropout: bool = True
 
 
 def settle(config: Config, train: Sequence[Example], device: torch.device) -> Config:
@@ -38,10 +40,11 @@ def settle(config: Config, train: Sequence[Example], device: torch.device) -> Co
         return getattr(run, key) if key in config.given else default
 
     # A small corpus gets smaller batches and more epochs, or it would see too few updates.
-    batch_words = chosen(
-        "batch_words", min(run.batch_words, max(_MIN_BATCH_WORDS, words // _MIN_BATCHES))
-    )
-    stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * batch_words / words))
+    largest = max(_MIN_BATCH_WORDS, words // _MIN_BATCHES)
+    batch_words = chosen("batch_words", min(run.batch_words, largest))
+    usual_first = chosen("batch_words", min(run.pretrain_batch_words or run.batch_words, largest))
+    first_words = chosen("pretrain_batch_words", usual_first)
+    stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * first_words / words))
     long, short = (math.ceil(stretch * epochs) for epochs in (run.pretrain_epochs, run.epochs))
 
     pretrains = config.trainer.pretrains and has_oracle and not run.init
@@ -58,7 +61,8 @@ def settle(config: Config, train: Sequence[Example], device: torch.device) -> Co
         precision = "bfloat16" if has_fast_bfloat16(device) else "float32"
     settled = attrs.evolve(
         run,
-        batch_words=int(batch_words),
+        batch_words=int(chosen("batch_words", first_words if from_scratch else batch_words)),
+        pretrain_batch_words=int(first_words),
         pretrain_epochs=int(pretrain_epochs),
         epochs=int(chosen("epochs", long if from_scratch else short)),
         learning_rate=chosen(
@@ -73,8 +77,11 @@ def settle(config: Config, train: Sequence[Example], device: torch.device) -> Co
 def phases(config: Config) -> list[Phase]:
     run = config.run
     from_scratch = not (run.pretrain_epochs or run.init)
-    main = Phase(run.algo, config.trainer, run.epochs, run.learning_rate, from_scratch)
+    dropout = run.sampling_dropout or from_scratch or not config.trainer.pretrains
+    schedule = run.epochs, run.learning_rate, run.batch_words
+    main = Phase(run.algo, config.trainer, *schedule, from_scratch, dropout)
     if not run.pretrain_epochs:
         return [main]
-    rate = run.pretrain_learning_rate
-    return [Phase("pretrain", Supervised(), run.pretrain_epochs, rate, from_scratch=True), main]
+    words = run.pretrain_batch_words or run.batch_words
+    schedule = run.pretrain_epochs, run.pretrain_learning_rate, words
+    return [Phase("pretrain", Supervised(), *schedule, from_scratch=True), main]

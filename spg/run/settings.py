@@ -41,8 +41,14 @@ class RunOptions:
     weight_decay: float = setting(0.01, "weight decay", minimum=0)
     clip: float = setting(5.0, "the largest gradient norm; 0 for no clipping", minimum=0)
     batch_words: int = setting(512, "words in a batch, over all workers", minimum=1)
+    pretrain_batch_words: int | None = setting(
+        None, "words in a batch of pretraining, if they differ from --batch-words", minimum=1
+    )
     batch_sentences: int | None = setting(
         None, "instead of --batch-words, batches of this many random sentences", minimum=1
+    )
+    sampling_dropout: bool = setting(
+        True, "keep the policy's dropout while policy gradient fine-tunes; the encoder's stays"
     )
 
     seed: int = setting(1, "the seed of all randomness", minimum=0, maximum=2**63 - 1)

@@ -24,8 +24,12 @@ ALGORITHMS = {
 # one sentence, which leaves a worker idle.
 COMMON = SMALL_FLAT | {
     **dict.fromkeys(("dropout", "word_dropout", "hidden_dropout", "pretrain_epochs"), 0),
-    "task": "dep.arc_standard", "optimizer": "sgd", "learning_rate": 0.1, "epochs": 3,
-    "train_limit": 11, "batch_sentences": 5,
+    "task": "dep.arc_standard",
+    "optimizer": "sgd",
+    "learning_rate": 0.1,
+    "epochs": 3,
+    "train_limit": 11,
+    "batch_sentences": 5,
 }
 
 

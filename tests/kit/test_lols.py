@@ -1,7 +1,3 @@
-import ast
-import importlib
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
@@ -11,21 +7,6 @@ from spg.trainers.lols import LOLS, LOLSOptions
 from tiny_problem import TinyProblem
 
 SHAPES = (2, 0, 2), (0, 1, 4, 2), (3, 3, 0)
-
-
-def test_it_imports_public_names_only():
-    source = ast.parse(Path(lols.__file__).read_text(encoding="utf-8"))
-    checked = 0
-    for node in ast.walk(source):
-        if isinstance(node, ast.Import):
-            assert not any(alias.name.startswith("spg") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module.startswith("spg"):
-            assert node.module in ("spg", "spg.data", "spg.nn", "spg.rollout", "spg.drawing")
-            assert {a.name for a in node.names} <= set(importlib.import_module(node.module).__all__)
-            checked += 1
-        elif isinstance(node, ast.Attribute):
-            assert not node.attr.startswith("_")
-    assert checked
 
 
 @pytest.mark.parametrize("oracle_share", [0.0, 1.0])

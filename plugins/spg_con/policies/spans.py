@@ -38,10 +38,10 @@ class _TwoHeads(Policy[Encodings]):
         return Encodings(self.structure.encode(places), self.label.encode(places))
 
     def _structure_logits(self, encoding: Encodings, example: Ints, spans: Ints) -> Tensor:
-        return self.structure_output(self.structure(encoding.structure, example, spans))
+        return self.structure.logits(encoding.structure, example, spans, self.structure_output)
 
     def _label_logits(self, encoding: Encodings, example: Ints, span: Ints) -> Tensor:
-        return self.label_output(self.label(encoding.label, example, span))
+        return self.label.logits(encoding.label, example, span, self.label_output)
 
 
 class SpanPolicy(_TwoHeads):

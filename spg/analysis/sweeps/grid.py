@@ -26,7 +26,7 @@ _CORPUS = ("data", "train", "dev")
 _PATHS = (*_CORPUS, "test", "init", "plugin", "vectors", "out")
 _NOT_AXES = ("seed", "beam")
 _OF_METHODS = ("algo", "epochs", "learning_rate")
-_OF_PRETRAINING = {"pretrain_epochs": "epochs", "pretrain_learning_rate": "learning_rate"}
+_OF_PRETRAINING = {f"pretrain_{key}": key for key in ("epochs", "learning_rate", "batch_words")}
 
 Table = dict[str, Any]
 
@@ -115,12 +115,12 @@ def _cell(
     trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
     if (needs := trainer(build(trainer.Options, settings)).needs()) > has:
         raise _Refused(f"{trainer.name} needs {needs}, but the task has {has}")
-    if method.get("pretrain_epochs", 0) != 0 or "pretrain_learning_rate" in method:
+    if any(method.get(key) for key in _OF_PRETRAINING):
         raise SpgError("methods share their pretraining, so set it for the task or in [pretrain]")
 
     own, testing = _parted({k: v for k, v in settings.items() if k not in _OF_PRETRAINING})
     shared = {key: v for key, v in _overlaid(task, overrides).items() if not _is_of_methods(key)}
-    shared = {_OF_PRETRAINING.get(key, key): value for key, value in shared.items()}
+    shared |= {name: shared.pop(key) for key, name in _OF_PRETRAINING.items() if key in shared}
     kept = {key: value for key, value in overrides.items() if not _is_of_methods(key)}
     first, first_testing = _parted(_overlaid(shared, pretrain, kept) | {"algo": "supervised"})
     unpretrained = "pretrain_epochs" in method or first.get("epochs") in (0, "0")

@@ -1,0 +1,39 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+import spg
+from spg.analysis.significance import paired_bootstrap
+from spg_seq.entities import EntityScores
+from support import refusal
+
+
+def test_the_bootstrap_agrees_with_all_resamples_of_a_tiny_corpus():
+    a = np.array([[1, 2, 2], [0, 1, 3], [2, 3, 2], [1, 1, 1], [0, 2, 1]], float)
+    b = np.array([[2, 2, 2], [1, 1, 2], [1, 3, 3], [1, 1, 1], [2, 2, 3]], float)
+
+    def gain(rows):
+        before, after = (counts[list(rows)].sum(0) for counts in (a, b))
+        return 200 * (after[0] / after[1:].sum() - before[0] / before[1:].sum())
+
+    gains, delta = np.array(list(map(gain, itertools.product(range(5), repeat=5)))), gain(range(5))
+    result = paired_bootstrap(EntityScores(), a, b, "f1")
+    assert result["delta"] == pytest.approx(delta)
+    assert result["p_value"] == pytest.approx(np.mean(abs(gains - delta) >= delta), abs=0.02)
+    assert result["interval"] == pytest.approx(np.percentile(gains, [2.5, 97.5]), abs=3)
+
+
+def test_comparing_files(cli, parser, treebank, tmp_path):
+    gold, guess = treebank / "toy-ud-train.conllu", tmp_path / "guess.conllu"
+    spg.load(parser).predict_file(gold, guess)
+    command = "compare", "--task", "dep.swap", "--resamples", 500, gold
+    first, again = (json.loads(cli(*command, guess, gold, "--json")[1]) for _ in range(2))
+    assert first == again
+    assert (first["a"], first["b"]) == (spg.score("dep.swap", gold, guess)["las"], 100)
+    assert 0 < first["interval"][0] < first["delta"] and first["p_value"] < 0.01
+
+    same = spg.compare("dep.swap", gold, guess, guess, resamples=50)
+    assert (same["delta"], same["p_value"]) == (0, 1)
+    assert "--score must be one of" in refusal(cli(*command, guess, gold, "--score", "bleu"))

@@ -1,0 +1,70 @@
+import json
+import statistics
+from xml.etree import ElementTree
+
+import pytest
+
+import spg
+from support import SMALL_FLAT, history, refusal, weights
+
+TABLES = """
+[tasks.standard]
+task = "dep.arc_standard"
+[tasks.swap]
+task = "dep.swap"
+seed = 1
+[methods.further]
+algo = "supervised"
+[methods.oracle]
+algo = "dynamic-oracle"
+"""
+
+
+@pytest.fixture
+def grid(treebank, tmp_path):
+    settings = SMALL_FLAT | {"data": str(treebank), "test": str(treebank / "toy-ud-dev.conllu")}
+    settings |= {"seed": [1, 2], "train_limit": 10, "pretrain_epochs": 2, "epochs": 1}
+    settings |= {"learning_rate": 0.02, "analyze": True, "out": str(tmp_path / "out")}
+    file = tmp_path / "grid.toml"
+    file.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()) + TABLES)
+    return file
+
+
+def test_a_sweep_shares_pretraining_reports_and_skips_what_is_finished(cli, grid, treebank):
+    results, out = spg.sweep(grid), grid.parent / "out"
+    rows = {(row["task"], row["method"]): row for row in results["rows"]}
+    assert len(rows) == 5 and "swap, oracle" in results["left_out"][0]
+    runs = [out / "standard" / "oracle" / f"seed-{seed}" for seed in (1, 2)]
+    scores = [spg.load(run).evaluate(treebank / "toy-ud-dev.conllu")["las"] for run in runs]
+    las = rows["standard", "oracle"]["scores"]["test"]["las"]
+    assert (las["mean"], las["deviation"]) == (statistics.fmean(scores), statistics.stdev(scores))
+    best = max(line["dev"]["las"] for line in history(out / "standard/pretrained/seed-1"))
+    assert history(runs[0])[0]["dev"]["las"] == best
+    assert "analysis" in rows["standard", "oracle"] and "analysis" not in rows["swap", "further"]
+    assert f"{las['mean']:.2f} ± {las['deviation']:.2f}" in (out / "grid.md").read_text("utf-8")
+    assert ElementTree.parse(out / "grid-standard.svg").getroot().tag.endswith("svg")
+
+    written = {file: file.stat().st_mtime_ns for file in out.rglob("*.safetensors")}
+    assert spg.sweep(grid) == results
+    assert written == {file: file.stat().st_mtime_ns for file in written}
+    assert "was run with epochs 1, not 2" in refusal(cli("sweep", grid, "--epochs", 2))
+
+
+def test_jobs_side_by_side_give_the_same_models(grid):
+    grid.write_text(grid.read_text().replace(TABLES, 'task = "dep.swap"\n'))
+    folders = [grid.parent / name for name in ("alone", "together")]
+    for jobs, out in enumerate(folders, 1):
+        spg.sweep(grid, jobs=jobs, out=out, pretrain_epochs=0)
+    for seed in (1, 2):
+        alone, together = (out / "dep.swap" / "supervised" / f"seed-{seed}" for out in folders)
+        assert weights(alone) == weights(together)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("sampels = 3", "sampels"), ("hidden = 7", "shares the pretrained"), ("epochs = []", "empty")],
+)
+def test_a_mistake_in_the_last_method_is_refused_before_any_run(cli, grid, line, message):
+    grid.write_text(grid.read_text() + line)
+    assert message in refusal(cli("sweep", grid))
+    assert not (grid.parent / "out").exists()
