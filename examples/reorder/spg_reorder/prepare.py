@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from spg.data import read_lines
 
-SHORTEST, LONGEST = 4, 12
+SHORTEST, LONGEST = 5, 20
 
 
 def sentences(path: str) -> Iterator[list[str]]:
