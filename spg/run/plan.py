@@ -45,6 +45,8 @@ def settle(config: Config, train: Sequence[Example], device: torch.device) -> Co
     usual_first = chosen("batch_words", min(run.pretrain_batch_words or run.batch_words, largest))
     first_words = chosen("pretrain_batch_words", usual_first)
     stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * first_words / words))
+    if not (run.data or run.train):
+        stretch = 1  # A sample is easy, and there to give a quick first run.
     long, short = (math.ceil(stretch * epochs) for epochs in (run.pretrain_epochs, run.epochs))
 
     pretrains = config.trainer.pretrains and has_oracle and not run.init

@@ -11,44 +11,18 @@ from spg.data.vectors import read_vectors
 from spg.nn.subwords import Subwords
 from spg.run.registry import catalogue, find_encoder
 from support import SMALL_FLAT, refusal, weights
+from tiny_bert import VOCABULARY, save_tiny_bert
 
 SENTENCES = [
     spg.Sentence(words.split(), ["T"] * len(words.split()))
     for words in ("the owl", "a b " * 30, "otters", "the Unseen\u200b \u200b [SEP] " + "o" * 40)
 ]
-LETTERS = "abcdefghijklmnopqrstuvwxyz.?"
-VOCABULARY = [
-    "[PAD]",
-    "[UNK]",
-    "[CLS]",
-    "[SEP]",
-    "the",
-    "otter",
-    *LETTERS,
-    *(f"##{c}" for c in LETTERS),
-]
 
 
 @pytest.fixture(scope="module")
 def tiny_bert(tmp_path_factory):
-    transformers = pytest.importorskip("transformers")
-    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-
-    folder = tmp_path_factory.mktemp("bert")
-    numbers = {piece: number for number, piece in enumerate(VOCABULARY)}
-    tokenizer = Tokenizer(models.WordPiece(numbers, unk_token="[UNK]"))
-    tokenizer.normalizer = normalizers.BertNormalizer()
-    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    tokenizer.add_special_tokens(VOCABULARY[:4])
-    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
-    config = transformers.BertConfig(
-        vocab_size=len(VOCABULARY), num_hidden_layers=1, max_position_embeddings=24, **sizes
-    )
-    torch.manual_seed(0)
-    transformers.BertModel(config).save_pretrained(folder)
-    return folder
+    pytest.importorskip("transformers")
+    return save_tiny_bert(tmp_path_factory.mktemp("bert"))
 
 
 def vectors_of(encoder, sentences):

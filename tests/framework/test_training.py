@@ -46,6 +46,21 @@ def test_pretraining_and_init_give_the_same_run(parser, treebank, tmp_path):
     assert history(tmp_path / "run")[0]["dev"] == history(parser)[-3]["dev"]
 
 
+def test_pretraining_has_its_own_batch_size(treebank, tmp_path):
+    settings = SMALL_FLAT | {"pretrain_epochs": 1, "epochs": 1, "data": treebank, "out": tmp_path}
+    spg.train("dep.swap", "apg", pretrain_batch_words=1, batch_words=10**6, **settings)
+    assert [record["step"] for record in history(tmp_path)] == [50, 50, 51]
+
+
+def test_no_sampling_dropout_turns_off_the_policys_dropout(parser, treebank, tmp_path):
+    def reward(name, **settings):
+        spg.train(algo="apg", init=parser, data=treebank, out=tmp_path / name, epochs=1, **settings)
+        return history(tmp_path / name)[-1]["train"]["reward"]
+
+    without = reward("off", sampling_dropout=False, hidden_dropout=0.9)
+    assert without == reward("zero", hidden_dropout=0) > reward("on", hidden_dropout=0.9)
+
+
 def test_policy_gradient_can_start_from_scratch(treebank, tmp_path):
     settings = SMALL_FLAT | {"pretrain_epochs": 0, "epochs": 1}
     spg.train("dep.swap", "apg", data=treebank, out=tmp_path / "run", **settings)

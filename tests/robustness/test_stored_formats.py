@@ -1,0 +1,50 @@
+"""Whatever a release stored opens in this version, and behaves as it did."""
+
+import json
+import shutil
+
+import pytest
+
+import spg
+from spg.run.blueprint import FORMAT
+from spg.run.registry import registry
+from stored_models import FOLDER, answers
+from support import history
+
+EXPECTED = {
+    file.parent.name: json.loads(file.read_text()) for file in FOLDER.glob("*/expected.json")
+}
+MODELS = [(version, name) for version in sorted(EXPECTED) for name in EXPECTED[version]["models"]]
+
+
+def test_every_format_has_fixtures():
+    assert set(EXPECTED) == {f"format-{number + 1}" for number in range(FORMAT)}
+
+
+@pytest.mark.parametrize(("version", "name"), MODELS)
+def test_a_stored_model_predicts_the_same(version, name, request):
+    if '"hf:' in (FOLDER / version / name / "model.json").read_text("utf-8"):
+        pytest.importorskip("transformers")
+    request.addfinalizer(registry.cache_clear)
+    registry().add_file(FOLDER / "sorting.py")
+    found, expected = answers(spg.load(FOLDER / version / name)), EXPECTED[version]["models"][name]
+    assert found["outputs"] == expected["outputs"]
+    assert found["log_probs"] == pytest.approx(expected["log_probs"], abs=1e-3)
+
+
+@pytest.mark.parametrize("version", sorted(EXPECTED))
+def test_a_stored_run_resumes_and_its_configuration_repeats(version, tmp_path):
+    run, data = (
+        shutil.copytree(FOLDER / version / "run", tmp_path / "run"),
+        FOLDER / version / "data",
+    )
+    before = history(run)
+    spg.train(out=run, resume=True, data=data)
+    *earlier, last = history(run)
+    assert earlier == before
+    # Another torch may draw other dropout masks, so the match is loose.
+    assert last["train"]["reward"] == pytest.approx(
+        EXPECTED[version]["last_epoch"]["reward"], rel=0.25
+    )
+    spg.train(config=run / "config.toml", data=data, out=tmp_path / "again")
+    assert [r["step"] for r in history(tmp_path / "again")] == [r["step"] for r in history(run)]
