@@ -68,3 +68,12 @@ def test_a_mistake_in_the_last_method_is_refused_before_any_run(cli, grid, line,
     grid.write_text(grid.read_text() + line)
     assert message in refusal(cli("sweep", grid))
     assert not (grid.parent / "out").exists()
+
+
+def test_the_example_experiments_are_valid(cli, corpora, request, monkeypatch, tmp_path):
+    monkeypatch.setenv("DATA", str(corpora))
+    files = list((request.config.rootpath / "examples/experiments").glob("*.toml"))
+    assert files
+    for file in files:
+        status, _, err = cli("sweep", file, "--dry-run", "--out", tmp_path / file.stem)
+        assert status == 0, err

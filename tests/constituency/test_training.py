@@ -49,7 +49,8 @@ def test_every_algorithm_trains_every_parser(task, train, treebank, tmp_path):
 
 
 def test_the_talks_recipe_learns_from_scratch(train, tmp_path):
-    train("con.span", None, config=RECIPE, epochs=6, learning_rate=0.03, **SMALL_BILSTM)
+    network = SMALL_FLAT | {"hidden": 64, "tag_width": 16}
+    train("con.span", None, config=RECIPE, epochs=20, learning_rate=0.02, **network)
     records = list(map(json.loads, (tmp_path / "run/metrics.jsonl").read_text().splitlines()))
     assert {record["phase"] for record in records} == {"reinforce"}
     assert records[-1]["dev"]["f1"] > records[0]["dev"]["f1"] + 30

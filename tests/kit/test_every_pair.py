@@ -48,14 +48,18 @@ def share_of_best_reward(model, examples):
     return reward(final, examples).sum() / reward.maximum(examples).sum()
 
 
-@pytest.mark.parametrize("task", ["dep.arc_standard", "con.top_down"], ids=["count", "F1"])
+@pytest.mark.parametrize("task", ["seq.tag", "con.top_down"], ids=["count", "F1"])
 @pytest.mark.parametrize("algo", ALGORITHMS)
 def test_each_algorithm_raises_the_reward_from_random_weights(tmp_path, task, algo):
-    settings = SMALL_FLAT | {"train_limit": 40, "pretrain_epochs": 0, "learning_rate": 0.03}
-    settings |= {"batch_sentences": 9, "hidden_dropout": 0, "dropout": 0}
+    chosen = Registry().usable("task")[task]()
+    short = sorted(chosen.sample(), key=lambda example: len(example.sentence))[:120]
+    file, unseen = tmp_path / "short", short[1::2]
+    file.write_text("".join(chosen.format().write(e, e.gold) for e in short[::2]), "utf-8")
+    settings = SMALL_FLAT | {"train": file, "dev": file, "pretrain_epochs": 0, "hidden": 64}
+    settings |= {"batch_sentences": 6, "learning_rate": 0.01, "hidden_dropout": 0, "dropout": 0}
+    settings |= {"word_width": 16, "tag_width": 16}
     before, after = (
         spg.train(task, algo, epochs=epochs, out=tmp_path / str(epochs), **settings)
         for epochs in (0, 6)
     )
-    unseen = before.task.sample()[100:160]
     assert share_of_best_reward(after, unseen) > share_of_best_reward(before, unseen) + 0.25

@@ -10,25 +10,26 @@ from spg.data import read_lines
 SHORTEST, LONGEST = 5, 20
 
 
-def sentences(path: str) -> Iterator[list[str]]:
-    words: list[str] = []
+def tagged_sentences(path: str) -> Iterator[list[tuple[str, str]]]:
+    tokens: list[tuple[str, str]] = []
     for line in read_lines(path):
-        number, _, rest = line.text.partition("\t")
-        if number == "1" and words:
-            yield words
-            words = []
-        if number.isdecimal():
-            words.append(rest.partition("\t")[0])
-    yield words
+        cells = line.text.split("\t")
+        if cells[0] == "1" and tokens:
+            yield tokens
+            tokens = []
+        if cells[0].isdecimal():
+            tokens.append((cells[1], cells[3]))
+    yield tokens
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("conllu")
     rng = random.Random(0)
-    for words in sentences(parser.parse_args().conllu):
-        if SHORTEST <= len(words) <= LONGEST:
-            print(json.dumps({"words": rng.sample(words, len(words)), "output": words}))
+    for tokens in tagged_sentences(parser.parse_args().conllu):
+        if SHORTEST <= len(tokens) <= LONGEST:
+            words, tags = zip(*rng.sample(tokens, len(tokens)), strict=True)
+            print(json.dumps({"words": words, "tags": tags, "output": [w for w, _ in tokens]}))
 
 
 if __name__ == "__main__":
