@@ -64,7 +64,7 @@ class TransitionSystem(MDP[Configuration]):
             example=np.arange(len(sentences)),
             stack=np.zeros(shape, np.int16),
             depth=np.full(len(sentences), self.root_on_stack, np.int16),
-            buffer=lengths[:, None] - np.arange(shape[1], dtype=np.int16),
+            buffer=(lengths[:, None] - np.arange(shape[1])).astype(np.int16),
             waiting=lengths,
             head=np.full(shape, NONE, np.int16),
             label=np.full(shape, NONE, np.int16),

@@ -53,8 +53,9 @@ def _help(settings: dict[str, Any]) -> Parser:
     parser.epilog = "Give --task, --algo or --encoder with --help to see their own settings."
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings; flags win")
     parser.add_settings("the run", fields_of(RunOptions), defaults)
-    for owner in filter(None, (task, trainer, encoder)):
-        parser.add_settings(owner.name, fields_of(owner.Options), defaults)
+    for owner in (task, trainer, encoder):
+        if owner is not None:
+            parser.add_settings(owner.name, fields_of(owner.Options), defaults)
     parser.add_settings("the policy", fields_of(PolicyOptions), defaults)
     parser.add_reading()
     return parser

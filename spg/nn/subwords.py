@@ -34,7 +34,8 @@ class Subwords:
         its subwords is read from one where it has context on both sides.
         """
         windows: list[list[int]] = []
-        window_of, position_of, sizes = [], [], []
+        sizes: list[int] = []
+        window_of, position_of = [], []
         for sentence in sentences:
             pieces = [self._pieces(word) for word in sentence.words]
             sizes += map(len, pieces)

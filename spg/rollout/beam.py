@@ -11,7 +11,7 @@ class Beam(Chooser):
     """Beam search. Each sentence gets up to `width` trajectories, the likeliest first."""
 
     def __init__(self, sentences: int, width: int) -> None:
-        self._keys = np.zeros(sentences)
+        self._keys: Floats = np.zeros(sentences)
         self._ended_keys = np.full((sentences, width), -np.inf)
         self._ended_nodes = np.full((sentences, width), -1, np.int64)
 

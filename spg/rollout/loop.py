@@ -107,7 +107,8 @@ def roll_out(
     Prediction turns `keep_states` off, which leaves the result's observations and masks empty.
     """
     state = mdp.start(sentences)
-    parent = action = np.full(len(state), -1, np.int64)
+    parent: Ints = np.full(len(state), -1, np.int64)
+    action = parent
     first_node = 0
     visited, costs, endings, ending_nodes = [], [], [], []
 

@@ -28,7 +28,7 @@ class Walk(Chooser):
         self.needs_policy = rule is not None
         self._rule = rule
         self._rows = np.array(examples, np.int64)
-        self._scripts = np.zeros((len(examples), 0), np.int64)
+        self._scripts: Ints = np.zeros((len(examples), 0), np.int64)
         if scripts is not None:
             self._scripts = padded(scripts)
         self._leaves = np.full(len(examples), -1, np.int64)

@@ -14,7 +14,7 @@ def choose_device(name: str) -> torch.device:
         raise SpgError(f"--device must be auto, cpu, cuda or cuda:N, not {name!r}")
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", 0))
+    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
     if index >= (count := torch.cuda.device_count()):
         raise SpgError(
             f"--device {name} needs GPU {index}, but torch sees {count}; try --device cpu"

@@ -176,7 +176,7 @@ class Model:
 
         # Derivations of one output can crowd a full beam, so search those sentences more widely.
         full = np.bincount(final.example) == width
-        crowded = [n for n in np.flatnonzero(full) if len(ranked[n]) < k]
+        crowded = [n for n in np.flatnonzero(full).tolist() if len(ranked[n]) < k]
         if crowded and width < 16 * k:
             wider = self._ranked([sentences[number] for number in crowded], 4 * width, k)
             for number, candidates in zip(crowded, wider, strict=True):

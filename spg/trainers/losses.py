@@ -26,7 +26,7 @@ def optimal_set_loss(logits: Tensor, optimal: Tensor, margin: float = 0.0) -> Te
 
 def group_sum(values: Floats, group: Ints) -> Floats:
     """[trajectories]: the sum of the values in each one's group."""
-    return np.bincount(group, values)[group]
+    return np.bincount(group, values).astype(float, copy=False)[group]
 
 
 def tempered_weights(log_probs: Floats, group: Ints, alpha: float) -> Floats:

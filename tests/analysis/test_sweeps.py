@@ -33,6 +33,7 @@ def grid(treebank, tmp_path):
 def test_a_sweep_shares_pretraining_reports_and_skips_what_is_finished(cli, grid, treebank):
     results, out = spg.sweep(grid), grid.parent / "out"
     rows = {(row["task"], row["method"]): row for row in results["rows"]}
+    assert results["control"] == "further"
     assert len(rows) == 5 and "swap, oracle" in results["left_out"][0]
     runs = [out / "standard" / "oracle" / f"seed-{seed}" for seed in (1, 2)]
     scores = [spg.load(run).evaluate(treebank / "toy-ud-dev.conllu")["las"] for run in runs]

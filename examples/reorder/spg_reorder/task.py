@@ -1,9 +1,8 @@
 """Restore the order of shuffled words."""
 
-import math
 import random
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import spg
 
@@ -13,7 +12,7 @@ Words = tuple[str, ...]
 
 class Reorder(spg.PlainTask):
     name = "reorder"
-    summary = "restore the order of shuffled words, with BLEU as the reward"
+    summary = "restore the order of shuffled words"
     pointers = True
 
     def start(self, sentence: spg.Sentence) -> State:
@@ -40,21 +39,21 @@ class Reorder(spg.PlainTask):
         return [min(len(sentence) - len(state), 5)]
 
     def score(self, output: Words, gold: Words) -> float:
-        """Sentence BLEU in percent, with add-one smoothing. The words and the length are right."""
-        precisions = []
-        for n in (2, 3, 4):
-            mine, right = (
-                Counter(words[i : i + n] for i in range(len(words) - n + 1))
-                for words in (output, gold)
-            )
-            precisions.append(((mine & right).total() + 1) / (right.total() + 1))
-        return 100 * math.prod(precisions) ** (1 / 4)
+        """The percentage of word pairs that are in the right order."""
+        places = self.places(gold)
+        ranks = [places[word].pop(0) for word in output]
+        pairs = [first < second for first, second in combinations(ranks, 2)]
+        return 100 * sum(pairs) / len(pairs) if pairs else 100
+
+    def places(self, words: Sequence[str]) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for i, word in enumerate(words):
+            places.setdefault(word, []).append(i)
+        return places
 
     def gold_actions(self, sentence: spg.Sentence, gold: Words) -> list[int]:
-        positions: dict[str, list[int]] = {}
-        for i, word in enumerate(sentence.words):
-            positions.setdefault(word, []).append(i)
-        return [positions[word].pop() for word in gold]
+        places = self.places(sentence.words)
+        return [places[word].pop() for word in gold]
 
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
         rng = random.Random(0)

@@ -92,7 +92,8 @@ def _grid(top: Table, overrides: Table, name: str) -> Grid:
     names = list(dict.fromkeys(job.method for job in jobs.values()))
     if special["control"] not in (None, *names):
         raise SpgError(f"control must be one of {', '.join(names)}, not {special['control']!r}")
-    return Grid(out, special["control"] or names[0], list(jobs.values()), refusals)
+    first = next(name for name in names if name != PRETRAINED)
+    return Grid(out, special["control"] or first, list(jobs.values()), refusals)
 
 
 class _Refused(Exception):

@@ -52,7 +52,8 @@ class Job:
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> "Job":
         parent = fields["parent"] and cls.from_fields(fields["parent"])
-        return cls(**fields | {"testing": Testing(**fields["testing"]), "parent": parent})
+        fields = fields | {"testing": Testing(**fields["testing"]), "parent": parent}
+        return cls(**fields)
 
     def record(self) -> dict[str, Any]:
         """What is done so far. It lies beside the run's folder, which belongs to training."""

@@ -41,7 +41,7 @@ def _row(runs: Runs, control: Runs) -> dict[str, Any]:
     best = [max(history, key=lambda line: line["dev"][key])["dev"] for history in histories]
     figures = {"dev": _spreads([percentages(scores) for scores in best])}
     figures["last dev"] = _spreads([{key: history[-1]["dev"][key]} for history in histories])
-    row = {
+    row: Record = {
         "task": job.task,
         "method": job.method,
         "seeds": [job.settings["seed"] for job, _ in runs],
