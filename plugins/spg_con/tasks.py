@@ -152,7 +152,7 @@ class _StackTask(_TreeTask):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        return {**super().defaults(encoder, algo), "pretrain_epochs": 9}
+        return {**super().defaults(encoder, algo), "pretrain_epochs": 9, "epochs": 4}
 
     def _inventory(self, examples: Sequence[Example], system: Any) -> dict[str, Any]:
         return {
