@@ -150,7 +150,7 @@ class Subject:
         walks: list[tuple[Example, Callable[[View], int]]] = []
         for number, example in enumerate(self.examples):
             legal: Bools = self.mdp.legal(self.mdp.start([example.sentence]))
-            width = legal.shape[1]
+            width: int = legal.shape[1]
             orders: list[np.ndarray] = [np.arange(width), -np.arange(width)]
             orders += [rng.random(width) for _ in range(_STUBBORN_WALKS - 2)]
             if number in (0, _SHORTEST - 1):
