@@ -26,8 +26,11 @@ class Fault(Exception):
 
 
 @contextmanager
-def blaming(example: Example | None, actions: Sequence[int] = ()) -> Iterator[None]:
-    """Turn an exception of the task's code into a fault. `actions` may grow meanwhile."""
+def blaming(example: Example | None, actions: Sequence[int] = (), fix: str = "") -> Iterator[None]:
+    """Turn an exception of the task's code into a fault. `actions` may grow meanwhile.
+
+    `fix` is the advice for an exception that arose outside the author's code.
+    """
     try:
         yield
     except (Fault, Skip):
@@ -36,7 +39,8 @@ def blaming(example: Example | None, actions: Sequence[int] = ()) -> Iterator[No
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if _is_authors(Path(frame.filename))]
         frame = (own or frames)[-1]
-        fix = f"see {frame.filename}:{frame.lineno}, in {frame.name}: {frame.line}"
+        if own or not fix:
+            fix = f"see {frame.filename}:{frame.lineno}, in {frame.name}: {frame.line}"
         raise Fault(f"{type(error).__name__}: {error}", fix, example, actions) from error
 
 

@@ -1,6 +1,7 @@
 """Checks of how gold is read, rewarded and kept from the policy."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -91,7 +92,8 @@ def _after_showing(subject: Subject, example: Example, actions: Sequence[int]) -
     """Replay, once everything that may know gold has been told this example's."""
     _written_and_read(subject, example, example.gold)
     if subject.oracle is not None:
-        subject.oracle.path(example)
+        with suppress(Exception):  # A broken oracle is no leak; its own check reports it.
+            subject.oracle.path(example)
     subject.replay(example, actions, judged=True)
     return subject.replay(example, actions)
 

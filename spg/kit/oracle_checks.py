@@ -12,6 +12,7 @@ from spg.kit.search import Level, last_mismatch, search
 from spg.kit.subject import Episode, Subject, View, spread
 from spg.rollout.advice import losses
 
+_WHOLE_PATH = "the path must be a whole legal rollout, even where gold cannot be built"
 _GOLD_PATHS, _ENDGAMES = 300, 6
 _ENDGAME_SHARE = 20
 """An endgame gets the budget divided by this, since several are tried for each example."""
@@ -41,7 +42,7 @@ def static_oracle_is_best(subject: Subject) -> str:
     examples = [*subject.corpus[:_GOLD_PATHS], *spread(subject.corpus[_GOLD_PATHS:], _GOLD_PATHS)]
     unreachable = 0
     for example in examples:
-        with blaming(example):
+        with blaming(example, fix=_WHOLE_PATH):
             path, reachable = subject.oracle.path(example), subject.oracle.reachable(example)
         episode = subject.replay(example, path)
         if not episode.finished or len(episode.actions) < len(path):
@@ -70,8 +71,7 @@ def _broken_path(episode: Episode, path: Sequence[int]) -> Fault:
     else:
         legal = shortened(list(episode.views[-1].legal))
         problem = f"the oracle takes action {path[taken]}, but the legal ones are {legal}"
-    fix = "the path must be a whole legal rollout, even where gold cannot be built"
-    return Fault(problem, fix, episode.example, episode.actions)
+    return Fault(problem, _WHOLE_PATH, episode.example, episode.actions)
 
 
 def _require_top_reward(subject: Subject, episode: Episode, route: str, fix: str) -> None:

@@ -134,6 +134,11 @@ class ShortPath(Lengths):
         return oracle
 
 
+class IllegalGoldAction(Lengths):
+    def legal(self, sentence, state):
+        return ["long"] if len(state) == 1 else self.actions
+
+
 class AllIsFree(Lengths):
     exact_costs = False
 
@@ -203,6 +208,7 @@ class Crashes(Lengths):
         (RewardIsALoss, "reward", 1, "earns 1, and gold 0"),
         (WrongPath, "static", 2, "earns 1 of 2"),
         (ShortPath, "static", 1, "oracle's path"),
+        (IllegalGoldAction, "static", 0, "whole legal rollout"),
         (AllIsFree, "dynamic", 1, "following the cheapest actions"),
         (WrongAfterTwoErrors, "exact", 3, "costs 2; it costs 1"),
         (WrongEarlyInLongSentences, "loss", 30, "costs add up to"),
