@@ -17,7 +17,9 @@ def train(data: Path, dev: Path, model: Path, quick: bool) -> None:
     parser = CRFConstituencyParser.build(
         str(model / "model"), build=True, **files, **network, **schedule
     )
-    parser.train(**files, epochs=1 if quick else 100, patience=10, checkpoint=False, amp=False)
+    # It saves no model while dev F1 is 0, so a quick run needs many small updates.
+    length = {"epochs": 1, "batch_size": 100} if quick else {"epochs": 100}
+    parser.train(**files, **length, patience=10, checkpoint=False, amp=False)
 
 
 def parse(model: Path, source: Path, output: Path) -> None:
