@@ -1,7 +1,9 @@
 """Timing a whole process on one thread."""
 
 import os
+import resource
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -20,10 +22,17 @@ def measure(*command: str | Path, repeats: int = 1) -> Usage:
 
 
 def _once(command: list[str]) -> Usage:
+    # A child's peak memory starts at its parent's, so this small script launches the command.
+    launcher = [sys.executable, __file__, *command]
+    result = subprocess.run(launcher, env=os.environ | ONE_THREAD, stdout=subprocess.PIPE)
+    if result.returncode:
+        raise SystemExit(f"{' '.join(command)} ended with status {result.returncode}")
+    return Usage(*map(float, result.stdout.split()))
+
+
+if __name__ == "__main__":
     start = time.perf_counter()
-    process = subprocess.Popen(command, env=os.environ | ONE_THREAD, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{' '.join(command)} ended with status {process.returncode}")
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
+    print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+    sys.exit(status)
