@@ -30,3 +30,9 @@ def test_plugins_import_public_names_only(pattern):
                 imported |= {(node.module, alias.name) for alias in node.names}
     assert imported
     assert not [(module, name) for module, name in imported if name not in LISTED.get(module, ())]
+
+
+def test_lols_reads_no_private_attribute():
+    source = ast.parse((ROOT / "spg/trainers/lols.py").read_text("utf-8"))
+    attributes = [node.attr for node in ast.walk(source) if isinstance(node, ast.Attribute)]
+    assert attributes and not [name for name in attributes if name.startswith("_")]

@@ -32,11 +32,10 @@ def train(data: Path, dev: Path, model: Path, quick: bool) -> None:
         subprocess.run([sys.executable, "-m", "spacy", *arguments.split()], cwd=model, check=True)
 
     run("init config config.cfg -l en -p parser -o efficiency --force")
+    brief = "--training.max_steps 101 --training.eval_frequency 100" if quick else ""
     run(
         "train config.cfg -o . --paths.train train.spacy --paths.dev dev.spacy "
-        "--corpora.train.gold_preproc true --corpora.dev.gold_preproc true"
-        + " --training.max_steps 101 --training.eval_frequency 100"
-        * quick
+        f"--corpora.train.gold_preproc true --corpora.dev.gold_preproc true {brief}"
     )
 
 

@@ -27,6 +27,7 @@ _PATHS = (*_CORPUS, "test", "init", "plugin", "vectors", "out")
 _NOT_AXES = ("seed", "beam")
 _OF_METHODS = ("algo", "epochs", "learning_rate")
 _OF_PRETRAINING = {f"pretrain_{key}": key for key in ("epochs", "learning_rate", "batch_words")}
+_SHARED_OR_NONE: tuple[dict[str, int], ...] = ({}, {"pretrain_epochs": 0})
 
 Table = dict[str, Any]
 
@@ -116,7 +117,7 @@ def _cell(
     trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
     if (needs := trainer(build(trainer.Options, settings)).needs()) > has:
         raise _Refused(f"{trainer.name} needs {needs}, but the task has {has}")
-    if any(method.get(key) for key in _OF_PRETRAINING):
+    if {key: method[key] for key in _OF_PRETRAINING if key in method} not in _SHARED_OR_NONE:
         raise SpgError("methods share their pretraining, so set it for the task or in [pretrain]")
 
     own, testing = _parted({k: v for k, v in settings.items() if k not in _OF_PRETRAINING})
