@@ -1,5 +1,6 @@
 """Tuning that suits a process of spg's own, and that a library should not impose on its host."""
 
+import atexit
 import ctypes
 import gc
 import sys
@@ -10,6 +11,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def tune_process() -> None:
     # Reading a corpus makes millions of objects and no cycles, so frequent collections are waste.
     gc.set_threshold(200_000, 20, 20)
+    # The collections at exit would walk all of torch's objects, for half a second.
+    atexit.register(gc.freeze)
     # By default glibc returns each large tensor to the kernel, and faults it in again next step.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)

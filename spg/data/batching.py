@@ -9,6 +9,8 @@ from spg.core.arrays import Ints
 
 Item = TypeVar("Item")
 
+_ENOUGH_ROWS, _MAX_GROWTH, _MAX_PADDED = 64, 7, 1.25
+
 
 def batches_by_length(lengths: Ints, words: int, order: Ints | None = None) -> list[Ints]:
     """Cut the sentences into runs whose padded size is at most `words`, shortest first."""
@@ -20,6 +22,23 @@ def batches_by_length(lengths: Ints, words: int, order: Ints | None = None) -> l
             cuts.append(position)
             start, longest = position, length
     return np.split(order, cuts) if len(order) else []
+
+
+def prediction_batches(lengths: Ints, words: int) -> list[Ints]:
+    """Like `batches_by_length`, but long sentences of similar length share a larger batch.
+
+    A step has a fixed cost, which a handful of rows would not spread.
+    """
+    merged: list[Ints] = []
+    for batch in batches_by_length(lengths, words):
+        if merged and len(merged[-1]) < _ENOUGH_ROWS:
+            joined = np.concatenate([merged[-1], batch])
+            size = len(joined) * lengths[batch[-1]]
+            if size <= min(_MAX_GROWTH * words, _MAX_PADDED * lengths[joined].sum()):
+                merged[-1] = joined
+                continue
+        merged.append(batch)
+    return merged
 
 
 def shuffled_batches(lengths: Ints, words: int, rng: np.random.Generator) -> list[Ints]:

@@ -29,6 +29,7 @@ _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _LEADING_ID = re.compile(r'[ \t"]*([0-9]{1,9})([-.][0-9]+)?')
 _COMMENT = re.compile(r'[ \t"]*#')
 _MAX_LINES = 4 * MAX_WORDS
+_NEXT_ID = {words: str(words + 1) for words in range(MAX_WORDS)}
 
 
 @frozen
@@ -69,7 +70,7 @@ class ConllFormat(Format):
         words, gap = 0, False
         for line in lines:
             text = line.text
-            if not gap and text.partition("\t")[0] == str(words + 1) and words < MAX_WORDS:
+            if not gap and text.partition("\t")[0] == _NEXT_ID.get(words):
                 words += 1
                 block.append(line)
                 continue
@@ -94,9 +95,11 @@ class ConllFormat(Format):
         rows: list[list[str]] = []
         words: list[list[str]] = []
         numbers = []
+        tabbed = options.separator == "auto"
         for number, text in block.lines:
-            cells = split_columns(text, options)
-            if len(cells) == _WIDTH and cells[0] == str(len(words) + 1) and "" not in cells:
+            plain = tabbed and " " not in text and '"' not in text and text[-1:] != "\t"
+            cells = text.split("\t") if plain else split_columns(text, options)
+            if len(cells) == _WIDTH and cells[0] == str(len(words) + 1) and all(cells):
                 words.append(cells)
                 numbers.append(number)
             elif _COMMENT.match(text):

@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import IO, Any
 
@@ -31,6 +32,8 @@ _MARKS = (  # UTF-32 comes first, because its little-endian mark begins with UTF
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_UNUSUAL = re.compile("[\0\ud800-\udfff\ufeff\x1a]")
+_CHUNK = 4096
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 # Undecodable bytes become a lone surrogate, so that the error can name their line.
@@ -54,18 +57,27 @@ def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[Line]:
             codec = _codec(stream.peek(64)[:64], encoding)
             text = io.TextIOWrapper(stream, codec, errors="spg.mark")
             stack.callback(text.detach)  # Or it would close standard input.
-            while raw := text.readline(MAX_LINE + 1):
-                number += 1
-                if len(raw) > MAX_LINE:
-                    cause = f"the line is longer than {MAX_LINE:,} characters"
-                    raise InputError(Location(name, number), cause)
-                if ("\0" in raw or not raw.isascii()) and _NOT_TEXT.search(raw):
-                    raise InputError(Location(name, number), _encoding_advice(raw, codec))
-                # Joined files have a mark at each seam; DOS tools end a file with Ctrl-Z.
-                yield Line(number, raw.lstrip("\ufeff\x1a").rstrip("\n\x1a"))
+            while chunk := text.read(_CHUNK) + text.readline(MAX_LINE + 1):
+                texts = chunk.removesuffix("\n").split("\n")
+                # Unlike `Line(...)`, this runs no Python code for each line.
+                lines = map(tuple.__new__, repeat(Line), enumerate(texts, number + 1))
+                if len(chunk) > MAX_LINE or _UNUSUAL.search(chunk):
+                    lines = (_checked(line, name, codec) for line in lines)
+                yield from lines
+                number += len(texts)
         except (*_DAMAGE, UnicodeError) as error:
             cause = f"the file is damaged or cut short ({error})"
             raise InputError(Location(name, number + 1), cause) from error
+
+
+def _checked(line: Line, name: str, codec: str) -> Line:
+    number, text = line
+    if len(text) > MAX_LINE:
+        raise InputError(Location(name, number), f"the line is longer than {MAX_LINE:,} characters")
+    if _NOT_TEXT.search(text):
+        raise InputError(Location(name, number), _encoding_advice(text, codec))
+    # Joined files have a mark at each seam; DOS tools end a file with Ctrl-Z.
+    return Line(number, text.lstrip("\ufeff\x1a").rstrip("\x1a"))
 
 
 def check_encoding(encoding: str | None) -> None:

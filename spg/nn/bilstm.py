@@ -6,6 +6,9 @@ from torch import nn
 
 from spg.core.policy import TokenVectors
 from spg.nn.dropout import dropped
+from spg.nn.packed_lstm import packed_bilstm
+
+_MIN_PACKED_SENTENCES = 8
 
 
 class BiLSTM(nn.Module):
@@ -20,8 +23,11 @@ class BiLSTM(nn.Module):
 
     def forward(self, tokens: TokenVectors) -> TokenVectors:
         count, steps = tokens.index.shape
-        # Packed sequences are slow on the CPU. Reversing each sentence in place keeps its padding
-        # behind it in both directions, where it affects nothing.
+        predicts = not (self.training or torch.is_grad_enabled())
+        if predicts and tokens.vectors.is_cpu and count >= _MIN_PACKED_SENTENCES:
+            return packed_bilstm(zip(self.forwards, self.backwards, strict=True), tokens)
+        # torch's packed sequences are slow on the CPU. Reversing each sentence in place keeps its
+        # padding behind it in both directions, where it affects nothing.
         step, last = np.arange(steps)[:, None], tokens.lengths + 1
         mirrored = np.where(step <= last, last - step, step) * count + np.arange(count)
         rows = torch.from_numpy(np.stack([tokens.index.T.ravel(), mirrored.ravel()]))

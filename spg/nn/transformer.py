@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from attrs import frozen
-from torch import nn
+from torch import Tensor, nn
 
 from spg.core.arrays import padded
 from spg.core.errors import SpgError
@@ -21,6 +21,8 @@ from spg.nn.subwords import Subwords
 
 _MAX_WINDOW = 512
 _MIXED_LAYERS = 4
+_SUBWORDS_AT_ONCE = 4096
+"""It bounds the memory that the layers' outputs take in prediction."""
 
 
 @frozen
@@ -108,17 +110,10 @@ class TransformerEncoder(Encoder):
         windows, window, position, word = self.subwords.split(sentences)
         device = self.mix.device
         ids = torch.from_numpy(padded(windows)).to(device)
-        layers = self.transformer(
-            input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long(), output_hidden_states=True
-        ).hidden_states[-len(self.mix) :]
-
-        rows, words = torch.from_numpy(np.stack([window * ids.shape[1] + position, word])).to(
-            device
-        )
-        pieces = torch.stack(
-            [layer.flatten(0, 1).index_select(0, rows).float() for layer in layers]
-        )
-        mixed = (pieces * self.mix.softmax(0)[:, None, None]).sum(0)
+        places = np.stack([window * ids.shape[1] + position, word])
+        rows, words = torch.from_numpy(places).to(device)
+        groups = ids.split(_SUBWORDS_AT_ONCE // ids.shape[1])
+        mixed = torch.cat([self._mixed(group) for group in groups]).index_select(0, rows)
         lengths = np.array([len(sentence) for sentence in sentences])
         sums = mixed.new_zeros(int(lengths.sum()), mixed.shape[1]).index_add(0, words, mixed)
         # Normalising a sum gives what normalising the mean would.
@@ -133,6 +128,13 @@ class TransformerEncoder(Encoder):
             dropped(vectors, self.options.dropout * self.training), index, lengths
         )
         return self.bilstm(tokens) if self.bilstm else tokens
+
+    def _mixed(self, ids: Tensor) -> Tensor:
+        layers = self.transformer(
+            input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long(), output_hidden_states=True
+        ).hidden_states[-len(self.mix) :]
+        stacked = torch.stack([layer.flatten(0, 1).float() for layer in layers])
+        return (stacked * self.mix.softmax(0)[:, None, None]).sum(0)
 
 
 def _inert(config: Mapping[str, Any]) -> dict[str, Any]:

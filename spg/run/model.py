@@ -13,7 +13,7 @@ from spg.core.example import Example, Sentence
 from spg.core.format import MAX_WORDS, ReadOptions
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
-from spg.data.batching import batches_by_length, windows
+from spg.data.batching import prediction_batches, windows
 from spg.rollout import Beam, Chooser, Rollout, Walk, greedy, roll_out
 from spg.rollout.loop import Adviser
 from spg.rollout.scoring import step_scorer
@@ -25,7 +25,7 @@ from spg.run.scoring import corpus_scores, reported_examples
 
 _WINDOW_WORDS = 50_000
 """A stream is sorted by length within windows of this size, which bounds its memory."""
-_BATCH_WORDS = 4_000
+_BATCH_WORDS = 8_000
 _MAX_BEAM = 1024
 
 
@@ -120,7 +120,7 @@ class Model:
         for window in windows(sized, _WINDOW_WORDS // (nbest or 1)):
             results: list[Any] = [None] * len(window)
             lengths = np.array([len(example.sentence) for example in window])
-            for batch in batches_by_length(lengths, _BATCH_WORDS // min(width, 8)):
+            for batch in prediction_batches(lengths, _BATCH_WORDS // min(width, 8)):
                 sentences = [window[number].sentence for number in batch]
                 found = (
                     self._best(sentences, width)

@@ -34,21 +34,25 @@ def vectors_of(encoder, sentences):
 
 
 @pytest.mark.parametrize("name", ["chen-manning", "bilstm", "hf:"])
-def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request):
+def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request, monkeypatch):
+    monkeypatch.setattr("spg.nn.transformer._SUBWORDS_AT_ONCE", 100)
     kind, argument = find_encoder(
         name + str(request.getfixturevalue("tiny_bert")) if ":" in name else name
     )
     options = kind.Options()
     encoder = kind(kind.inventory(SENTENCES[:2], options, argument), options).eval()
-    for sentence, together in zip(SENTENCES, vectors_of(encoder, SENTENCES), strict=True):
+    for sentence, together in zip(SENTENCES * 2, vectors_of(encoder, SENTENCES * 2), strict=True):
         assert together.shape == (len(sentence) + 2, encoder.width)
         assert torch.allclose(together, vectors_of(encoder, [sentence])[0], atol=1e-5)
 
 
-def test_the_bilstm_equals_torchs_bidirectional_one():
+@pytest.mark.parametrize("predicting", [False, True])
+def test_the_bilstm_equals_torchs_bidirectional_one(predicting):
     from spg.nn.bilstm import BiLSTM
 
     ours, theirs = BiLSTM(3, 4, 2, 0.0), torch.nn.LSTM(3, 4, 2, bidirectional=True)
+    for parameter in ours.parameters():
+        torch.nn.init.normal_(parameter)
     theirs.load_state_dict(
         {
             name.replace("l0", f"l{layer}") + suffix: value
@@ -57,11 +61,15 @@ def test_the_bilstm_equals_torchs_bidirectional_one():
             for name, value in lstm.state_dict().items()
         }
     )
-    vectors, index = torch.randn(9, 3), np.array([[0, 2, 3, 4, 5, 1], [0, 6, 1, 1, 1, 1]])
-    tokens = ours(spg.TokenVectors(vectors, index, np.array([4, 1])))
-    for row, end in enumerate((6, 3)):
+    rng, vectors = np.random.default_rng(0), torch.randn(9, 3)
+    lengths = rng.integers(1, 7, 20)
+    index = spg.padded([[0, *rng.integers(2, 9, length), 1] for length in lengths], fill=1)
+    with torch.set_grad_enabled(not predicting):
+        tokens = ours.train(not predicting)(spg.TokenVectors(vectors, index, lengths))
+    for row, end in enumerate(lengths + 2):
         expected = theirs(vectors[index[row, :end]])[0]
-        assert torch.allclose(tokens.vectors[tokens.index[row, :end]], expected, atol=1e-6)
+        assert torch.allclose(tokens.vectors[tokens.index[row, :end]], expected, atol=1e-5)
+        assert (tokens.index[row, end:] == tokens.index[row, end - 1]).all()
 
 
 def test_subwords_align_with_words_across_windows(tiny_bert):

@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import spg
 from dependency_trees import is_tree
 from spg.data import read_examples
+from spg.data.batching import prediction_batches
 from spg.run.registry import find_task
 from spg_dep import DependencyTree
 from spg_dep.conll import DependencyFormat
@@ -32,6 +34,14 @@ def test_a_very_long_sentence_parses_among_short_ones(cli, parser, tmp_path):
     trees = [example.gold for example in read_examples(tmp_path / "out", DependencyFormat())]
     assert [len(tree.heads) for tree in trees] == [2, 2000, 1]
     assert is_tree(trees[1].heads) and trees[1].heads.count(0) == 1
+
+
+def test_long_sentences_share_a_batch_but_pad_no_short_ones():
+    lengths = np.array([2000] * 10 + [5] * 30 + [1900] * 10)
+    batches = prediction_batches(lengths, 8000)
+    assert [set(lengths[batch]) for batch in batches] == [{5}, {1900, 2000}]
+    assert sorted(np.concatenate(batches)) == list(range(50))
+    assert max(map(len, prediction_batches(np.full(100, 2000), 8000))) == 28
 
 
 @pytest.mark.parametrize("row", ["w ", "{}\tw\t_\t_\t_\t_\t_\t_\t_\t_\n"])

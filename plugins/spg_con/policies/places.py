@@ -23,12 +23,11 @@ class Places:
 
     def __call__(self, tokens: TokenVectors) -> TokenVectors:
         """Position k of the result is the place after k words."""
-        index = torch.from_numpy(tokens.index).to(tokens.vectors.device)
-        vectors = tokens.vectors.index_select(0, index.flatten()).view(*index.shape, -1)
-        before, after = vectors[:, :-1], vectors[:, 1:]
+        real = np.arange(tokens.index.shape[1] - 1) <= tokens.lengths[:, None]
+        neighbours = np.stack([tokens.index[:, :-1][real], tokens.index[:, 1:][real]])
+        before, after = torch.from_numpy(neighbours).to(tokens.vectors.device)
+        left = right = tokens.vectors
         if not self.whole:
-            half = self.token_width // 2
-            before, after = before[..., :half], after[..., half:]
-        places = torch.cat([before, after], 2)
-        numbers = np.arange(places.shape[0] * places.shape[1]).reshape(places.shape[:2])
-        return TokenVectors(places.flatten(0, 1), numbers, tokens.lengths)
+            left, right = left[:, : self.token_width // 2], right[:, self.token_width // 2 :]
+        places = torch.cat([left.index_select(0, before), right.index_select(0, after)], 1)
+        return TokenVectors(places, real.cumsum().reshape(real.shape) - 1, tokens.lengths)
