@@ -90,11 +90,9 @@ class TransitionSystem(MDP[Configuration]):
 
     def output(self, state: Configuration, sentences: Sequence[Sentence]) -> list[DependencyTree]:
         names = np.array(self.labels, object)[state.label[:, 1:]].tolist()
-        rows = zip(state.head[:, 1:].tolist(), names, state.example.tolist(), strict=True)
-        return [
-            DependencyTree(tuple(heads[: len(sentences[i])]), tuple(labels[: len(sentences[i])]))
-            for heads, labels, i in rows
-        ]
+        lengths = [len(sentences[example]) for example in state.example.tolist()]
+        rows = zip(state.head[:, 1:].tolist(), names, lengths, strict=True)
+        return [DependencyTree(tuple(heads[:n]), tuple(labels[:n])) for heads, labels, n in rows]
 
     def describe(self, state: Configuration, row: int, sentence: Sentence) -> str:
         words = ["ROOT", *sentence.words]

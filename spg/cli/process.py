@@ -9,8 +9,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_process() -> None:
-    # Reading a corpus makes millions of objects and no cycles, so frequent collections are waste.
-    gc.set_threshold(200_000, 20, 20)
+    # Importing torch and reading a corpus make millions of objects, and hardly any garbage cycles.
+    gc.set_threshold(2_000_000, 20, 20)
     # The collections at exit would walk all of torch's objects, for half a second.
     atexit.register(gc.freeze)
     # By default glibc returns each large tensor to the kernel, and faults it in again next step.

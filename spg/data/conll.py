@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
+from itertools import compress, repeat
 
 from attrs import frozen
 
@@ -28,8 +29,10 @@ _WIDTH = len(ConllColumn)
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _LEADING_ID = re.compile(r'[ \t"]*([0-9]{1,9})([-.][0-9]+)?')
 _COMMENT = re.compile(r'[ \t"]*#')
+_QUOTED_CELL = re.compile(r'"[^\t]*"')
 _MAX_LINES = 4 * MAX_WORDS
-_NEXT_ID = {words: str(words + 1) for words in range(MAX_WORDS)}
+_IDS = [str(number) for number in range(1, MAX_WORDS + 1)]
+_ROW_STARTS = [f"{number}\t" for number in _IDS]
 
 
 @frozen
@@ -70,12 +73,16 @@ class ConllFormat(Format):
         words, gap = 0, False
         for line in lines:
             text = line.text
-            if not gap and text.partition("\t")[0] == _NEXT_ID.get(words):
+            if not gap and 0 <= words < MAX_WORDS and text.startswith(_ROW_STARTS[words]):
                 words += 1
                 block.append(line)
                 continue
-            if is_blank(text, options):
+            if not text or is_blank(text, options):
                 gap = True
+                continue
+            if not words and text[0] == "#" and len(block) < _MAX_LINES:
+                block.append(line)
+                gap = False
                 continue
             match = _LEADING_ID.match(text)
             if words and _starts_sentence(text, match, words, gap):
@@ -92,13 +99,13 @@ class ConllFormat(Format):
             yield Block(path, block)
 
     def read_rows(self, block: Block, options: ReadOptions) -> ConllRows:
+        if options.separator == "auto" and (plain := _plain_rows(block)):
+            return plain
         rows: list[list[str]] = []
         words: list[list[str]] = []
         numbers = []
-        tabbed = options.separator == "auto"
         for number, text in block.lines:
-            plain = tabbed and " " not in text and '"' not in text and text[-1:] != "\t"
-            cells = text.split("\t") if plain else split_columns(text, options)
+            cells = split_columns(text, options)
             if len(cells) == _WIDTH and cells[0] == str(len(words) + 1) and all(cells):
                 words.append(cells)
                 numbers.append(number)
@@ -116,13 +123,15 @@ class ConllFormat(Format):
         source = example.source
         if not isinstance(source, ConllRows):
             source = _rows_for(example)
-        replaced = [cells.copy() for cells in source.words]
+        table: list[Iterable[str]] = list(zip(*source.words, strict=True))
         for column, values in columns.items():
-            for cells, value in zip(replaced, values, strict=True):
-                cells[column] = value
-        rows = replaced
-        if len(source.rows) > len(replaced):
-            remaining = iter(replaced)
+            table[column] = values
+        rows: list[Sequence[str]] = list(zip(*table, strict=True))
+        others = len(source.rows) - len(rows)
+        if source.rows[others] is source.words[0]:
+            rows[:0] = source.rows[:others]
+        else:
+            remaining = iter(rows)
             rows = [next(remaining) if cells[0].isdecimal() else cells for cells in source.rows]
         return "\n".join(map("\t".join, rows)) + "\n\n"
 
@@ -133,6 +142,29 @@ class ConllFormat(Format):
             if match := re.match(r"#\s*sent_id\s*=\s*(\S+)", line.text):
                 return f" (sentence {match[1]}, from line {block.lines[0].number})"
         return ""
+
+
+def _plain_rows(block: Block) -> ConllRows | None:
+    """A quick way to read the usual sentence: comments, then rows with nothing to mend."""
+    numbers, texts = zip(*block.lines, strict=True)
+    comments = []
+    for text in texts:
+        if text[:1] != "#":
+            break
+        comments.append([text.rstrip("\t")])
+    numbers, texts = numbers[len(comments) :], texts[len(comments) :]
+    joined = "\t".join(texts)
+    if " " in joined or _QUOTED_CELL.search(joined):
+        return None
+    rows = words = list(map(str.split, texts, repeat("\t")))
+    if set(map(len, rows)) != {_WIDTH} or not all(map(all, rows)):
+        return None
+    if rows[-1][0] != str(len(rows)):
+        is_word = [not _NOT_A_WORD.fullmatch(cells[0]) for cells in rows]
+        words, numbers = list(compress(rows, is_word)), tuple(compress(numbers, is_word))
+    if not words or [cells[0] for cells in words] != _IDS[: len(words)]:
+        return None
+    return ConllRows(comments + rows, words, list(numbers))
 
 
 def _looks_like_cells(text: str) -> bool:

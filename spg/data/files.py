@@ -32,7 +32,6 @@ _MARKS = (  # UTF-32 comes first, because its little-endian mark begins with UTF
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_UNUSUAL = re.compile("[\0\ud800-\udfff\ufeff\x1a]")
 _CHUNK = 4096
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -61,13 +60,22 @@ def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[Line]:
                 texts = chunk.removesuffix("\n").split("\n")
                 # Unlike `Line(...)`, this runs no Python code for each line.
                 lines = map(tuple.__new__, repeat(Line), enumerate(texts, number + 1))
-                if len(chunk) > MAX_LINE or _UNUSUAL.search(chunk):
+                if not _is_ordinary(chunk):
                     lines = (_checked(line, name, codec) for line in lines)
                 yield from lines
                 number += len(texts)
         except (*_DAMAGE, UnicodeError) as error:
             cause = f"the file is damaged or cut short ({error})"
             raise InputError(Location(name, number + 1), cause) from error
+
+
+def _is_ordinary(chunk: str) -> bool:
+    """Whether `_checked` would pass every line unchanged. A regular expression is far slower."""
+    try:
+        chunk.encode()
+    except UnicodeEncodeError:
+        return False
+    return len(chunk) <= MAX_LINE and not any(mark in chunk for mark in "\0\ufeff\x1a")
 
 
 def _checked(line: Line, name: str, codec: str) -> Line:

@@ -81,9 +81,9 @@ def _parse_text(block: Block, guessed: bool) -> Example:
 
 
 def _within_limits(example: Example) -> Example:
-    if len(example.sentence) > MAX_WORDS:
+    if (words := len(example.sentence.words)) > MAX_WORDS:
         cause = f"the sentence has more than {MAX_WORDS:,} words, which is the limit"
         raise InputError(example.location, cause)
-    if not len(example.sentence):
+    if not words:
         raise InputError(example.location, "the sentence has no words")
     return example

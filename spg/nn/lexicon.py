@@ -1,7 +1,8 @@
 """Vectors for tokens out of context: words, characters, tags and pretrained word vectors."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -108,10 +109,13 @@ class Lexicon(nn.Module):
         def numbered(numbers: Iterable[int]) -> Tensor:
             return torch.tensor([Vocabulary.START, Vocabulary.END, *numbers], device=device)
 
-        words = numbered(self.words.numbers(map(folded, forms)))
-        parts = []
+        numbers = self.words.numbers(map(folded, forms))
+        tags = self.tags.numbers(composed(t[1]) for t in tokens) if self.options.use_tags else []
+        if not (self.training or self.options.spelling_width or self.options.vectors):
+            numbers, tags, index = _merged(numbers, tags, index)
+
+        words, parts = numbered(numbers), []
         if self.options.use_tags:
-            tags = self.tags.numbers(composed(token[1]) for token in tokens)
             parts.append(self.tag_table(numbered(tags)))
         if self.options.spelling_width:
             parts.append(self.spelling(["", "", *forms]).float())
@@ -163,12 +167,22 @@ def _embedding(size: int, width: int) -> nn.Embedding:
 
 def _distinct_tokens(sentences: Sequence[Sentence], with_tags: bool) -> tuple[list[Any], Ints]:
     """Rows 0 and 1 are the start and the end; the tokens follow."""
-    rows: dict[Any, int] = {}
-    index = np.ones((len(sentences), max(map(len, sentences)) + 2), np.int64)
+    tokens: Iterable[Any] = chain.from_iterable(sentence.words for sentence in sentences)
+    if with_tags:
+        tags = chain.from_iterable(s.tags or ["_"] * len(s) for s in sentences)
+        tokens = zip(tokens, tags, strict=True)
+    rows: dict[Any, int] = defaultdict(count(2).__next__)
+    lengths = np.array([len(sentence) for sentence in sentences])
+    index = np.ones((len(sentences), lengths.max() + 2), np.int64)
     index[:, 0] = 0
-    for positions, sentence in zip(index, sentences, strict=True):
-        tokens: Iterable[Any] = sentence.words
-        if with_tags:
-            tokens = zip(sentence.words, sentence.tags or ["_"] * len(sentence), strict=True)
-        positions[1 : len(sentence) + 1] = [rows.setdefault(t, len(rows) + 2) for t in tokens]
+    is_word = np.arange(lengths.max() + 1) < lengths[:, None]
+    index[:, 1:][is_word] = np.fromiter(map(rows.__getitem__, tokens), np.int64)
     return list(rows), index
+
+
+def _merged(words: list[int], tags: list[int], index: Ints) -> tuple[list[int], list[int], Ints]:
+    """One row for tokens that differ only in spelling, such as unknown words with one tag."""
+    codes = np.array(words) << 32 | np.array(tags or 0)
+    distinct, inverse = np.unique(codes, return_inverse=True)
+    rows = np.concatenate([[0, 1], inverse + 2])
+    return (distinct >> 32).tolist(), (distinct & 0xFFFFFFFF).tolist(), rows[index]

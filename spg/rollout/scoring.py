@@ -24,14 +24,19 @@ def masked(logits: Tensor, visits: Visits) -> Tensor:
     return _filled(logits, visits, ILLEGAL)
 
 
-def step_scorer(policy: Policy, encoding: Any) -> Scorer:
-    """Scores one rollout step by step. Call it with gradients off."""
+def step_scorer(policy: Policy, encoding: Any, normalise: bool = True) -> Scorer:
+    """Scores one rollout step by step. Call it with gradients off.
+
+    Without `normalise` it gives the bare logits, which are enough to choose greedily.
+    """
     memory = policy.memory(encoding)
 
     def scorer(visits: Visits) -> Floats:
         # Masking after the transfer saves sending the mask to the device.
         logits = policy.score(encoding, visits, memory).cpu()
-        return masked(logits, visits).log_softmax(dim=1).numpy()
+        if normalise:
+            return masked(logits, visits).log_softmax(dim=1).numpy()
+        return _matrix(logits.float(), visits)
 
     return scorer
 
@@ -49,10 +54,14 @@ class _Masked(torch.autograd.Function):
         return _filled(gradient, ctx.visits, 0.0), None
 
 
-def _filled(values: Tensor, visits: Visits, fill: float) -> Tensor:
+def _matrix(values: Tensor, visits: Visits) -> Floats:
     if values.shape != (expected := (len(visits.undecided), visits.legal.shape[1])):
         raise ValueError(f"the policy's logits have the shape {(*values.shape,)}, not {expected}")
-    matrix = values.contiguous().numpy()
+    return values.contiguous().numpy()
+
+
+def _filled(values: Tensor, visits: Visits, fill: float) -> Tensor:
+    matrix = _matrix(values, visits)
     return torch.from_numpy(_where_legal(matrix, visits.legal, visits.undecided, np.float32(fill)))
 
 

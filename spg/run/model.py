@@ -116,12 +116,12 @@ class Model:
             if not 1 <= value <= _MAX_BEAM:
                 raise SpgError(f"--{name} must be from 1 to {_MAX_BEAM}, not {value}")
         width = max(beam, nbest or 1)
-        sized = ((example, len(example.sentence)) for example in self.readable(examples))
+        sized = ((example, len(example.sentence.words)) for example in self.readable(examples))
         for window in windows(sized, _WINDOW_WORDS // (nbest or 1)):
             results: list[Any] = [None] * len(window)
-            lengths = np.array([len(example.sentence) for example in window])
+            lengths = np.array([len(example.sentence.words) for example in window])
             for batch in prediction_batches(lengths, _BATCH_WORDS // min(width, 8)):
-                sentences = [window[number].sentence for number in batch]
+                sentences = [window[number].sentence for number in batch.tolist()]
                 found = (
                     self._best(sentences, width)
                     if nbest is None
@@ -130,6 +130,7 @@ class Model:
                 for number, result in zip(batch.tolist(), found, strict=True):
                     results[number] = result
             yield from zip(window, results, strict=True)
+            window.clear()  # The next one can then reuse its memory.
 
     def readable(self, examples: Iterable[Example]) -> Iterator[Example]:
         """The same examples, unless one lacks the tags that the encoder reads."""
@@ -153,14 +154,15 @@ class Model:
         adviser: Adviser | None = None,
         *,
         keep_states: bool = False,
+        normalise: bool = True,
     ) -> Rollout:
-        scorer = step_scorer(self.policy, self.encode(sentences))
+        scorer = step_scorer(self.policy, self.encode(sentences), normalise)
         return roll_out(self.mdp, sentences, chooser, scorer, adviser, keep_states=keep_states)
 
     def _best(self, sentences: Sequence[Sentence], width: int) -> list[Any]:
         count = len(sentences)
         chooser = Walk(np.arange(count), greedy) if width == 1 else Beam(count, width)
-        final = self.roll_out(sentences, chooser).final
+        final = self.roll_out(sentences, chooser, normalise=width > 1).final
         return self.mdp.output(final.take(np.searchsorted(final.example, range(count))), sentences)
 
     def _ranked(
