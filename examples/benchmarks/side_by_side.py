@@ -8,6 +8,7 @@ The peer is trained first, once. With --quick that is brief: its speed stands, b
 
 import argparse
 import sys
+from collections import defaultdict
 from itertools import islice
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from spg.data import read_examples
 
 PEERS = Path(__file__).parent / "peers"
 REPEATS = {"udpipe": 20, "spacy": 20, "supar": 1}
-QUICK_SENTENCES = {"udpipe": 3000, "spacy": 3000, "supar": 100}
+QUICK_SENTENCES = {"udpipe": 3000, "spacy": 3000, "supar": 300}
 
 
 def rewritten(task: spg.Task, source: Path, target: Path, limit: int | None = None) -> int:
@@ -35,7 +36,7 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--python", default=sys.executable, help="the peers' interpreter")
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--repeats", type=int, default=1, help="runs of each; the quickest counts")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each; the quickest counts")
     parser.add_argument("--out", type=Path, default=Path("runs/peers"))
     given = parser.parse_args()
 
@@ -43,7 +44,7 @@ def main() -> None:
     folder = given.out / (given.peer + "-quick" * given.quick)
     folder.mkdir(parents=True, exist_ok=True)
     peer = given.python, PEERS / f"run_{given.peer}.py"
-    train, dev, source, output = (folder / name for name in ("train", "dev", "input", "output"))
+    train, dev, source, one = (folder / name for name in ("train", "dev", "input", "one"))
     if not (folder / "trained").exists():
         limit = QUICK_SENTENCES[given.peer] if given.quick else None
         rewritten(task, given.train, train, limit)
@@ -52,20 +53,31 @@ def main() -> None:
         (folder / "trained").write_text(f"{seconds:.0f} seconds\n")
     words = rewritten(task, given.dev, dev) * REPEATS[given.peer]
     source.write_bytes(dev.read_bytes() * REPEATS[given.peer])
+    rewritten(task, given.dev, one, limit=1)
 
+    outputs = {name: folder / f"{name}.out" for name in ("spg", given.peer)}
     commands = {
-        "spg": (sys.executable, "-m", "spg", "predict", given.model, source, "-o", output),
-        given.peer: (*peer, "parse", folder, source, output),
+        "spg": (sys.executable, "-m", "spg", "predict", given.model, "-o", outputs["spg"]),
+        given.peer: (*peer, "parse", folder, outputs[given.peer]),
     }
-    key, speeds = task.metric().key, []
-    print(f"{'':8}{'words/s':>9}{'MB':>7}{key:>7}")
-    for name, command in commands.items():
-        seconds, megabytes = measure(*command, repeats=given.repeats)
-        speeds.append(words / seconds)
+    start_ups, runs = defaultdict(list), defaultdict(list)
+    for _ in range(given.repeats):  # In turns, so that a slow spell of the machine hits both.
+        for name, command in commands.items():
+            start_ups[name].append(measure(*command, one).seconds)
+            runs[name].append(measure(*command, source))
+
+    key, whole, running = task.metric().key, [], []
+    print(f"{'':8}{'words/s':>9}{'start-up':>10}{'after it':>10}{'MB':>7}{key:>7}")
+    for name, output in outputs.items():
+        start_up, (seconds, megabytes) = min(start_ups[name]), min(runs[name])
+        whole.append(words / seconds)
+        running.append(words / (seconds - start_up))
         untrained = given.quick and name != "spg"
         score = "-" if untrained else f"{spg.score(task.name, source, output)[key]:.2f}"
-        print(f"{name:8}{speeds[-1]:9,.0f}{megabytes:7,.0f}{score:>7}", flush=True)
-    print(f"spg is {speeds[0] / speeds[1]:.2f} times as fast.")
+        speeds = f"{whole[-1]:9,.0f}{start_up:8.1f} s{running[-1]:10,.0f}"
+        print(f"{name:8}{speeds}{megabytes:7,.0f}{score:>7}", flush=True)
+    ratios = whole[0] / whole[1], running[0] / running[1]
+    print("spg is {:.2f} times as fast, and {:.2f} times after start-up.".format(*ratios))
 
 
 if __name__ == "__main__":

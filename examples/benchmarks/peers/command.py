@@ -1,4 +1,4 @@
-"""Every peer's command line: `train|train-quick DATA DEV MODEL` or `parse MODEL INPUT OUTPUT`."""
+"""Every peer's command line: `train|train-quick DATA DEV MODEL` or `parse MODEL OUTPUT INPUT`."""
 
 import sys
 from collections.abc import Callable
@@ -11,6 +11,6 @@ def main(
     action, first, second, third = sys.argv[1:]
     paths = Path(first), Path(second), Path(third)
     if action == "parse":
-        parse(*paths)
+        parse(paths[0], paths[2], paths[1])
     else:
         train(*paths, action == "train-quick")

@@ -1,9 +1,10 @@
 """spaCy's parser in its `efficiency` configuration, on words alone."""
 
-import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import spacy
 from command import main
@@ -18,7 +19,22 @@ def sentences(file: Path) -> Iterator[Rows]:
         yield [row for row in rows if row[0].isdecimal()]
 
 
+def timed_logger(*_: Any) -> tuple[Any, Any]:
+    """Tells the CPU time of each evaluation. Its scores are spaCy's, without punctuation."""
+
+    def log(info: dict[str, Any] | None) -> None:
+        if info:
+            best = " *" * (info["score"] >= max(info["checkpoints"])[0])
+            figures = f"{time.process_time():.0f} s, LAS {info['other_scores']['dep_las']:.2%}"
+            print(f"step {info['step']}: {figures}{best}", file=sys.stderr, flush=True)
+
+    return log, lambda: None
+
+
 def train(data: Path, dev: Path, model: Path, quick: bool) -> None:
+    from spacy.cli.init_config import init_config
+    from spacy.cli.train import train as train_pipeline
+
     vocabulary = spacy.blank("en").vocab
     for split, file in (("train", data), ("dev", dev)):
         docs = DocBin()
@@ -28,15 +44,16 @@ def train(data: Path, dev: Path, model: Path, quick: bool) -> None:
             docs.add(Doc(vocabulary, [row[1] for row in rows], heads=heads, deps=labels))
         docs.to_disk(model / f"{split}.spacy")
 
-    def run(arguments: str) -> None:
-        subprocess.run([sys.executable, "-m", "spacy", *arguments.split()], cwd=model, check=True)
-
-    run("init config config.cfg -l en -p parser -o efficiency --force")
-    brief = "--training.max_steps 101 --training.eval_frequency 100" if quick else ""
-    run(
-        "train config.cfg -o . --paths.train train.spacy --paths.dev dev.spacy "
-        f"--corpora.train.gold_preproc true --corpora.dev.gold_preproc true {brief}"
-    )
+    config = init_config(lang="en", pipeline=["parser"], optimize="efficiency")
+    for split in ("train", "dev"):
+        config["paths"][split] = str(model / f"{split}.spacy")
+        config["corpora"][split]["gold_preproc"] = True
+    spacy.registry.loggers.register("timed", func=lambda: timed_logger)
+    config["training"]["logger"] = {"@loggers": "timed"}
+    if quick:
+        config["training"] |= {"max_steps": 101, "eval_frequency": 100}
+    config.to_disk(model / "config.cfg")
+    train_pipeline(model / "config.cfg", model)
 
 
 def parse(model: Path, source: Path, output: Path) -> None:
