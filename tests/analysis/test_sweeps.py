@@ -1,4 +1,6 @@
 import json
+import runpy
+import shutil
 import statistics
 from xml.etree import ElementTree
 
@@ -73,8 +75,25 @@ def test_a_mistake_in_the_last_method_is_refused_before_any_run(cli, grid, line,
 
 def test_the_example_experiments_are_valid(cli, corpora, request, monkeypatch, tmp_path):
     monkeypatch.setenv("DATA", str(corpora))
+    monkeypatch.setenv("TAGGED", str(tmp_path))
+    (tmp_path / "test.conllu").touch()
     files = list((request.config.rootpath / "examples/experiments").glob("*.toml"))
     assert files
     for file in files:
         status, _, err = cli("sweep", file, "--dry-run", "--out", tmp_path / file.stem)
         assert status == 0, err
+
+
+def test_jackknifing_tags_each_fold_without_having_seen_it(request, monkeypatch, tmp_path):
+    row = "1\tword\t_\tX\t{}\t_\t0\troot\t_\t_\n\n"
+    (data := tmp_path / "data").mkdir()
+    (data / "train.conllu").write_text(row.format("A") * 3 + row.format("B") * 3)
+    for split in ("dev", "test"):
+        shutil.copy(data / "train.conllu", data / f"{split}.conllu")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.argv", ["", "data", "tagged", "--folds", "2", "--epochs", "1"])
+    script = request.config.rootpath / "examples/experiments/jackknife.py"
+    runpy.run_path(str(script), run_name="__main__")
+    tagged = tmp_path / "tagged"
+    assert (tagged / "train.conllu").read_text() == row.format("B") * 3 + row.format("A") * 3
+    assert (tagged / "test.conllu").read_text() in (row.format("A") * 6, row.format("B") * 6)
