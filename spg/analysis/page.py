@@ -31,6 +31,7 @@ figure {{ margin: 0.5em 0; max-width: 100%; overflow-x: auto; }}
 pre, code {{ font-size: 13px; }}  pre {{ margin: 0; }}
 mark {{ background: none; color: {ERROR_COLOUR}; font-weight: bold; }}
 .first {{ background: #fdeaea; }}  .followed {{ background: #fff6df; }}
+.first td:last-child, .followed td:last-child {{ white-space: nowrap; }}
 summary, label {{ cursor: pointer; }}
 #filter:checked ~ article:not(.propagates) {{ display: none; }}
 """

@@ -102,8 +102,8 @@ def notes(summary: Mapping[str, Any]) -> list[str]:
             lines.append(f"The model makes {-errors:,} more decision errors than the baseline.")
         else:
             lines.append(
-                f"The model avoids {errors:,} of the baseline's decision errors; "
-                f"{share:.1f}% of those were propagated."
+                f"The model makes {errors:,} fewer decision errors than the baseline. "
+                f"The fall in propagated errors is {share:.1f}% of that."
             )
     return lines
 
