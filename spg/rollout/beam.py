@@ -6,6 +6,10 @@ from spg.core.arrays import Bools, Floats, Ints, compiled
 from spg.rollout.loop import Chooser, Frontier
 from spg.rollout.noise import mix, uniform
 
+_NOISE_BINS = 256
+_NOISE_CEILINGS = np.append(-np.log(-np.log(np.arange(1, _NOISE_BINS) / _NOISE_BINS)), np.inf)
+"""The most Gumbel noise that a uniform draw in each bin can give."""
+
 
 class Beam(Chooser):
     """Beam search. Each sentence gets up to `width` trajectories, the likeliest first."""
@@ -53,31 +57,47 @@ class Distinct(Beam):
 
     def choose(self, frontier: Frontier) -> tuple[Ints, Ints]:
         log_probs = self._log_probs[:, None] + frontier.log_probs
-        keys = _perturb(log_probs, frontier.legal, self._keys, self._seeds)
+        floors = self._floors(frontier.state.example)
+        keys = _perturb(log_probs, frontier.legal, self._keys, floors, self._seeds)
         rows, actions = self._keep_best(frontier, keys)
         self._log_probs = log_probs[rows, actions]
         self._seeds = _child_seeds(self._seeds, rows, actions)
         return rows, actions
 
+    def _floors(self, example: Ints) -> Floats:
+        """Each row passes its key to a child, so nothing enters a full beam below its last key."""
+        counts = np.bincount(example)[example]
+        last = np.searchsorted(example, example, side="right") - 1
+        return np.where(counts == self._ended_keys.shape[1], self._keys[last], -np.inf)
+
 
 @compiled
-def _perturb(log_probs: Floats, legal: Bools, parent_keys: Floats, seeds: Ints) -> Floats:
-    """Add Gumbel noise, conditioned on each row's maximum being its parent's key."""
-    keys = np.full(legal.shape, -np.inf)
-    for row in range(len(legal)):
+def _perturb(
+    log_probs: Floats, legal: Bools, parent_keys: Floats, floors: Floats, seeds: Ints
+) -> Floats:
+    """Add Gumbel noise, conditioned on each row's maximum being its parent's key.
+
+    Logarithms are the main cost, so a key that must fall below its row's floor is left at -inf.
+    """
+    keys, draws = np.full(legal.shape, -np.inf), np.empty(legal.shape[1])
+    ceilings = np.empty(legal.shape[1])
+    for row, parent in enumerate(parent_keys):
         top = -np.inf
-        for action in range(legal.shape[1]):
-            if legal[row, action]:
-                noise = -np.log(-np.log(uniform(seeds[row], 2 * action)))
-                keys[row, action] = log_probs[row, action] + noise
-                top = max(top, keys[row, action])
-        for action in range(legal.shape[1]):
-            if legal[row, action]:
+        for action in range(len(draws)):
+            draws[action] = uniform(seeds[row], 2 * action)
+            noise = _NOISE_CEILINGS[int(draws[action] * _NOISE_BINS)]
+            ceilings[action] = log_probs[row, action] + noise
+            if legal[row, action] and ceilings[action] >= top:
+                top = max(top, log_probs[row, action] - np.log(-np.log(draws[action])))
+        # The least unconditioned key that reaches the floor, with room for rounding.
+        least = -np.logaddexp(np.log(-np.expm1(floors[row] - parent)) - floors[row], -top) - 1e-6
+        for action in range(len(draws)):
+            if legal[row, action] and not ceilings[action] < least:
+                key = log_probs[row, action] - np.log(-np.log(draws[action]))
                 # -log(exp(-parent) - exp(-top) + exp(-key)), without overflow.
-                gap = -np.expm1(keys[row, action] - top)
-                excess = parent_keys[row] - keys[row, action] + np.log(gap) if gap > 0 else -np.inf
-                softplus = max(excess, 0.0) + np.log1p(np.exp(-abs(excess)))
-                keys[row, action] = parent_keys[row] - softplus
+                gap = -np.expm1(key - top)
+                excess = parent - key + np.log(gap) if gap > 0 else -np.inf
+                keys[row, action] = parent - max(excess, 0.0) - np.log1p(np.exp(-abs(excess)))
     return keys
 
 
