@@ -152,7 +152,7 @@ class _StackTask(_TreeTask):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        return {**super().defaults(encoder, algo), "pretrain_epochs": 9, "epochs": 4}
+        return {**super().defaults(encoder, algo), "epochs": 4}
 
     def _inventory(self, examples: Sequence[Example], system: Any) -> dict[str, Any]:
         return {
@@ -176,6 +176,14 @@ class RnngTask(_StackTask):
     name = "con.rnng"
     summary = "top-down constituency parsing with a stack LSTM (Dyer et al.'s discriminative RNNG)"
     oracle_kind = OracleKind.DYNAMIC
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        shared = super().defaults(encoder, algo)
+        if encoder != "bilstm":
+            return shared
+        # A phrase is opened before any of its words is read, which asks more of the encoder.
+        return {**shared, "lstm_width": 192, "pretrain_epochs": 22, "weight_decay": 0.05}
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         from spg_con.systems.rnng import RnngMDP
