@@ -5,6 +5,7 @@ python tests/fuzz.py READER CPU_SECONDS [SEED]
 
 import gzip
 import io
+import math
 import sys
 import tempfile
 import time
@@ -123,7 +124,9 @@ def fuzz(reader, keep_going, seed=0):
                 read(file, rng)
             except spg.InputError as error:
                 assert error.location.path == str(file), data
-                assert 1 <= error.location.line <= max(len(data), len(text)) + 2, data
+                # A damaged archive can unpack into any number of lines.
+                last_line = len(text) + 2 if data is text else math.inf
+                assert 1 <= error.location.line <= last_line, data[:2000]
                 refused += 1
             except Exception as error:
                 raise AssertionError(f"{reader} failed on {data[:2000]!r}") from error
