@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from spg.core.policy import TokenVectors
+from spg.nn.products import linear
 
 
 def packed_bilstm(layers: Iterable[tuple[nn.LSTM, nn.LSTM]], tokens: TokenVectors) -> TokenVectors:
@@ -40,18 +41,18 @@ def _run(lstm: nn.LSTM, inputs: Tensor, rows: Tensor, bounds: list[int]) -> Tens
     # and the cell are doubled.
     scale = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(width)
     project, recur, *biases = lstm.parameters()
-    project, recur = ((weight.T * scale).contiguous() for weight in (project, recur))
+    project, recur = project * scale[:, None], recur * scale[:, None]
     bias = (biases[0] + biases[1]) * scale
-    projected = torch.addmm(bias, inputs, project) if len(inputs) < len(rows) else None
+    projected = linear(inputs, project, bias) if len(inputs) < len(rows) else None
 
     result = inputs.new_empty(len(rows), width)
     hidden, cell = inputs.new_zeros(2, bounds[1], width)
     for start, end in pairwise(bounds):
         if projected is None:
-            gates = torch.addmm(bias, inputs.index_select(0, rows[start:end]), project)
+            gates = linear(inputs.index_select(0, rows[start:end]), project, bias)
         else:
             gates = projected.index_select(0, rows[start:end])
-        gates.addmm_(hidden[: end - start], recur).sigmoid_()
+        gates.add_(linear(hidden[: end - start], recur)).sigmoid_()
         admit, keep, candidate, output = gates.chunk(4, 1)
         cell = cell[: end - start].mul_(keep).addcmul_(admit, candidate.sub_(0.5), value=4)
         hidden = torch.sigmoid(cell, out=result[start:end]).sub_(0.5).mul_(output).mul_(2)

@@ -16,6 +16,7 @@ from spg.core.policy import Policy, TokenVectors, Visits
 from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags
 from spg.nn.dropout import dropout_mask
+from spg.nn.products import linear
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -66,7 +67,9 @@ class SlotLayer(nn.Module):
         self._first_rows = np.cumsum([1, *symbols], dtype=np.int64)
 
     def encode(self, tokens: TokenVectors) -> SlotEncoding:
-        projected = self.project(tokens.vectors).view(-1, self.options.hidden).float()
+        projected = (
+            linear(tokens.vectors, self.project.weight).view(-1, self.options.hidden).float()
+        )
         with torch.autocast(projected.device.type, enabled=False):
             symbol_rows = [
                 self.symbols[str(size)] @ weights

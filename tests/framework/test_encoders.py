@@ -72,6 +72,16 @@ def test_the_bilstm_equals_torchs_bidirectional_one(predicting):
         assert (tokens.index[row, end:] == tokens.index[row, end - 1]).all()
 
 
+@pytest.mark.parametrize("rows", [1, 32, 33, 600])
+def test_products_in_blocks_equal_the_plain_product(rows):
+    from spg.nn.products import linear
+
+    inputs, weight, bias = torch.randn(rows, 260)[:, ::2], torch.randn(7, 130), torch.randn(7)
+    expected = inputs.double() @ weight.double().T + bias
+    with torch.no_grad():
+        assert torch.allclose(linear(inputs, weight, bias).double(), expected, atol=1e-4)
+
+
 def test_subwords_align_with_words_across_windows(tiny_bert):
     subwords = Subwords((tiny_bert / "tokenizer.json").read_text(), window=10)
     words = ["the", "otters", "\u200b", "ab", "[SEP]"] * 5
