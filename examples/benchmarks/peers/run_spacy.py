@@ -11,6 +11,8 @@ from command import main
 from spacy.tokens import Doc, DocBin
 
 Rows = list[list[str]]
+STEPS = 4400
+"""About 20 minutes on English EWT, by when its LAS is levelling off."""
 
 
 def sentences(file: Path) -> Iterator[Rows]:
@@ -50,6 +52,7 @@ def train(data: Path, dev: Path, model: Path, quick: bool) -> None:
         config["corpora"][split]["gold_preproc"] = True
     spacy.registry.loggers.register("timed", func=lambda: timed_logger)
     config["training"]["logger"] = {"@loggers": "timed"}
+    config["training"]["max_steps"] = STEPS
     if quick:
         config["training"] |= {"max_steps": 101, "eval_frequency": 100}
     config.to_disk(model / "config.cfg")
