@@ -30,8 +30,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="a folder with a train, a dev and a test file")
     parser.add_argument("out", type=Path)
-    parser.add_argument("--folds", type=int, default=10)
-    parser.add_argument("--epochs", type=int, default=6, help="of each tagger")
+    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--epochs", type=int, default=4, help="of each tagger")
     parser.add_argument("--runs", type=Path, default=Path("runs/jackknife"), help="for the taggers")
     given = parser.parse_args()
     if given.folds < 2:
