@@ -59,7 +59,9 @@ def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[Line]:
             while chunk := text.read(_CHUNK) + text.readline(MAX_LINE + 1):
                 texts = chunk.removesuffix("\n").split("\n")
                 # Unlike `Line(...)`, this runs no Python code for each line.
-                lines = map(tuple.__new__, repeat(Line), enumerate(texts, number + 1))
+                lines: Iterator[Line] = map(
+                    tuple.__new__, repeat(Line), enumerate(texts, number + 1)
+                )
                 if not _is_ordinary(chunk):
                     lines = (_checked(line, name, codec) for line in lines)
                 yield from lines

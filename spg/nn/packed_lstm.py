@@ -5,6 +5,7 @@ It computes no padding, and projects each distinct token of the first layer once
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +15,11 @@ from spg.core.policy import TokenVectors
 from spg.nn.products import linear
 
 
-def packed_bilstm(layers: Iterable[tuple[nn.LSTM, nn.LSTM]], tokens: TokenVectors) -> TokenVectors:
-    """The result's rows go step by step, and within a step from the longest sentence down."""
+def packed_bilstm(layers: Iterable[tuple[Any, Any]], tokens: TokenVectors) -> TokenVectors:
+    """A layer is a forward and a backward `nn.LSTM`.
+
+    The result's rows go step by step, and within a step from the longest sentence down.
+    """
     order = np.argsort(-tokens.lengths, kind="stable")
     last = tokens.lengths[order] + 1
     step, rank = np.nonzero(np.arange(last[0] + 1)[:, None] <= last)
@@ -40,9 +44,9 @@ def _run(lstm: nn.LSTM, inputs: Tensor, rows: Tensor, bounds: list[int]) -> Tens
     # tanh(x) = 2 sigmoid(2x) - 1, and sigmoid is four times as fast. So the candidate's weights
     # and the cell are doubled.
     scale = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(width)
-    project, recur, *biases = lstm.parameters()
-    project, recur = project * scale[:, None], recur * scale[:, None]
-    bias = (biases[0] + biases[1]) * scale
+    *weights, input_bias, hidden_bias = lstm.parameters()
+    project, recur = (weight * scale[:, None] for weight in weights)
+    bias = (input_bias + hidden_bias) * scale
     projected = linear(inputs, project, bias) if len(inputs) < len(rows) else None
 
     result = inputs.new_empty(len(rows), width)
