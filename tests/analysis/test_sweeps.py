@@ -63,9 +63,27 @@ def test_jobs_side_by_side_give_the_same_models(grid):
         assert weights(alone) == weights(together)
 
 
+def test_a_test_limit_scores_the_first_sentences_and_is_kept_apart_from_the_whole(grid, treebank):
+    grid.write_text(grid.read_text().replace(TABLES, 'task = "dep.swap"\n'))
+    dev, first = treebank / "toy-ud-dev.conllu", grid.parent / "first.conllu"
+    first.write_text("\n\n".join(dev.read_text().split("\n\n")[:2]) + "\n\n")
+    scores = []
+    for limit, gold in ((None, dev), (2, first)):
+        [row] = spg.sweep(grid, seed=1, pretrain_epochs=0, analyze=False, test_limit=limit)["rows"]
+        model = spg.load(grid.parent / "out/dep.swap/supervised/seed-1")
+        scores.append(row["scores"]["test"]["uas"]["mean"])
+        assert scores[-1] == model.evaluate(gold)["uas"]
+    assert scores[0] != scores[1]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("sampels = 3", "sampels"), ("hidden = 7", "shares the pretrained"), ("epochs = []", "empty")],
+    [
+        ("sampels = 3", "sampels"),
+        ("hidden = 7", "shares the pretrained"),
+        ("epochs = []", "empty"),
+        ("test_limit = 2", "whole test file"),
+    ],
 )
 def test_a_mistake_in_the_last_method_is_refused_before_any_run(cli, grid, line, message):
     grid.write_text(grid.read_text() + line)

@@ -35,6 +35,7 @@ Table = dict[str, Any]
 @frozen
 class _TestOptions:
     test: str | None = setting(None, "a gold file on which each run's best model is scored")
+    test_limit: int | None = setting(None, "score only the first N test sentences", minimum=1)
     beam: int = setting(1, "the beam's width on the test file", minimum=1, maximum=1024)
     analyze: bool = setting(False, "count propagated errors on the test file")
 
@@ -155,9 +156,12 @@ def _parted(settings: Table) -> tuple[Table, Testing]:
         if isinstance(settings[key], str | os.PathLike):
             settings[key] = _expanded(os.fspath(settings[key]))
     asked = [build(_TestOptions, settings | {"beam": b}) for b in _listed(settings, "beam", 1)]
-    testing = Testing(asked[0].test, tuple(one.beam for one in asked), asked[0].analyze)
-    if testing.test is None and (testing.analyze or "beam" in settings):
-        raise SpgError("beam and analyze apply to the test file; name one with test")
+    first, beams = asked[0], tuple(one.beam for one in asked)
+    testing = Testing(first.test, beams, first.analyze, first.test_limit)
+    if testing.test is None and (testing.analyze or testing.limit or "beam" in settings):
+        raise SpgError("beam, analyze and test_limit apply to the test file; name one with test")
+    if testing.analyze and testing.limit:
+        raise SpgError("analyze reads the whole test file, so it cannot have a test_limit")
     if testing.test is not None and not Path(testing.test).exists():
         raise SpgError(f"there is no file or folder {testing.test}")
     apart = ("seed", *fields_of(_TestOptions))

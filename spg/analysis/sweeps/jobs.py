@@ -1,6 +1,7 @@
 """One run of a sweep: training it, testing it, and the record that says how far it has come."""
 
 import json
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,12 @@ class Testing:
     test: str | None = None
     beams: tuple[int, ...] = attrs.field(default=(1,), converter=tuple)
     analyze: bool = False
+    limit: int | None = None
+
+    @property
+    def sentences(self) -> str | None:
+        """The name under which results are kept. Only those of one name are comparable."""
+        return self.test if self.limit is None else f"the first {self.limit} of {self.test}"
 
 
 @frozen
@@ -98,7 +105,7 @@ class Job:
             torch.set_num_threads(config.run.threads or threads)
             model = load(self.folder, device=config.run.device)
             for name in missing:
-                results = record.setdefault("tests", {}).setdefault(self.testing.test, {})
+                results = record.setdefault("tests", {}).setdefault(self.testing.sentences, {})
                 results[name] = self._test(model, name)
                 self._save(record)
         finally:
@@ -106,7 +113,7 @@ class Job:
 
     def tests(self, record: dict[str, Any]) -> dict[str, Any]:
         """The results that this job asks for, of those in a record."""
-        done = record.get("tests", {}).get(self.testing.test, {})
+        done = record.get("tests", {}).get(self.testing.sentences, {})
         return {name: done[name] for name in self._wanted() if name in done}
 
     def _wanted(self) -> list[str]:
@@ -137,7 +144,8 @@ class Job:
             return analyze(model, gold, **reading)
         metric = model.task.metric()
         examples = reported_examples(gold, model.task.format(), build(ReadOptions, reading))
-        found = model.counts(examples, metric, int(name.removeprefix("beam ")))
+        beam = int(name.removeprefix("beam "))
+        found = model.counts(islice(examples, self.testing.limit), metric, beam)
         counts = [list(map(float, count)) for count in found]
         return {"scores": corpus_scores(metric, counts, gold), "counts": counts}
 

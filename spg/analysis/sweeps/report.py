@@ -76,8 +76,12 @@ def _row(runs: Runs, control: Runs) -> dict[str, Any]:
 
 def _by_seed(runs: Runs, control: Runs, name: str) -> list[tuple[Record, Record]]:
     """Results on one test file, paired with the control's for the seeds that both have."""
-    others = {(j.settings["seed"], j.testing.test): j.tests(r).get(name) for j, r in control}
-    pairs = [(j.tests(r)[name], others.get((j.settings["seed"], j.testing.test))) for j, r in runs]
+
+    def key(job: Job) -> tuple[int, str | None]:
+        return job.settings["seed"], job.testing.sentences
+
+    others = {key(job): job.tests(record).get(name) for job, record in control}
+    pairs = [(job.tests(record)[name], others.get(key(job))) for job, record in runs]
     return [(own, other) for own, other in pairs if other]
 
 
