@@ -180,6 +180,9 @@ class RnngTask(_StackTask):
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
         shared = super().defaults(encoder, algo)
+        if algo == "dynamic-oracle":
+            # The oracle is approximate, and its advice on sampled paths alone harms the model.
+            shared = {**shared, "gold": True, "samples": 2, "margin": True}
         if encoder != "bilstm":
             return shared
         # A phrase is opened before any of its words is read, which asks more of the encoder.

@@ -9,6 +9,7 @@ import pytest
 
 import spg
 from constituency.forestry import FILES, TASKS
+from spg.run.config import resolve
 from spg_con.tasks import SpanTask
 from support import SMALL_BILSTM, SMALL_FLAT
 
@@ -93,3 +94,11 @@ def test_a_file_of_odd_tops_scores_100_against_itself(cli):
     path = FILES / "11_odd_tops.mrg"
     scores = json.loads(cli("score", "--task", "con.rnng", path, path, "--json")[1])
     assert (scores["f1"], scores["matched"], scores["sentences"]) == (100, 8, 4)
+
+
+@pytest.mark.parametrize("task", NAMES)
+def test_only_the_approximate_oracle_keeps_the_gold_path_by_default(task):
+    exploring = resolve({"task": task, "algo": "dynamic-oracle"}).trainer.options
+    assert (exploring.gold, exploring.samples) == ((True, 2) if task == "con.rnng" else (False, 1))
+    sampling = resolve({"task": task, "algo": "reinforce"}).trainer.options
+    assert (sampling.gold, sampling.samples) == (False, 8)
