@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status 2 means a mistake of the user's, which is told in one line."""
     arguments = sys.argv[1:] if argv is None else [*argv]  # Here `list` may be the submodule.
     if argv is None:
-        from spg.cli.process import tune_process
+        from spg.core.process import tune_process
 
         tune_process()
     try:

@@ -5,8 +5,10 @@ import sys
 
 from spg.analysis.sweeps.jobs import Job
 from spg.core.errors import SpgError
+from spg.core.process import tune_process
 
 if __name__ == "__main__":
+    tune_process()
     try:
         Job.from_fields(json.loads(sys.argv[1])).run()
     except (SpgError, OSError) as error:
