@@ -2,6 +2,9 @@
 
 import os
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -28,6 +31,17 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     # torch has no public test. Without these instructions bfloat16 is emulated, and slow.
     supported = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
     return bool(supported()) and torch.backends.mkldnn.is_available()
+
+
+@contextmanager
+def flushing_subnormals() -> Iterator[None]:
+    """Round subnormal numbers to zero on this thread. Intel's processors are very slow at them."""
+    was_flushing = sys.float_info.min / 2 == 0  # torch has no getter.
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
 
 
 def set_threads(threads: int | None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from spg.run.hardware import flushing_subnormals
 from spg.run.model import Model
 from spg.run.settings import RunOptions
 from spg.run.workers import Workers
@@ -40,6 +41,7 @@ class Optimiser:
             kind = torch.optim.Adagrad if run.optimizer == "adagrad" else torch.optim.SGD
             self._optimiser = kind(groups, weight_decay=decay)
 
+    @flushing_subnormals()  # The gradients of improbable actions and trajectories are full of them.
     def step(self, loss: Tensor, step: int, steps: int) -> float:
         """Returns the gradient's norm. If that is not finite, the weights are left alone."""
         self._optimiser.zero_grad()
