@@ -123,8 +123,8 @@ def constituency(rows: Rows) -> Figure:
 def curves(rows: Rows) -> Figure:
     figure, (by_epoch, by_second, published) = panels(3, "dev F1", sharey=False)
     for (_, method), row in rows.items():
-        # The steep first epochs would flatten the rest.
-        shown = {name: row["curve"][name][3:] for name in ("epochs", "cpu_seconds", "dev")}
+        first = row["curve"]["epochs"].index(4)  # The steep start would flatten the rest.
+        shown = {name: row["curve"][name][first:] for name in ("epochs", "cpu_seconds", "dev")}
         by_epoch.plot(shown["epochs"], shown["dev"], ".-", label=method)
         by_second.plot(shown["cpu_seconds"], shown["dev"], ".-")
         published.plot(CURVE_EPOCHS, CURVES[method], ".-")
