@@ -47,10 +47,10 @@ def read_rows(file: Path) -> Rows:
     return {(row["task"], row["method"]): row for row in json.loads(file.read_text())["rows"]}
 
 
-def mean_gain(row: Any, reference: Any, split: str = "test") -> float:
-    """Over the seeds that both rows have."""
+def mean_gain(row: Any, reference: Any) -> float:
+    """On test, over the seeds that both rows have."""
     own, other = (
-        dict(zip(r["seeds"], r["scores"][split][r["curve"]["score"]]["values"], strict=True))
+        dict(zip(r["seeds"], r["scores"]["test"]["las"]["values"], strict=True))
         for r in (row, reference)
     )
     return fmean(own[seed] - other[seed] for seed in own.keys() & other.keys())
@@ -102,10 +102,10 @@ def constituency(rows: Rows) -> Figure:
     for column, (axes, method) in enumerate(
         zip(all_axes, ("reinforce", "dynamic-oracle"), strict=True), 1
     ):
-        pairs = [(rows[task, method], rows[task, "further-supervised"]) for task in CHARTS]
+        gains = [rows[task, method]["against_control"] for task in CHARTS]
         series = {
-            "spg, greedy": (OURS, [mean_gain(*pair) for pair in pairs]),
-            "spg, beam 10": (OURS_TOO, [mean_gain(*pair, "beam 10 test") for pair in pairs]),
+            "spg, greedy": (OURS, [gain["test"]["delta"] for gain in gains]),
+            "spg, beam 10": (OURS_TOO, [gain["beam 10 test"]["delta"] for gain in gains]),
         }
         paired_bars(axes, [task.replace(" stack_width=", "-") for task in CHARTS], series)
         theirs = [
