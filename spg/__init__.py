@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from spg.analysis.analyzing import analyze as analyze
     from spg.analysis.significance import compare as compare
     from spg.analysis.sweeps.running import sweep as sweep
+    from spg.authoring.checking import check as check
+    from spg.authoring.tracing import trace as trace
     from spg.core.arrays import Bools as Bools
     from spg.core.arrays import Floats as Floats
     from spg.core.arrays import Ints as Ints
@@ -40,16 +42,14 @@ if TYPE_CHECKING:
     from spg.core.tally import Tally as Tally
     from spg.core.task import Splits as Splits
     from spg.core.task import Task as Task
-    from spg.kit.checking import check as check
-    from spg.kit.tracing import trace as trace
+    from spg.model.model import Model as Model
+    from spg.model.scoring import score as score
+    from spg.model.storage import load as load
     from spg.plain.task import PlainTask as PlainTask
-    from spg.run.model import Model as Model
-    from spg.run.registry import catalogue as catalogue
-    from spg.run.scoring import score as score
-    from spg.run.storage import load as load
-    from spg.run.training import train as train
+    from spg.registry import catalogue as catalogue
     from spg.trainers.base import Batch as Batch
     from spg.trainers.base import Trainer as Trainer
+    from spg.training.train import train as train
 
 __version__ = "0.1.0"
 
@@ -70,14 +70,14 @@ _EXPORTS = {
     "core.settings": "PolicyOptions setting",
     "core.tally": "Tally",
     "core.task": "Splits Task",
-    "kit.checking": "check",
+    "authoring.checking": "check",
     "plain.task": "PlainTask",
-    "kit.tracing": "trace",
-    "run.model": "Model",
-    "run.registry": "catalogue",
-    "run.scoring": "score",
-    "run.storage": "load",
-    "run.training": "train",
+    "authoring.tracing": "trace",
+    "model.model": "Model",
+    "registry": "catalogue",
+    "model.scoring": "score",
+    "model.storage": "load",
+    "training.train": "train",
     "trainers.base": "Batch Trainer",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

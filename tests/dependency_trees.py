@@ -5,7 +5,7 @@ import itertools
 from hypothesis import strategies as st
 
 import spg
-from spg.run.registry import find_task
+from spg.registry import find_task
 from spg_dep import DependencyTree
 
 SYSTEMS = ["dep.arc_standard", "dep.arc_eager", "dep.swap"]

@@ -16,7 +16,7 @@ from random import Random
 import spg
 from spg.data import read_examples
 from spg.data.vectors import read_vectors
-from spg.run.registry import find_task
+from spg.registry import find_task
 
 FILES = Path(__file__).parent / "fixtures" / "files"
 PIECES = [

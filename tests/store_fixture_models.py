@@ -8,8 +8,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import spg
-from spg.run.blueprint import FORMAT
-from spg.run.folder import RunFolder
+from spg.model.spec import FORMAT
+from spg.training.folder import RunFolder
 from spg_dep.conll import DependencyFormat
 from spg_dep.sample import sample_corpus
 from stored_models import FOLDER, answers

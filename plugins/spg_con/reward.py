@@ -8,7 +8,7 @@ from spg import MAX_WORDS, Example, Floats, Ints, Reward, compiled, padded
 from spg_con.evalb import Rules
 from spg_con.systems.base import BracketMDP, BracketState
 
-_PLACES = MAX_WORDS + 1
+_FENCEPOSTS = MAX_WORDS + 1
 
 
 class F1Reward(Reward[BracketState]):
@@ -27,10 +27,10 @@ class F1Reward(Reward[BracketState]):
         unseen = len(self.mdp.labels)
         gold = [
             [
-                (self._numbers.get(name, unseen) * _PLACES + start) * _PLACES + end
-                for name, start, end in self.rules.counted(example.gold, places)
+                (self._numbers.get(name, unseen) * _FENCEPOSTS + start) * _FENCEPOSTS + end
+                for name, start, end in self.rules.counted(example.gold, fenceposts)
             ]
-            for example, places in zip(examples, positions, strict=True)
+            for example, fenceposts in zip(examples, positions, strict=True)
         ]
         return _f1(
             *self.mdp.brackets(state),
@@ -66,7 +66,7 @@ def _f1(
             if label < 0 or start == end:
                 continue
             predicted += 1
-            key = (label * _PLACES + start) * _PLACES + end
+            key = (label * _FENCEPOSTS + start) * _FENCEPOSTS + end
             for candidate in range(len(keys)):
                 if keys[candidate] == key and not used[candidate]:
                     used[candidate] = True

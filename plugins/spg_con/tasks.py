@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from spg import MDP, Oracle, Policy, PolicyOptions, Reward
-    from spg_con.policies.places import Places
+    from spg_con.policies.fenceposts import Fenceposts
 
 
 @frozen
@@ -85,10 +85,10 @@ class _TreeTask(Task):
 
         return draw_tree(example, output, rules_of(self.options.evalb))
 
-    def _places(self, token_width: int) -> Places:
-        from spg_con.policies.places import Places
+    def _fenceposts(self, token_width: int) -> Fenceposts:
+        from spg_con.policies.fenceposts import Fenceposts
 
-        return Places(token_width, whole=self.options.boundaries == "whole")
+        return Fenceposts(token_width, whole=self.options.boundaries == "whole")
 
 
 def _any_rootless(examples: Sequence[Example]) -> bool:
@@ -124,7 +124,7 @@ class SpanTask(_ChainTask):
     def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
         from spg_con.policies.spans import SpanPolicy
 
-        return SpanPolicy(self._places(token_width), len(mdp.symbols), options)
+        return SpanPolicy(self._fenceposts(token_width), len(mdp.symbols), options)
 
 
 class TopDownTask(_ChainTask):
@@ -144,7 +144,7 @@ class TopDownTask(_ChainTask):
     def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
         from spg_con.policies.spans import TopDownPolicy
 
-        return TopDownPolicy(self._places(token_width), len(mdp.symbols), options)
+        return TopDownPolicy(self._fenceposts(token_width), len(mdp.symbols), options)
 
 
 class _StackTask(_TreeTask):
@@ -169,7 +169,9 @@ class _StackTask(_TreeTask):
     def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
         from spg_con.policies.stack_lstm import StackLstmPolicy
 
-        return StackLstmPolicy(mdp, self._places(token_width), self.options.stack_width, options)
+        return StackLstmPolicy(
+            mdp, self._fenceposts(token_width), self.options.stack_width, options
+        )
 
 
 class RnngTask(_StackTask):

@@ -20,7 +20,7 @@ class ArcEager(TransitionSystem):
         return _legal(
             state.stack,
             state.depth,
-            state.waiting,
+            state.buffered,
             state.head,
             state.emptied,
             self.on_word,
@@ -33,7 +33,7 @@ class ArcEager(TransitionSystem):
             state.stack,
             state.depth,
             state.buffer,
-            state.waiting,
+            state.buffered,
             state.head,
             state.label,
             state.children,
@@ -47,7 +47,7 @@ class ArcEager(TransitionSystem):
 def _legal(
     stack: Ints,
     depth: Ints,
-    waiting: Ints,
+    buffered: Ints,
     head: Ints,
     emptied: Bools,
     on_word: Bools,
@@ -57,12 +57,12 @@ def _legal(
     labels = len(on_word)
     legal = np.zeros((len(stack), FIRST_LEFT + 2 * labels), np.bool_)
     for row in range(len(stack)):
-        legal[row, SHIFT] = waiting[row] > 0 and (not emptied[row] or depth[row] == 0)
+        legal[row, SHIFT] = buffered[row] > 0 and (not emptied[row] or depth[row] == 0)
         if depth[row] == 0:
             continue
         headless = head[row, stack[row, depth[row] - 1]] == NONE
         legal[row, REDUCE] = not headless
-        if waiting[row] > 0:
+        if buffered[row] > 0:
             for label in range(labels):
                 legal[row, FIRST_LEFT + label] = headless and on_word[label]
                 legal[row, FIRST_LEFT + labels + label] = on_word[label]
@@ -79,7 +79,7 @@ def _advance(
     stack: Ints,
     depth: Ints,
     buffer: Ints,
-    waiting: Ints,
+    buffered: Ints,
     head: Ints,
     label: Ints,
     children: Ints,
@@ -89,14 +89,14 @@ def _advance(
 ) -> None:
     for row, action in enumerate(actions):
         top = stack[row, depth[row] - 1]
-        front = buffer[row, waiting[row] - 1]
-        if action == SHIFT or (action >= first_right and waiting[row] > 0):
+        front = buffer[row, buffered[row] - 1]
+        if action == SHIFT or (action >= first_right and buffered[row] > 0):
             if action != SHIFT:
                 attach(head[row], label[row], children[row], top, front, action - first_right)
             stack[row, depth[row]] = front
             depth[row] += 1
-            waiting[row] -= 1
-            emptied[row] |= waiting[row] == 0
+            buffered[row] -= 1
+            emptied[row] |= buffered[row] == 0
             continue
         depth[row] -= 1
         if action >= first_right:
@@ -104,4 +104,4 @@ def _advance(
         elif action >= FIRST_LEFT:
             attach(head[row], label[row], children[row], front, top, action - FIRST_LEFT)
         elif action == UNSHIFT:
-            buffer[row, 0], waiting[row] = top, 1
+            buffer[row, 0], buffered[row] = top, 1

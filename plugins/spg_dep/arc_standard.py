@@ -18,7 +18,7 @@ class ArcStandard(TransitionSystem):
         return _legal(
             state.stack,
             state.depth,
-            state.waiting,
+            state.buffered,
             self.on_word,
             self.on_root,
             self.first_left,
@@ -30,7 +30,7 @@ class ArcStandard(TransitionSystem):
             state.stack,
             state.depth,
             state.buffer,
-            state.waiting,
+            state.buffered,
             state.head,
             state.label,
             state.children,
@@ -48,7 +48,7 @@ class Swap(ArcStandard):
 def _legal(
     stack: Ints,
     depth: Ints,
-    waiting: Ints,
+    buffered: Ints,
     on_word: Bools,
     on_root: Bools,
     first_left: int,
@@ -57,14 +57,14 @@ def _legal(
     labels = len(on_word)
     legal = np.zeros((len(stack), first_left + 2 * labels), np.bool_)
     for row in range(len(stack)):
-        legal[row, SHIFT] = waiting[row] > 0
+        legal[row, SHIFT] = buffered[row] > 0
         if depth[row] > 2:
             for label in range(labels):
                 legal[row, first_left + label] = on_word[label]
                 legal[row, first_left + labels + label] = on_word[label]
             if first_left > SWAP:
                 legal[row, SWAP] = stack[row, depth[row] - 2] < stack[row, depth[row] - 1]
-        elif depth[row] == 2 and (many_roots or waiting[row] == 0):
+        elif depth[row] == 2 and (many_roots or buffered[row] == 0):
             for label in range(labels):
                 legal[row, first_left + labels + label] = on_root[label]
     return legal
@@ -75,7 +75,7 @@ def _advance(
     stack: Ints,
     depth: Ints,
     buffer: Ints,
-    waiting: Ints,
+    buffered: Ints,
     head: Ints,
     label: Ints,
     children: Ints,
@@ -85,8 +85,8 @@ def _advance(
 ) -> None:
     for row, action in enumerate(actions):
         if action == SHIFT:
-            waiting[row] -= 1
-            stack[row, depth[row]] = buffer[row, waiting[row]]
+            buffered[row] -= 1
+            stack[row, depth[row]] = buffer[row, buffered[row]]
             depth[row] += 1
             continue
         depth[row] -= 1
@@ -98,5 +98,5 @@ def _advance(
         if action >= first_left:
             attach(head[row], label[row], children[row], top, second, action - first_left)
         else:
-            buffer[row, waiting[row]] = second
-            waiting[row] += 1
+            buffer[row, buffered[row]] = second
+            buffered[row] += 1

@@ -11,7 +11,7 @@ from spg_dep.system import NONE, Configuration
 from spg_dep.tree import DependencyTree
 
 _NEVER = 1 << 20
-_ATTACHED, _STACKED, _WAITING = range(3)
+_ATTACHED, _STACKED, _BUFFERED = range(3)
 
 
 class _CostOracle(StaticOracle, DynamicOracle[Configuration]):
@@ -37,7 +37,7 @@ class ArcStandardOracle(_CostOracle):
             state.stack,
             state.depth,
             state.buffer,
-            state.waiting,
+            state.buffered,
             system.legal(state),
             *targets,
             system.many_roots,
@@ -53,7 +53,7 @@ class ArcEagerOracle(_CostOracle):
             state.stack,
             state.depth,
             state.buffer,
-            state.waiting,
+            state.buffered,
             state.head,
             state.emptied,
             self.system.legal(state),
@@ -85,7 +85,7 @@ def _standard_costs(
     stack: Ints,
     depth: Ints,
     buffer: Ints,
-    waiting: Ints,
+    buffered: Ints,
     legal: Bools,
     gold_heads: Ints,
     gold_labels: Ints,
@@ -97,17 +97,17 @@ def _standard_costs(
         if depth[row] < 2:
             continue
         head, label = gold_heads[example[row]], gold_labels[example[row]]
-        end = buffer[row, 0] + 1 if waiting[row] else 1
-        front = end - waiting[row]
+        end = buffer[row, 0] + 1 if buffered[row] else 1
+        front = end - buffered[row]
         words = np.empty(depth[row] + 1, np.int64)
         for place in range(depth[row]):
             words[place] = stack[row, place]
         second, top = words[-3], words[-2]
 
-        if waiting[row]:
+        if buffered[row]:
             words[-1] = front
             costs[row, arc_standard.SHIFT] = _least_loss(words, front + 1, end, head, many_roots)
-        if second or many_roots or not waiting[row]:
+        if second or many_roots or not buffered[row]:
             rest = _least_loss(words[:-2], front, end, head, many_roots)
             gold = label[top] if head[top] == second else NONE
             _fill_arcs(costs[row, first_right:], rest, True, gold)
@@ -129,7 +129,7 @@ def _least_loss(stack: Ints, front: int, end: int, head: Ints, many_roots: bool)
     # A buffer word can be attached without loss, unless a stack word lies below it in the gold
     # tree or its own head has left the buffer.
     place = np.zeros(len(head), np.int8)
-    place[front:end] = _WAITING
+    place[front:end] = _BUFFERED
     for word in stack[1:]:
         place[word] = _STACKED
     marked = np.zeros(len(head), np.bool_)
@@ -187,7 +187,7 @@ def _eager_costs(
     stack: Ints,
     depth: Ints,
     buffer: Ints,
-    waiting: Ints,
+    buffered: Ints,
     built: Ints,
     emptied: Bools,
     legal: Bools,
@@ -202,15 +202,15 @@ def _eager_costs(
         head, label = gold_heads[example[row]], gold_labels[example[row]]
         stacked, top = stack[row, : depth[row]], stack[row, depth[row] - 1]
         lefts, rights = costs[row, arc_eager.FIRST_LEFT : first_right], costs[row, first_right:]
-        if waiting[row] == 0:
+        if buffered[row] == 0:
             # ROOT(label) loses the top word's arcs to the stack; UNSHIFT loses its being root.
             on_stack, below = _stack_arcs(top, stacked[:-1], built[row], head)
             costs[row, arc_eager.UNSHIFT] = head[top] == 0 and below == 0
             _fill_arcs(rights, below, on_stack, label[top] if head[top] == 0 else NONE)
         else:
-            front = buffer[row, waiting[row] - 1]
+            front = buffer[row, buffered[row] - 1]
             ahead = 0
-            for word in buffer[row, : waiting[row]]:
+            for word in buffer[row, : buffered[row]]:
                 ahead += head[word] == top
             on_stack, below = _stack_arcs(front, stacked, built[row], head)
             costs[row, arc_eager.SHIFT] = on_stack + below

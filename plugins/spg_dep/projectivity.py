@@ -30,16 +30,16 @@ def lifted(head: Ints) -> Ints:
 def in_order(head: Ints) -> tuple[Ints, Ints, Ints]:
     """Each word's rank in the in-order traversal, and its subtree's first rank and size."""
     count = len(head)
-    size, waiting = np.ones(count, np.int64), np.zeros(count, np.int64)
+    size, missing = np.ones(count, np.int64), np.zeros(count, np.int64)
     for word in range(1, count):
-        waiting[head[word]] += 1
-    upward = [word for word in range(count) if waiting[word] == 0]
+        missing[head[word]] += 1
+    upward = [word for word in range(count) if missing[word] == 0]
     position = 0
     while upward[position] != 0:
         word = upward[position]
         size[head[word]] += size[word]
-        waiting[head[word]] -= 1
-        if waiting[head[word]] == 0:
+        missing[head[word]] -= 1
+        if missing[head[word]] == 0:
             upward.append(head[word])
         position += 1
 

@@ -17,7 +17,7 @@ LEFTMOST, SECOND_LEFTMOST, RIGHTMOST, SECOND_RIGHTMOST = range(4)
 class Configuration(State):
     """A stack, a buffer and the arcs so far.
 
-    `stack[row, :depth]` has its top last, and `buffer[row, :waiting]` has its front last.
+    `stack[row, :depth]` has its top last, and `buffer[row, :buffered]` has its front last.
     `children[row, word]` holds the word's two outermost dependents on each side. `emptied` is
     arc-eager's flag that the buffer has once been empty.
     """
@@ -25,7 +25,7 @@ class Configuration(State):
     stack: Ints
     depth: Ints
     buffer: Ints
-    waiting: Ints
+    buffered: Ints
     head: Ints
     label: Ints
     children: Ints
@@ -65,7 +65,7 @@ class TransitionSystem(MDP[Configuration]):
             stack=np.zeros(shape, np.int16),
             depth=np.full(len(sentences), self.root_on_stack, np.int16),
             buffer=(lengths[:, None] - np.arange(shape[1])).astype(np.int16),
-            waiting=lengths,
+            buffered=lengths,
             head=np.full(shape, NONE, np.int16),
             label=np.full(shape, NONE, np.int16),
             children=np.full((*shape, 4), NONE, np.int16),
@@ -73,14 +73,14 @@ class TransitionSystem(MDP[Configuration]):
         )
 
     def finished(self, state: Configuration) -> Bools:
-        return state.depth + state.waiting == self.root_on_stack
+        return state.depth + state.buffered == self.root_on_stack
 
     def observe(self, state: Configuration) -> Ints:
         return _observe(
             state.stack,
             state.depth,
             state.buffer,
-            state.waiting,
+            state.buffered,
             state.label,
             state.children,
             self.root_on_stack,
@@ -97,14 +97,14 @@ class TransitionSystem(MDP[Configuration]):
     def describe(self, state: Configuration, row: int, sentence: Sentence) -> str:
         words = ["ROOT", *sentence.words]
         stack = " ".join(words[word] for word in state.stack[row, : state.depth[row]])
-        buffer = " ".join(words[word] for word in state.buffer[row, : state.waiting[row]][::-1])
+        buffer = " ".join(words[word] for word in state.buffer[row, : state.buffered[row]][::-1])
         return f"[{stack}] [{buffer}]"
 
     def action_name(self, state: Configuration, row: int, action: int) -> str:
         if action < self.first_left:
             return self.moves[action]
         side, label = divmod(action - self.first_left, len(self.labels))
-        right = "RIGHT" if self.root_on_stack or state.waiting[row] else "ROOT"
+        right = "RIGHT" if self.root_on_stack or state.buffered[row] else "ROOT"
         return f"{right if side else 'LEFT'}({self.labels[label]})"
 
 
@@ -132,7 +132,7 @@ def _observe(
     stack: Ints,
     depth: Ints,
     buffer: Ints,
-    waiting: Ints,
+    buffered: Ints,
     label: Ints,
     children: Ints,
     root_on_stack: bool,
@@ -145,8 +145,8 @@ def _observe(
         words[:] = NONE
         for place in range(min(3, depth[row])):
             words[place] = stack[row, depth[row] - 1 - place]
-        for place in range(min(3, waiting[row])):
-            words[3 + place] = buffer[row, waiting[row] - 1 - place]
+        for place in range(min(3, buffered[row])):
+            words[3 + place] = buffer[row, buffered[row] - 1 - place]
         for start, word in ((6, words[0]), (12, words[1 if root_on_stack else 3])):
             if word != NONE:
                 for kind in range(4):

@@ -15,12 +15,12 @@ from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.oracle import OracleKind
 from spg.core.task import Task
-from spg.run.model import Model
-from spg.run.options import build, changed, fields_of, refuse_unknown
-from spg.run.outputs import output_stream
-from spg.run.registry import registry
-from spg.run.scoring import reported_examples
-from spg.run.storage import load
+from spg.model.model import Model
+from spg.model.outputs import output_stream
+from spg.model.scoring import reported_examples
+from spg.model.storage import load
+from spg.options import build, changed, fields_of, refuse_unknown
+from spg.registry import registry
 
 
 def analyze(

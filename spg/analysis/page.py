@@ -10,10 +10,10 @@ from PIL import Image
 
 from spg.analysis.propagation import DecisionError, Diagnosis
 from spg.analysis.summary import Rows, notes, tables
+from spg.console import inert
 from spg.core.example import Example
 from spg.core.task import Task
 from spg.drawing import ERROR_COLOUR
-from spg.run.console import inert
 
 _COLOURS = 16
 _STYLE = f"""

@@ -16,9 +16,9 @@ from spg.core.example import Example
 from spg.core.mdp import MDP
 from spg.core.oracle import DynamicOracle
 from spg.data.batching import batches_by_length
+from spg.model.model import Model
 from spg.rollout import Chooser, Frontier, expert, greedy
-from spg.rollout.advice import adviser_for, losses
-from spg.run.model import Model
+from spg.rollout.costs import cost_function, losses
 
 _BATCH_WORDS = 1_000
 _FREE = 1e-6
@@ -87,7 +87,7 @@ def diagnose(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:
         sentences = [example.sentence for example in batch]
         reachable = [oracle.reachable(example) for example in batch]
         chooser = _Corrections(model.mdp, batch, reachable)
-        final = model.roll_out(sentences, chooser, adviser_for(oracle, batch)).final
+        final = model.roll_out(sentences, chooser, cost_function(oracle, batch)).final
         results = (
             model.mdp.output(final, sentences),
             losses(model.mdp, oracle, reward, final, batch),

@@ -9,7 +9,7 @@ from spg.core.arrays import Floats
 from spg.core.errors import SpgError
 from spg.core.reward import Metric
 from spg.core.task import Task
-from spg.run.scoring import aligned, scoring_task
+from spg.model.scoring import aligned, scoring_task
 
 RESAMPLES = 10_000
 _MAX_RESAMPLES = 10_000_000

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spg.analysis.propagation import Diagnosis
+from spg.console import figure
 from spg.core.reward import Metric
-from spg.run.console import figure
-from spg.run.scoring import corpus_scores
+from spg.model.scoring import corpus_scores
 
 _BAND, _LAST_BAND = 10, 5
 

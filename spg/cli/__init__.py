@@ -63,7 +63,7 @@ def _dispatch(arguments: list[str]) -> int | None:
 
 
 def _fail(message: str) -> int:
-    from spg.run.console import inert
+    from spg.console import inert
 
     print(inert(f"spg: error: {message}").replace("\n", " "), file=sys.stderr)
     return 2

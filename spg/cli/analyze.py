@@ -1,7 +1,7 @@
 import json
 
 from spg.cli.arguments import Parser, load_model
-from spg.run.console import table
+from spg.console import table
 
 
 def run(argv: list[str]) -> None:

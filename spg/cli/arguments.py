@@ -7,14 +7,14 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
 from spg.cli import COMMANDS
+from spg.console import figure, table
 from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
-from spg.run.console import figure, table
-from spg.run.options import fields_of, flag, value_type
-from spg.run.registry import registry
+from spg.options import fields_of, flag, value_type
+from spg.registry import registry
 
 if TYPE_CHECKING:
-    from spg.run.model import Model
+    from spg.model.model import Model
 
 
 class Parser(argparse.ArgumentParser):
@@ -73,8 +73,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model":
-    from spg.run.hardware import set_threads
-    from spg.run.storage import load
+    from spg.model.hardware import set_threads
+    from spg.model.storage import load
 
     set_threads(arguments.threads)
     return load(path or arguments.model, device=arguments.device, plugin=arguments.plugin)

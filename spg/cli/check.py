@@ -1,10 +1,10 @@
 from collections import Counter
 
+from spg.authoring.checking import BUDGET, run_checks
 from spg.cli.arguments import Parser
-from spg.kit.checking import BUDGET, run_checks
-from spg.run.console import inert
-from spg.run.hardware import set_threads
-from spg.run.registry import registry
+from spg.console import inert
+from spg.model.hardware import set_threads
+from spg.registry import registry
 
 
 def run(argv: list[str]) -> int:

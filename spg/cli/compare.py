@@ -2,7 +2,7 @@ import json
 
 from spg.analysis.significance import RESAMPLES, compare
 from spg.cli.arguments import Parser
-from spg.run.console import figure, table
+from spg.console import figure, table
 
 
 def run(argv: list[str]) -> None:

@@ -1,8 +1,8 @@
 import json
 
 from spg.cli.arguments import Parser
-from spg.run.console import table
-from spg.run.registry import catalogue, registry
+from spg.console import table
+from spg.registry import catalogue, registry
 
 
 def run(argv: list[str]) -> None:

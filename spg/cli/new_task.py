@@ -1,8 +1,8 @@
 import shlex
 import sys
 
+from spg.authoring.new_task import new_task
 from spg.cli.arguments import Parser
-from spg.kit.new_task import new_task
 
 
 def run(argv: list[str]) -> None:

@@ -1,5 +1,5 @@
 from spg.cli.arguments import Parser, print_scores
-from spg.run.scoring import score
+from spg.model.scoring import score
 
 
 def run(argv: list[str]) -> None:

@@ -2,7 +2,7 @@ import json
 
 from spg.cli.arguments import Parser
 from spg.cli.train import parse_settings
-from spg.run.console import inert
+from spg.console import inert
 
 
 def run(argv: list[str]) -> None:

@@ -1,5 +1,5 @@
 from spg.cli.arguments import Parser, load_model
-from spg.run.console import inert
+from spg.console import inert
 
 
 def run(argv: list[str]) -> None:
@@ -10,7 +10,7 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--top", type=int, default=3, metavar="K", help="actions to show a step")
     parser.add_reading()
     given = parser.parse_args(argv)
-    from spg.kit.tracing import trace
+    from spg.authoring.tracing import trace
 
     model, reading = load_model(given), parser.settings(given)
     shown = str(trace(model, given.input, sentence=given.sentence, top=given.top, **reading))

@@ -5,9 +5,9 @@ from typing import Any
 from spg.cli.arguments import Parser
 from spg.core.errors import SpgError
 from spg.core.settings import PolicyOptions
-from spg.run.options import fields_of
-from spg.run.registry import find_algorithm, find_encoder, find_task, registry
-from spg.run.settings import RunOptions
+from spg.options import fields_of
+from spg.registry import find_algorithm, find_encoder, find_task, registry
+from spg.settings.run import RunOptions
 
 
 def run(argv: list[str]) -> None:
@@ -15,7 +15,7 @@ def run(argv: list[str]) -> None:
     if "-h" in argv or "--help" in argv:
         _help(settings).print_help()
         return
-    from spg.run.training import train
+    from spg.training.train import train
 
     train(**settings)
 

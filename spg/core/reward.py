@@ -1,7 +1,7 @@
 """How good an output is: for training (Reward) and for reporting (Metric)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic
 
 import numpy as np
@@ -67,7 +67,17 @@ class Metric(ABC):
     """
 
     key: str
-    """The score that selects the best model. Higher is better."""
+    """The score that selects the best model."""
+    lower_is_better: bool = False
+    """True for an error rate. It applies to `key`, in selection, tables and comparisons."""
+
+    def merit(self, scores: Mapping[str, float]) -> float:
+        """The `key` score, signed so that higher is better."""
+        if self.key not in scores:
+            raise SpgError(
+                f"{type(self).__name__}.key is {self.key!r}, but its scores are {', '.join(scores)}"
+            )
+        return -scores[self.key] if self.lower_is_better else scores[self.key]
 
     @abstractmethod
     def count(self, output: Any, example: Example) -> Sequence[float]:

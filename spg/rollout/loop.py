@@ -17,7 +17,7 @@ from spg.core.policy import Visits
 Scorer = Callable[[Visits], Floats]
 """Log-probabilities for the undecided rows of one step."""
 
-Adviser = Callable[[Any], Floats]
+CostFunction = Callable[[Any], Floats]
 """A dynamic oracle's costs for every row of a state."""
 
 
@@ -98,7 +98,7 @@ def roll_out(
     sentences: Sequence[Sentence],
     chooser: Chooser,
     scorer: Scorer | None = None,
-    adviser: Adviser | None = None,
+    adviser: CostFunction | None = None,
     *,
     keep_states: bool = True,
 ) -> Rollout:

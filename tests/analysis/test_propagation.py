@@ -9,7 +9,7 @@ from dependency_trees import build, example_of
 from spg.analysis.propagation import diagnose
 from spg.data import read_examples
 from spg.rollout import Walk, expert, greedy
-from spg.rollout.advice import adviser_for
+from spg.rollout.costs import cost_function
 from support import SMALL_FLAT, refusal
 
 # waves hit stocks themselves on the Big Board
@@ -25,7 +25,7 @@ FIGURE_2C += " RIGHT(dep) RIGHT(dep) RIGHT(root)"
 @pytest.mark.parametrize(("path", "expected"), [(FIGURE_2B, {12: 3}), (FIGURE_2C, {5: 1, 14: 1})])
 def test_the_decision_errors_of_the_papers_figure_2(path, expected):
     task, mdp = build("dep.arc_standard", [FIGURE_2A])
-    adviser, state = adviser_for(task.oracle(mdp), [FIGURE_2A]), mdp.start([FIGURE_2A.sentence])
+    adviser, state = cost_function(task.oracle(mdp), [FIGURE_2A]), mdp.start([FIGURE_2A.sentence])
     errors = {}
     for step, name in enumerate(path.split(), 1):
         action = [mdp.action_name(state, 0, a) for a in range(mdp.actions)].index(name)
@@ -47,7 +47,7 @@ def reparsed(model, example, corrections):
                 return expert()(frontier, rows)
         return action
 
-    adviser = adviser_for(model.task.oracle(model.mdp), [example])
+    adviser = cost_function(model.task.oracle(model.mdp), [example])
     model.roll_out([example.sentence], Walk([0], rule), adviser)
     return errors[corrections:]
 

@@ -68,7 +68,7 @@ def test_arc_standard_costs_equal_exhaustive_search_in_every_state(roots):
             legal, costs, successors = mdp.legal(state), oracle.costs(state, targets), {}
             for row in range(len(state)):
                 stack = tuple(state.stack[row, : state.depth[row]].tolist())
-                front = len(example.sentence) + 1 - int(state.waiting[row])
+                front = len(example.sentence) + 1 - int(state.buffered[row])
                 names = {mdp.action_name(state, row, a): a for a in np.flatnonzero(legal[row])}
                 assert {n: costs[row, a] for n, a in names.items()} == expected(stack, front)
                 for name, action in names.items():

@@ -4,7 +4,7 @@ import pytest
 
 import spg
 from spg.data import fetch_ud, find_splits, read_examples
-from spg.run.registry import find_task
+from spg.registry import find_task
 from spg_dep.conll import DependencyFormat
 from support import SMALL_FLAT, flags, refusal, serving
 

@@ -9,7 +9,7 @@ import torch
 import spg
 from spg.data.vectors import read_vectors
 from spg.nn.subwords import Subwords
-from spg.run.registry import catalogue, find_encoder
+from spg.registry import catalogue, find_encoder
 from support import SMALL_FLAT, refusal, weights
 from tiny_bert import VOCABULARY, save_tiny_bert
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 import torch
 
-from spg.run.hardware import flushing_subnormals
+from spg.model.hardware import flushing_subnormals
 
 
 def flushes():

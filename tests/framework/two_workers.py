@@ -7,7 +7,7 @@ from pathlib import Path
 import torch.distributed as dist
 
 import spg
-from spg.run.optimiser import Optimiser
+from spg.training.optimiser import Optimiser
 
 
 def train_with_a_break(settings):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from spg.run.registry import registry
+from spg.registry import registry
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -6,7 +6,7 @@ import attrs
 import pytest
 
 import spg
-from spg.run.storage import save
+from spg.model.storage import save
 from support import refusal
 
 
@@ -58,7 +58,7 @@ def test_loading_runs_no_code_that_a_model_holds_or_names(model, tmp_path, monke
 
     (tmp_path / "task.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     loaded = spg.load(model)
-    loaded.blueprint = attrs.evolve(loaded.blueprint, task=str(tmp_path / "task.py"))
+    loaded.spec = attrs.evolve(loaded.spec, task=str(tmp_path / "task.py"))
     save(loaded, model)
     with pytest.raises(spg.SpgError, match="which is missing"):
         spg.load(model)

@@ -14,9 +14,9 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import spg
-from spg.run.folder import RunFolder
-from spg.run.settings import RunOptions
+from spg.settings.run import RunOptions
 from spg.trainers.supervised import Supervised
+from spg.training.folder import RunFolder
 from support import SMALL_BILSTM, SMALL_FLAT, flags, history, refusal, weights
 
 STATEFUL = {

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import spg
-from spg.run.blueprint import FORMAT
-from spg.run.registry import registry
+from spg.model.spec import FORMAT
+from spg.registry import registry
 from stored_models import FOLDER, answers
 from support import history
 

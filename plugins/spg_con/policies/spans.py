@@ -1,7 +1,7 @@
 """The policies of the two span parsers: one head for structure, and one for labels.
 
 A span's features are differences of the vectors at its ends, so a linear layer over spans is a
-linear layer over places. Each place is projected once, and a state only gathers and adds.
+linear layer over fenceposts. Each fencepost is projected once, and a state only gathers and adds.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
 from spg.nn import SlotEncoding, SlotLayer
-from spg_con.policies.places import Places
+from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.chains import WIDTH_CLASSES, width_classes
 from spg_con.systems.span import FIRST_LABEL
 
@@ -25,17 +25,19 @@ class Encodings(NamedTuple):
 class _TwoHeads(Policy[Encodings]):
     """The structure head reads two adjacent spans, and the label head one."""
 
-    def __init__(self, places: Places, choices: int, symbols: int, options: PolicyOptions) -> None:
+    def __init__(
+        self, fenceposts: Fenceposts, choices: int, symbols: int, options: PolicyOptions
+    ) -> None:
         super().__init__()
-        self.places = places
-        self.structure = SlotLayer(places.width, 3, [WIDTH_CLASSES] * 2, options)
+        self.fenceposts = fenceposts
+        self.structure = SlotLayer(fenceposts.width, 3, [WIDTH_CLASSES] * 2, options)
         self.structure_output = nn.Linear(options.hidden, choices)
-        self.label = SlotLayer(places.width, 2, [WIDTH_CLASSES], options)
+        self.label = SlotLayer(fenceposts.width, 2, [WIDTH_CLASSES], options)
         self.label_output = nn.Linear(options.hidden, symbols)
 
     def encode(self, tokens: TokenVectors) -> Encodings:
-        places = self.places(tokens)
-        return Encodings(self.structure.encode(places), self.label.encode(places))
+        fenceposts = self.fenceposts(tokens)
+        return Encodings(self.structure.encode(fenceposts), self.label.encode(fenceposts))
 
     def _structure_logits(self, encoding: Encodings, example: Ints, spans: Ints) -> Tensor:
         return self.structure.logits(encoding.structure, example, spans, self.structure_output)
@@ -45,8 +47,8 @@ class _TwoHeads(Policy[Encodings]):
 
 
 class SpanPolicy(_TwoHeads):
-    def __init__(self, places: Places, symbols: int, options: PolicyOptions) -> None:
-        super().__init__(places, FIRST_LABEL, symbols, options)
+    def __init__(self, fenceposts: Fenceposts, symbols: int, options: PolicyOptions) -> None:
+        super().__init__(fenceposts, FIRST_LABEL, symbols, options)
 
     def score(self, encoding: Encodings, visits: Visits, memory: None) -> Tensor:
         example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
@@ -61,10 +63,10 @@ class SpanPolicy(_TwoHeads):
 
 
 class TopDownPolicy(_TwoHeads):
-    """A split is a pointer: the structure head scores the two parts that each place would give."""
+    """A split is a pointer: the structure head scores the two parts at each fencepost."""
 
-    def __init__(self, places: Places, symbols: int, options: PolicyOptions) -> None:
-        super().__init__(places, 1, symbols, options)
+    def __init__(self, fenceposts: Fenceposts, symbols: int, options: PolicyOptions) -> None:
+        super().__init__(fenceposts, 1, symbols, options)
 
     def score(self, encoding: Encodings, visits: Visits, memory: None) -> Tensor:
         example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits, compiled
 from spg.nn import ForestLSTM, SlotEncoding, SlotLayer, Table, dropout_mask
-from spg_con.policies.places import Places
+from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.stack import FIRST_OPEN, REDUCE, SHIFT, StackMDP
 
 _ACTION_WIDTH, _HISTORY_WIDTH = 16, 32
@@ -26,7 +26,7 @@ class StackEncoding:
     """`words` and `buffers` are [sentences, positions, width]. A buffer's position is the number
     of words left in it."""
 
-    places: SlotEncoding
+    fenceposts: SlotEncoding
     words: Tensor
     buffers: Tensor
     lengths: Ints
@@ -47,15 +47,17 @@ class StackMemory:
 
 
 class StackLstmPolicy(Policy[StackEncoding]):
-    """Its hidden layer reads the stack, the buffer, the history, and the observation's places."""
+    """Its hidden layer reads the stack, the buffer, the history, and the observed fenceposts."""
 
-    def __init__(self, mdp: StackMDP, places: Places, width: int, options: PolicyOptions) -> None:
+    def __init__(
+        self, mdp: StackMDP, fenceposts: Fenceposts, width: int, options: PolicyOptions
+    ) -> None:
         super().__init__()
         self.adopts_first_child = mdp.adopts_first_child
-        self.places = places
+        self.fenceposts = fenceposts
         self.width = width
         self.dropout = options.hidden_dropout
-        self.word = nn.Linear(places.token_width, width)
+        self.word = nn.Linear(fenceposts.token_width, width)
         self.markers = nn.Parameter(torch.randn(mdp.actions, width) * 0.3)
         self.buffer = nn.LSTM(width, width, batch_first=True)
         self.stack = ForestLSTM(width, width)
@@ -66,7 +68,7 @@ class StackLstmPolicy(Policy[StackEncoding]):
         self.label_states = nn.Parameter(torch.randn(len(mdp.labels), 4 * (width // 2)) * 0.3)
         self.phrase = nn.Linear(self.children_lstm.width, width)
         self.summary = nn.Linear(2 * width + _HISTORY_WIDTH, options.hidden, bias=False)
-        self.hidden = SlotLayer(places.width, 3, [], options)
+        self.hidden = SlotLayer(fenceposts.width, 3, [], options)
         self.output = nn.Linear(options.hidden, mdp.actions)
 
     def encode(self, tokens: TokenVectors) -> StackEncoding:
@@ -83,7 +85,7 @@ class StackLstmPolicy(Policy[StackEncoding]):
         )
         buffers = self.buffer(unread)[0].float().contiguous()
         return StackEncoding(
-            self.hidden.encode(self.places(tokens)), words, buffers, tokens.lengths
+            self.hidden.encode(self.fenceposts(tokens)), words, buffers, tokens.lengths
         )
 
     def memory(self, encoding: StackEncoding) -> StackMemory:
@@ -112,7 +114,9 @@ class StackLstmPolicy(Policy[StackEncoding]):
             encoding.buffers.flatten(0, 1).index_select(0, torch.from_numpy(left).to(device)),
         ]
         summary = self.summary(torch.cat(parts, 1))
-        return self.output(self.hidden(encoding.places, example, visits.observation[rows], summary))
+        return self.output(
+            self.hidden(encoding.fenceposts, example, visits.observation[rows], summary)
+        )
 
     def _push(self, memory: StackMemory, visits: Visits, last_word: Ints) -> Ints:
         """The cells of the visited nodes. The phrases that they close are composed."""

@@ -1,6 +1,6 @@
 """What the transition systems and their oracles share.
 
-A place is a gap between words, from 0 to n. The span (i, j) covers the words between two places.
+A fencepost is a gap between words, from 0 to n. The span (i, j) covers the words between two.
 """
 
 from abc import abstractmethod

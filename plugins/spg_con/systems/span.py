@@ -26,41 +26,43 @@ SHIFT, COMBINE, FIRST_LABEL = range(3)
 
 @define(eq=False)
 class SpanState(BracketState):
-    """The `depth` spans on the stack lie between `places[row, :depth + 1]`."""
+    """The `depth` spans on the stack lie between `fenceposts[row, :depth + 1]`."""
 
-    places: Ints
+    fenceposts: Ints
     depth: Ints
     steps: Ints
 
 
 class SpanMDP(ChainMDP[SpanState]):
-    """An observation is the three places that bound the top two spans, the classes of those spans'
+    """An observation is the three fenceposts that bound the top two spans, the classes of their
     widths, and whether a label is due."""
 
     def start(self, sentences: Sequence[Sentence]) -> SpanState:
         example, words, built, count = empty_rows(sentences, 2)
-        places = np.zeros((len(words), words.max() + 1), np.int32)
-        return SpanState(example, words, built, count, places, count.copy(), count.copy())
+        fenceposts = np.zeros((len(words), words.max() + 1), np.int32)
+        return SpanState(example, words, built, count, fenceposts, count.copy(), count.copy())
 
     def finished(self, state: SpanState) -> Bools:
         return state.steps == 4 * state.words - 2
 
     def legal(self, state: SpanState) -> Bools:
         actions = FIRST_LABEL + len(self.symbols)
-        return _legal(state.words, state.places, state.depth, state.steps, actions, self.rootless)
+        return _legal(
+            state.words, state.fenceposts, state.depth, state.steps, actions, self.rootless
+        )
 
     def advance(self, state: SpanState, actions: Ints) -> None:
-        _advance(state.places, state.depth, state.steps, state.built, state.count, actions)
+        _advance(state.fenceposts, state.depth, state.steps, state.built, state.count, actions)
 
     def observe(self, state: SpanState) -> Ints:
-        observation = _observe(state.places, state.depth, state.steps)
+        observation = _observe(state.fenceposts, state.depth, state.steps)
         observation[:, 3:5] = width_classes(observation[:, 3:5])
         return observation
 
     def describe(self, state: SpanState, row: int, sentence: Sentence) -> str:
-        places = state.places[row, : state.depth[row] + 1].tolist()
-        stack = " ".join(f"[{excerpt(sentence, *span)}]" for span in pairwise(places))
-        return f"{stack} | {excerpt(sentence, places[-1], len(sentence))}".strip()
+        fenceposts = state.fenceposts[row, : state.depth[row] + 1].tolist()
+        stack = " ".join(f"[{excerpt(sentence, *span)}]" for span in pairwise(fenceposts))
+        return f"{stack} | {excerpt(sentence, fenceposts[-1], len(sentence))}".strip()
 
     def action_name(self, state: SpanState, row: int, action: int) -> str:
         if action < FIRST_LABEL:
@@ -70,11 +72,11 @@ class SpanMDP(ChainMDP[SpanState]):
 
 @compiled
 def _legal(
-    words: Ints, places: Ints, depth: Ints, steps: Ints, actions: int, rootless: bool
+    words: Ints, fenceposts: Ints, depth: Ints, steps: Ints, actions: int, rootless: bool
 ) -> Bools:
     legal = np.zeros((len(words), actions), np.bool_)
     for row in range(len(words)):
-        words_left = places[row, depth[row]] < words[row]
+        words_left = fenceposts[row, depth[row]] < words[row]
         if steps[row] % 2:
             legal[row, FIRST_LABEL:] = True
             legal[row, FIRST_LABEL + NO_LABEL] = rootless or words_left or depth[row] > 1
@@ -86,30 +88,34 @@ def _legal(
 
 @compiled
 def _advance(
-    places: Ints, depth: Ints, steps: Ints, built: Ints, count: Ints, actions: Ints
+    fenceposts: Ints, depth: Ints, steps: Ints, built: Ints, count: Ints, actions: Ints
 ) -> None:
     for row, action in enumerate(actions):
         top = depth[row]
         if action == SHIFT:
-            places[row, top + 1] = places[row, top] + 1
+            fenceposts[row, top + 1] = fenceposts[row, top] + 1
             depth[row] += 1
         elif action == COMBINE:
-            places[row, top - 1] = places[row, top]
+            fenceposts[row, top - 1] = fenceposts[row, top]
             depth[row] -= 1
         elif action != FIRST_LABEL + NO_LABEL:
             span = built[row, count[row]]
-            span[0], span[1], span[2] = action - FIRST_LABEL, places[row, top - 1], places[row, top]
+            span[0], span[1], span[2] = (
+                action - FIRST_LABEL,
+                fenceposts[row, top - 1],
+                fenceposts[row, top],
+            )
             count[row] += 1
         steps[row] += 1
 
 
 @compiled
-def _observe(places: Ints, depth: Ints, steps: Ints) -> Ints:
+def _observe(fenceposts: Ints, depth: Ints, steps: Ints) -> Ints:
     observation = np.empty((len(depth), 6), np.int64)
     for row, top in enumerate(depth):
         seen = observation[row]
         for column in range(3):
-            seen[column] = places[row, max(top - 2 + column, 0)]
+            seen[column] = fenceposts[row, max(top - 2 + column, 0)]
         seen[3], seen[4], seen[5] = seen[1] - seen[0], seen[2] - seen[1], steps[row] % 2
     return observation
 
@@ -120,19 +126,19 @@ class SpanOracle(ChainOracle[SpanState]):
         if (symbols := self.gold_symbols(gold, words)) is None:
             return None
         furthest_end = dict(reversed(symbols.keys()))
-        actions, places = [], [0]
+        actions, fenceposts = [], [0]
         for _ in range(2 * words - 1):
-            if len(places) < 3 or furthest_end.get(places[-2], 0) > places[-1]:
+            if len(fenceposts) < 3 or furthest_end.get(fenceposts[-2], 0) > fenceposts[-1]:
                 actions.append(SHIFT)
-                places.append(places[-1] + 1)
+                fenceposts.append(fenceposts[-1] + 1)
             else:
                 actions.append(COMBINE)
-                del places[-2]
-            actions.append(FIRST_LABEL + symbols.get((places[-2], places[-1]), NO_LABEL))
+                del fenceposts[-2]
+            actions.append(FIRST_LABEL + symbols.get((fenceposts[-2], fenceposts[-1]), NO_LABEL))
         return actions
 
     def costs(self, state: SpanState, targets: GoldSpans) -> Floats:
-        rows = state.example, state.words, state.places, state.depth, state.steps
+        rows = state.example, state.words, state.fenceposts, state.depth, state.steps
         return _costs(*rows, *targets, self.mdp.rootless)
 
 
@@ -140,7 +146,7 @@ class SpanOracle(ChainOracle[SpanState]):
 def _costs(
     example: Ints,
     words: Ints,
-    places: Ints,
+    fenceposts: Ints,
     depth: Ints,
     steps: Ints,
     spans: Ints,
@@ -151,7 +157,7 @@ def _costs(
     costs = np.zeros((len(example), FIRST_LABEL + errors.shape[1]), np.float32)
     for row, top in enumerate(depth):
         gold = spans[offsets[example[row]] : offsets[example[row] + 1]]
-        i, j = places[row, max(top - 1, 0)], places[row, top]
+        i, j = fenceposts[row, max(top - 1, 0)], fenceposts[row, top]
         if steps[row] % 2:
             must_label = j - i == words[row] and not rootless
             label_costs(costs[row, FIRST_LABEL:], gold, errors, i, j, must_label)
@@ -161,6 +167,6 @@ def _costs(
                 if start == i and end > j:
                     costs[row, COMBINE] += worth
                 elif end == j:
-                    for place in places[row, : top - 1]:
-                        costs[row, SHIFT] += worth * (place == start)
+                    for fencepost in fenceposts[row, : top - 1]:
+                        costs[row, SHIFT] += worth * (fencepost == start)
     return costs

@@ -31,8 +31,8 @@ class StackState(BracketState):
 
 
 class StackMDP(BracketMDP[StackState]):
-    """An observation is three places: the innermost open phrase's start (or -1), the last finished
-    item's start, and the number of words shifted. Recurrent policies read the rest off the actions.
+    """An observation is three fenceposts: the innermost open phrase's start (or -1), the last
+    finished item's start, and the words shifted. Recurrent policies read the rest off the actions.
 
     With `rootless`, the wrapper acts as a phrase that is always open.
     """
@@ -112,13 +112,13 @@ class StackOracle(BracketOracle[StackState]):
 
     def targets(self, examples: Sequence[Example]) -> GoldBrackets:
         numbers = self.mdp.label_numbers
-        places = max(len(example.sentence) for example in examples) + 2
+        fenceposts = max(len(example.sentence) for example in examples) + 2
         known = [
-            (numbers[label], end, number * places + start)
+            (numbers[label], end, number * fenceposts + start)
             for number, example in enumerate(examples)
             for label, start, end in example.gold
             if label in numbers
         ]
         table = np.array(known, np.int64).reshape(-1, 3)
-        first = np.searchsorted(table[:, 2], np.arange(len(examples) * places))
-        return GoldBrackets(table[:, :2].copy(), first.reshape(len(examples), places))
+        first = np.searchsorted(table[:, 2], np.arange(len(examples) * fenceposts))
+        return GoldBrackets(table[:, :2].copy(), first.reshape(len(examples), fenceposts))

@@ -1,7 +1,7 @@
 """The top-down system of Stern, Andreas & Klein (2017), and their exact dynamic oracle.
 
 A span is labelled and then split in two, and the left part is finished before the right. The
-actions are the symbols, then a split at each place.
+actions are the symbols, then a split at each fencepost.
 """
 
 from collections.abc import Sequence
@@ -24,9 +24,9 @@ from spg_con.trees import Brackets
 
 @define(eq=False)
 class TopDownState(BracketState):
-    """`places[row, :depth + 1]` descends from n. The current span lies between its last two."""
+    """`fenceposts[row, :depth + 1]` descends from n. The current span lies between its last two."""
 
-    places: Ints
+    fenceposts: Ints
     depth: Ints
     labelled: Bools
 
@@ -37,23 +37,25 @@ class TopDownMDP(ChainMDP[TopDownState]):
 
     def start(self, sentences: Sequence[Sentence]) -> TopDownState:
         example, words, built, count = empty_rows(sentences, 2)
-        places = np.zeros((len(words), words.max() + 1), np.int32)
-        places[:, 0] = words
+        fenceposts = np.zeros((len(words), words.max() + 1), np.int32)
+        fenceposts[:, 0] = words
         labelled = np.zeros(len(words), bool)
-        return TopDownState(example, words, built, count, places, count + 1, labelled)
+        return TopDownState(example, words, built, count, fenceposts, count + 1, labelled)
 
     def finished(self, state: TopDownState) -> Bools:
         return state.depth == 0
 
     def legal(self, state: TopDownState) -> Bools:
-        return _legal(state.places, state.depth, state.labelled, len(self.symbols), self.rootless)
+        return _legal(
+            state.fenceposts, state.depth, state.labelled, len(self.symbols), self.rootless
+        )
 
     def advance(self, state: TopDownState, actions: Ints) -> None:
-        rows = state.places, state.depth, state.labelled, state.built, state.count
+        rows = state.fenceposts, state.depth, state.labelled, state.built, state.count
         _advance(*rows, actions, len(self.symbols))
 
     def observe(self, state: TopDownState) -> Ints:
-        observation = _observe(state.places, state.depth, state.labelled)
+        observation = _observe(state.fenceposts, state.depth, state.labelled)
         observation[:, 2] = width_classes(observation[:, 2])
         return observation
 
@@ -68,21 +70,21 @@ class TopDownMDP(ChainMDP[TopDownState]):
 
 
 @compiled
-def _legal(places: Ints, depth: Ints, labelled: Bools, symbols: int, rootless: bool) -> Bools:
-    legal = np.zeros((len(depth), symbols + places.shape[1]), np.bool_)
+def _legal(fenceposts: Ints, depth: Ints, labelled: Bools, symbols: int, rootless: bool) -> Bools:
+    legal = np.zeros((len(depth), symbols + fenceposts.shape[1]), np.bool_)
     for row, top in enumerate(depth):
-        start, end = places[row, top], places[row, max(top - 1, 0)]
+        start, end = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
         if labelled[row]:
             legal[row, symbols + start + 1 : symbols + end] = True
         else:
             legal[row, :symbols] = True
-            legal[row, NO_LABEL] = rootless or end - start < places[row, 0]
+            legal[row, NO_LABEL] = rootless or end - start < fenceposts[row, 0]
     return legal
 
 
 @compiled
 def _advance(
-    places: Ints,
+    fenceposts: Ints,
     depth: Ints,
     labelled: Bools,
     built: Ints,
@@ -92,9 +94,9 @@ def _advance(
 ) -> None:
     for row, action in enumerate(actions):
         top = depth[row]
-        start, end = places[row, top], places[row, top - 1]
+        start, end = fenceposts[row, top], fenceposts[row, top - 1]
         if action >= symbols:
-            places[row, top], places[row, top + 1] = action - symbols, start
+            fenceposts[row, top], fenceposts[row, top + 1] = action - symbols, start
             depth[row] += 1
         elif end - start == 1:
             depth[row] -= 1
@@ -106,10 +108,10 @@ def _advance(
 
 
 @compiled
-def _observe(places: Ints, depth: Ints, labelled: Bools) -> Ints:
+def _observe(fenceposts: Ints, depth: Ints, labelled: Bools) -> Ints:
     observation = np.empty((len(depth), 4), np.int64)
     for row, top in enumerate(depth):
-        start, end = places[row, top], places[row, max(top - 1, 0)]
+        start, end = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
         seen = observation[row]
         seen[0], seen[1], seen[2], seen[3] = start, end, end - start, labelled[row]
     return observation
@@ -134,14 +136,14 @@ class TopDownOracle(ChainOracle[TopDownState]):
         return actions
 
     def costs(self, state: TopDownState, targets: GoldSpans) -> Floats:
-        rows = state.example, state.places, state.depth, state.labelled
+        rows = state.example, state.fenceposts, state.depth, state.labelled
         return _costs(*rows, *targets, self.mdp.rootless)
 
 
 @compiled
 def _costs(
     example: Ints,
-    places: Ints,
+    fenceposts: Ints,
     depth: Ints,
     labelled: Bools,
     spans: Ints,
@@ -150,12 +152,12 @@ def _costs(
     rootless: bool,
 ) -> Floats:
     symbols = errors.shape[1]
-    costs = np.zeros((len(example), symbols + places.shape[1]), np.float32)
+    costs = np.zeros((len(example), symbols + fenceposts.shape[1]), np.float32)
     for row, top in enumerate(depth):
         gold = spans[offsets[example[row]] : offsets[example[row] + 1]]
-        i, j = places[row, top], places[row, max(top - 1, 0)]
+        i, j = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
         if not labelled[row]:
-            must_label = j - i == places[row, 0] and not rootless
+            must_label = j - i == fenceposts[row, 0] and not rootless
             label_costs(costs[row, :symbols], gold, errors, i, j, must_label)
             continue
         for span in gold:

@@ -6,7 +6,7 @@ from html import escape
 from typing import Any
 
 from spg.analysis.sweeps.grid import PRETRAINED
-from spg.run.console import inert
+from spg.console import inert
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM, _GAP = 360, 260, 64, 40, 50, 36
 _LEGEND_ROW, _LETTER = 20, 8

@@ -15,10 +15,10 @@ from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
 from spg.core.settings import setting
 from spg.data.files import read_lines
-from spg.run.config import Config, resolve
-from spg.run.options import build, changed, converted, fields_of
-from spg.run.registry import find_algorithm, find_task, registry
-from spg.run.settings import RunOptions
+from spg.options import build, changed, converted, fields_of
+from spg.registry import find_algorithm, find_task, registry
+from spg.settings.config import Config, resolve
+from spg.settings.run import RunOptions
 
 PRETRAINED = "pretrained"
 

@@ -14,13 +14,13 @@ from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
 from spg.core.oracle import OracleKind
 from spg.data.files import atomic_write
-from spg.run.config import CONFIG_FILE, resolve
-from spg.run.custom_reward import WithMeanReward
-from spg.run.model import Model
-from spg.run.options import build, fields_of
-from spg.run.scoring import corpus_scores, reported_examples
-from spg.run.storage import load
-from spg.run.training import train
+from spg.model.model import Model
+from spg.model.scoring import corpus_scores, reported_examples
+from spg.model.storage import load
+from spg.options import build, fields_of
+from spg.settings.config import CONFIG_FILE, resolve
+from spg.training.custom_reward import WithMeanReward
+from spg.training.train import train
 
 _MACHINE = ("threads", "device")
 """Settings that may differ when a sweep is taken up again."""

@@ -15,8 +15,8 @@ from spg.analysis.sweeps.curves import curves_svg
 from spg.analysis.sweeps.grid import Grid, file_name
 from spg.analysis.sweeps.jobs import Job
 from spg.data.files import atomic_write
-from spg.run.config import resolve
-from spg.run.report import percentages
+from spg.reporting.progress import percentages
+from spg.settings.config import resolve
 
 Record = dict[str, Any]
 Runs = Sequence[tuple[Job, Record]]

@@ -11,8 +11,8 @@ from typing import Any
 from spg.analysis.sweeps.grid import read_grid
 from spg.analysis.sweeps.jobs import Job
 from spg.analysis.sweeps.report import collect, write_report
+from spg.console import log
 from spg.core.errors import SpgError
-from spg.run.console import log
 
 _POLL_SECONDS = 0.1
 

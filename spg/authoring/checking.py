@@ -1,0 +1,162 @@
+"""`spg.check`: does a task keep the promises of its interfaces?"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import torch
+
+from spg.authoring import gold_checks, mdp_checks, model_checks, oracle_checks
+from spg.authoring.faults import Fault, Skip, blaming
+from spg.authoring.harness import Harness
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.tally import Tally
+from spg.core.task import Task
+from spg.registry import registry
+from spg.settings.config import Config, resolve
+from spg.training.corpus import load_corpus
+
+BUDGET = 20_000
+
+
+class Check(NamedTuple):
+    """If a `basic` check fails, later ones would fail for the same reason, and are skipped."""
+
+    name: str
+    claim: str
+    run: Callable[[Harness], str]
+    basic: bool = False
+    needs_network: bool = False
+
+
+class Result(NamedTuple):
+    name: str
+    claim: str
+    status: Literal["ok", "failed", "skipped"]
+    detail: str
+
+    def __str__(self) -> str:
+        if self.status != "failed":
+            return f"{self.status:8}{self.name:10}{self.claim} ({self.detail})"
+        lines = "".join(f"\n{'':8}{line}" for line in self.detail.split("\n"))
+        return f"{'FAILED':8}{self.name:10}{self.claim}{lines}"
+
+
+def check(
+    task: str | Path | type[Task],
+    data: str | Path | None = None,
+    *,
+    budget: int = BUDGET,
+    **settings: Any,
+) -> dict[str, str]:
+    """Test a task, given by its name, its file or its class. A fault raises AssertionError.
+
+    Returns "ok" or "skipped" for each check. `budget` bounds the states that are searched for one
+    example, and `settings` are those of `spg.train`.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller.
+    results = list(run_checks(task, data, budget=budget, **settings))
+    if failed := [result for result in results if result.status == "failed"]:
+        raise AssertionError("the task failed spg check\n" + "\n".join(map(str, failed)))
+    return {result.name: result.status for result in results}
+
+
+def run_checks(
+    task: str | Path | type[Task],
+    data: str | Path | None = None,
+    *,
+    budget: int = BUDGET,
+    **settings: Any,
+) -> Iterator[Result]:
+    if budget < 1:
+        raise SpgError(f"--budget must be at least 1, not {budget}")
+    # The algorithm only selects defaults, and this one suits every task.
+    config = resolve({"task": task, "algo": "reinforce", "data": data, **settings})
+    importable = not isinstance(task, type) and bool(
+        config.run.plugin or registry().package_of("task", config.run.task)
+    )
+    given = None
+    if config.run.data or config.run.train:
+        given = load_corpus(config.task, config.run, config.read).train
+    first, *others = _checks(config, budget, importable)
+    harnesses: dict[str, Harness] = {}
+    try:
+        with blaming(None):
+            corpora = _corpora(config.task, given)
+            harnesses = {name: Harness(config.task, corpus) for name, corpus in corpora.items()}
+    except Fault as fault:
+        result = Result(first.name, first.claim, "failed", _explained(fault, None))
+    else:
+        if not harnesses:
+            raise SpgError(f"{config.run.task} has no sample corpus; pass --data")
+        result = _result(first, harnesses)
+    yield result
+
+    blocker = first.name if result.status == "failed" else None
+    for one in others:
+        if blocker:
+            yield Result(one.name, one.claim, "skipped", f"mend {blocker} first")
+            continue
+        yield (result := _result(one, harnesses))
+        if one.basic and result.status == "failed":
+            blocker = one.name
+
+
+def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
+    exact = partial(oracle_checks.exact_oracle_matches_search, budget=budget)
+    policy = partial(model_checks.policy_is_consistent, config=config)
+    saved = partial(model_checks.saved_model_predicts_the_same, config=config, elsewhere=importable)
+    return [
+        Check("parts", "the task builds what it declares", oracle_checks.oracle_is_as_declared),
+        Check("legal", "an unfinished state has a legal action", mdp_checks.no_dead_ends, True),
+        Check("ends", "rollouts end", mdp_checks.rollouts_end, True),
+        Check("replay", "replay changes nothing", mdp_checks.replay_is_exact, True),
+        Check("forks", "forks are independent", mdp_checks.forks_are_independent, True),
+        Check("files", "written outputs read back", gold_checks.files_read_back),
+        Check("leak", "gold does not leak", gold_checks.gold_does_not_leak, True),
+        Check("batching", "batching changes nothing", mdp_checks.batching_changes_nothing, True),
+        Check("reward", "no output earns more than gold", gold_checks.reward_is_bounded),
+        Check("static", "the oracle earns the top reward", oracle_checks.static_oracle_is_best),
+        Check("dynamic", "free actions lead to gold", oracle_checks.dynamic_oracle_leads_to_gold),
+        Check("exact", "costs match exhaustive search", exact),
+        Check("loss", "costs add up to the loss", oracle_checks.costs_add_up),
+        Check("policy", "scores depend on the state alone", policy, needs_network=True),
+        Check("saved", "a saved model predicts the same", saved, needs_network=True),
+    ]
+
+
+def _corpora(task: Task, given: Sequence[Example] | None) -> dict[str, Sequence[Example]]:
+    """The tiny examples come first, so that a fault is shown on one of them if possible."""
+    corpora = {"tiny": task.tiny_examples()}
+    if given is not None:
+        corpora["data"] = given
+    elif sample := task.sample():
+        corpora["sample"] = task.select(sample, Tally())
+    return {name: corpus for name, corpus in corpora.items() if corpus}
+
+
+def _result(one: Check, harnesses: dict[str, Harness]) -> Result:
+    chosen = list(harnesses.items())[-1 if one.needs_network else 0 :]
+    covered, skipped = {}, {}
+    for name, harness in chosen:
+        try:
+            with blaming(None), torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(0)
+                covered[name] = one.run(harness)
+        except Skip as reason:
+            skipped[name] = str(reason)
+        except Fault as fault:
+            return Result(one.name, one.claim, "failed", _explained(fault, harness))
+    if not covered:
+        return Result(one.name, one.claim, "skipped", "; ".join(dict.fromkeys(skipped.values())))
+    notes = covered | {name: f"skipped, as {reason}" for name, reason in skipped.items()}
+    return Result(one.name, one.claim, "ok", "; ".join(f"{k}: {v}" for k, v in notes.items()))
+
+
+def _explained(fault: Fault, harness: Harness | None) -> str:
+    lines = {"problem": fault.problem}
+    if harness is not None and fault.example is not None:
+        lines |= harness.show(fault.example, fault.actions)
+    return "\n".join(f"{key:10}{text}" for key, text in (lines | {"fix": fault.fix}).items())

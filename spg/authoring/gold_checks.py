@@ -1,0 +1,112 @@
+"""Checks of how gold is read, rewarded and kept from the policy."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+
+from spg.authoring.faults import Fault, Skip, blaming, shortened
+from spg.authoring.harness import Episode, Harness, difference, same_output
+from spg.core.example import Example
+from spg.core.format import Line, ReadOptions
+
+TOLERANCE = 1e-4
+
+
+def reward_is_bounded(harness: Harness) -> str:
+    for walked in harness.random_episodes:
+        episode = harness.replay(walked.example, walked.actions, judged=True)
+        reward, best = episode.reward, harness.best_reward(walked.example)
+        assert reward is not None
+        if not (np.isfinite([reward, best]).all() and reward <= best + TOLERANCE):
+            raise Fault(
+                f"the output {shortened(episode.output)} earns {reward:g}, and gold {best:g}",
+                "a reward must be finite, and highest for gold; negate a loss to make a reward",
+                episode.example,
+                episode.actions,
+            )
+    return f"{len(harness.random_episodes):,} rollouts"
+
+
+def files_read_back(harness: Harness) -> str:
+    metric = harness.task.metric()
+    for episode in harness.random_episodes:
+        example = episode.example
+        for output in (example.gold, episode.output):
+            with blaming(example):
+                read = _written_and_read(harness, example, output).gold
+                kept = np.allclose(metric.count(read, example), metric.count(output, example))
+            if not kept:
+                raise Fault(
+                    f"{shortened(output)} was written, and read back as {shortened(read)}",
+                    "make the format's `parse` undo its `write`, or spg score will be wrong",
+                    example,
+                )
+    return f"{2 * len(harness.random_episodes):,} outputs"
+
+
+def gold_does_not_leak(harness: Harness) -> str:
+    """Change an example's gold to some other output. Nothing that the policy sees may change."""
+    episodes = [e for e in harness.random_episodes if not same_output(e.output, e.example.gold)]
+    if not episodes:
+        raise Skip("no rollout built anything but gold")
+    for episode in episodes:
+        with blaming(episode.example):
+            _refuse_gold_in_sentence(harness, episode)
+            true = _after_showing(harness, episode.example, episode.actions)
+            altered = attrs.evolve(episode.example, gold=episode.output)
+            found = difference(true, _after_showing(harness, altered, episode.actions))
+        if found:
+            step, what = found
+            raise Fault(
+                f"after gold is changed to {shortened(episode.output)}, {what}",
+                "the oracle, the reward or the format stores gold where the MDP reads it; "
+                "let the MDP read nothing but the sentence and the inventory",
+                episode.example,
+                episode.actions[:step],
+            )
+    return f"{len(episodes):,} changes of gold"
+
+
+def _refuse_gold_in_sentence(harness: Harness, episode: Episode) -> None:
+    example = episode.example
+    true, altered = (
+        _written_and_read(harness, example, output).sentence
+        for output in (example.gold, episode.output)
+    )
+    # A task that orders words makes its input by shuffling gold, so order is no evidence.
+    reordered = true.words != altered.words and sorted(true.words) == sorted(altered.words)
+    if true != altered and not reordered:
+        raise Fault(
+            f"with another answer in the file, the input is read as {shortened(altered)}, "
+            f"not {shortened(true)}",
+            "the MDP and the encoder see the whole `Sentence`, its tags included; "
+            "make the format put the answer in `Example.gold` alone",
+            example,
+        )
+
+
+def _after_showing(harness: Harness, example: Example, actions: Sequence[int]) -> Episode:
+    """Replay, once everything that may know gold has been told this example's."""
+    _written_and_read(harness, example, example.gold)
+    if harness.oracle is not None:
+        with suppress(Exception):  # A broken oracle is no leak; its own check reports it.
+            harness.oracle.path(example)
+    harness.replay(example, actions, judged=True)
+    return harness.replay(example, actions)
+
+
+def _written_and_read(harness: Harness, example: Example, output: Any) -> Example:
+    file_format, options = harness.task.format(), ReadOptions()
+    text = file_format.write(example, output)
+    lines = [Line(*line) for line in enumerate(text.removesuffix("\n").split("\n"), 1)]
+    blocks = list(file_format.split("<written>", lines, options))
+    if len(blocks) != 1:
+        raise Fault(
+            f"one sentence was written as {shortened(repr(text))}, and read back as {len(blocks)}",
+            "make the format's `write` end a sentence as its `split` expects",
+            example,
+        )
+    return file_format.parse(blocks[0], options, True)

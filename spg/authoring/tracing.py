@@ -1,0 +1,165 @@
+"""`spg.trace`: one example, step by step."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from spg.console import log
+from spg.core.arrays import Ints
+from spg.core.errors import InputError, SpgError
+from spg.core.example import Example
+from spg.core.format import Block, Format, Line, ReadOptions
+from spg.core.oracle import DynamicOracle
+from spg.model.model import Model
+from spg.model.scoring import reported_examples
+from spg.model.storage import load
+from spg.options import build, fields_of, refuse_unknown
+from spg.rollout import Frontier, Walk, greedy
+from spg.rollout.costs import cost_function
+
+
+@frozen
+class Candidate:
+    """`cost` is None without gold or without a dynamic oracle."""
+
+    action: str
+    probability: float
+    cost: float | None
+
+
+@frozen
+class Step:
+    """`candidates` has the action that was taken first."""
+
+    state: str
+    candidates: list[Candidate]
+
+
+@frozen
+class Trace:
+    """`output` is as the task's format writes it. The rewards are None without gold."""
+
+    words: Sequence[str]
+    steps: list[Step]
+    output: str
+    reward: float | None
+    best_reward: float | None
+    reachable: bool = True
+
+    def __str__(self) -> str:
+        lines = [" ".join(self.words), ""]
+        width = max((len(c.action) for step in self.steps for c in step.candidates), default=0)
+        for number, step in enumerate(self.steps, 1):
+            lines.append(f"{number:3}  {step.state}")
+            for rank, candidate in enumerate(step.candidates):
+                line = f"     {' ' if rank else '>'} {candidate.action:{width}}"
+                line += f"  {candidate.probability:6.1%}"
+                if candidate.cost is not None:
+                    line += f"  cost {candidate.cost:g}"
+                    line += "  <- decision error" if candidate.cost > 0 and not rank else ""
+                lines.append(line)
+        lines += ["", self.output.rstrip("\n")]
+        if self.reward is not None:
+            lines += ["", f"reward {self.reward:g} of {self.best_reward:g}"]
+        if not self.reachable:
+            lines.append("The task cannot build this gold output, so the costs may be estimates.")
+        return "\n".join(lines)
+
+
+def trace(
+    model: Model | str | Path,
+    source: str | Path,
+    *,
+    sentence: int = 1,
+    top: int = 3,
+    **reading: Any,
+) -> Trace:
+    """The greedy decisions on one sentence of a file, counting from 1. Print the result.
+
+    Each step has its `top` likeliest actions, and also the likeliest of the oracle's best.
+    """
+    for name, value in (("sentence", sentence), ("top", top)):
+        if value < 1:
+            raise SpgError(f"--{name} must be at least 1, not {value}")
+    refuse_unknown(reading, fields_of(ReadOptions))
+    model = model if isinstance(model, Model) else load(model)
+    example = _read(source, model.task.format(), build(ReadOptions, reading), sentence)
+    list(model.readable([example]))
+    mdp, steps = model.mdp, []
+
+    def recording(frontier: Frontier, rows: Ints) -> Ints:
+        if not frontier.finished[0]:
+            state = mdp.describe(frontier.state, 0, example.sentence)
+            steps.append(Step(state, _candidates(model, frontier, top)))
+        return greedy(frontier, rows)
+
+    oracle = None if example.gold is None else model.task.oracle(mdp)
+    costs = cost_function(oracle, [example]) if isinstance(oracle, DynamicOracle) else None
+    final = model.roll_out([example.sentence], Walk([0], recording), costs).final
+    [output] = mdp.output(final, [example.sentence])
+    written = model.task.format().write(example, output)
+    if example.gold is None:
+        return Trace(example.sentence.words, steps, written, None, None)
+    reward = model.task.reward(mdp)
+    rewards = float(reward(final, [example])[0]), float(reward.maximum([example])[0])
+    reachable = oracle is None or oracle.reachable(example)
+    return Trace(example.sentence.words, steps, written, *rewards, reachable)
+
+
+def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:
+    legal = np.flatnonzero(frontier.legal[0])
+    ranked = legal[np.argsort(-frontier.log_probs[0, legal], kind="stable")]
+    shown = ranked[:top].tolist()
+    costs = None if frontier.costs is None else frontier.costs[0]
+    if costs is not None and (best := ranked[costs[ranked].argmin()]) not in shown:
+        shown.append(int(best))
+    return [
+        Candidate(
+            model.mdp.action_name(frontier.state, 0, action),
+            float(np.exp(frontier.log_probs[0, action])),
+            None if costs is None else float(costs[action]),
+        )
+        for action in shown
+    ]
+
+
+def _read(source: str | Path, file_format: Format, options: ReadOptions, number: int) -> Example:
+    """The sentence with its gold, if the file has that."""
+    reader = _GoldIfPresent(file_format)
+    examples = reported_examples(source, reader, options, gold=False)
+    count = 0
+    for count, example in enumerate(islice(examples, number), 1):
+        if count == number:
+            if example.gold is None:
+                cause = f" ({reader.cause})" if reader.cause else ""
+                log.info(f"The sentence has no gold{cause}, so it has no costs and no reward.")
+            return example
+    raise SpgError(f"{source} holds {count:,} sentences, so there is no sentence {number}")
+
+
+class _GoldIfPresent(Format):
+    """Decides sentence by sentence, since standard input cannot be read twice."""
+
+    def __init__(self, inner: Format) -> None:
+        self._inner, self.suffixes = inner, inner.suffixes
+        self.cause: str | None = None
+
+    def recognises(self, head: Sequence[str]) -> bool:
+        return self._inner.recognises(head)
+
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+        return self._inner.split(path, lines, options)
+
+    def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
+        try:
+            return self._inner.parse(block, options, True)
+        except InputError as error:
+            self.cause = str(error)
+            return self._inner.parse(block, options, False)
+
+    def write(self, example: Example, output: Any) -> str:
+        return self._inner.write(example, output)

@@ -1,0 +1,87 @@
+"""Scoring a file of predictions against a gold file. It needs no model, and no torch."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from spg.console import log
+from spg.core.errors import InputError, SpgError
+from spg.core.example import Example
+from spg.core.format import Format, ReadOptions
+from spg.core.reward import Metric
+from spg.core.tally import Tally
+from spg.core.task import Task
+from spg.data.reading import read_examples
+from spg.data.vocabulary import composed
+from spg.options import build, fields_of, refuse_unknown
+from spg.registry import find_task
+
+
+def score(
+    task: str | type[Task], gold: str | Path, predicted: str | Path, **settings: Any
+) -> dict[str, float]:
+    """The task's scores for two files of the same sentences. `settings` are the flags' names."""
+    chosen, options = scoring_task(task, settings)
+    metric = chosen.metric()
+    pairs = aligned(gold, predicted, chosen.format(), options)
+    return corpus_scores(metric, (metric.count(guess.gold, truth) for truth, guess in pairs), gold)
+
+
+def scoring_task(task: str | type[Task], settings: dict[str, Any]) -> tuple[Task, ReadOptions]:
+    chosen = find_task(task)
+    refuse_unknown(settings, fields_of(ReadOptions) | fields_of(chosen.Options))
+    return chosen(build(chosen.Options, settings)), build(ReadOptions, settings)
+
+
+def corpus_scores(
+    metric: Metric, counts: Iterable[Sequence[float]], source: str | Path
+) -> dict[str, float]:
+    totals: Sequence[float] = ()
+    sentences = 0
+    for count in counts:
+        totals = [total + value for total, value in zip_longest(totals, count, fillvalue=0)]
+        sentences += 1
+    if not sentences:
+        raise SpgError(f"{source} holds no sentences")
+    # `item` turns numpy's numbers into Python's, which JSON can hold.
+    scores = {k: getattr(v, "item", lambda v=v: v)() for k, v in metric.scores(totals).items()}
+    return scores | {"sentences": sentences}
+
+
+def reported_examples(
+    path: str | Path, file_format: Format, options: ReadOptions, gold: bool = True
+) -> Iterator[Example]:
+    """Stream a file's examples, and then say what was skipped."""
+    tally, count = Tally(), 0
+    for example in read_examples(path, file_format, options, gold=gold, tally=tally):
+        count += 1
+        yield example
+    for line in tally.lines(count + tally.counts.total()):
+        log.warning(line)
+
+
+def aligned(
+    gold: str | Path, predicted: str | Path, file_format: Format, options: ReadOptions
+) -> Iterator[tuple[Example, Example]]:
+    """The two files' examples in pairs. Their words must be the same."""
+    streams = [reported_examples(path, file_format, options) for path in (gold, predicted)]
+    for number, (truth, guess) in enumerate(zip_longest(*streams), 1):
+        if truth is None or guess is None:
+            ended, extra = (gold, guess) if truth is None else (predicted, truth)
+            cause = f"sentence {number} has no counterpart, because {ended} ends before it"
+            raise InputError(extra.location, cause)
+        if truth.sentence.words != guess.sentence.words:
+            _refuse_other_words(truth, guess, number)
+        yield truth, guess
+
+
+def _refuse_other_words(truth: Example, guess: Example, number: int) -> None:
+    pairs = zip_longest(map(composed, truth.sentence.words), map(composed, guess.sentence.words))
+    for position, words in enumerate(pairs, 1):
+        if words[0] != words[1]:
+            right, wrong = ("missing" if word is None else repr(word) for word in words)
+            raise InputError(
+                guess.location,
+                f"word {position} of sentence {number} is {wrong}, but {right} at {truth.location}",
+            )

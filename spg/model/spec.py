@@ -1,0 +1,67 @@
+"""`model.json`: all that is needed to rebuild a model's network, before its weights are loaded."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs import field, frozen
+from attrs.validators import instance_of
+
+import spg
+from spg.core.errors import SpgError
+from spg.registry import registry
+
+FORMAT = 1
+SPEC_FILE = "model.json"
+
+
+@frozen
+class ModelSpec:
+    """`package` names what provided the task, for a user who lacks it."""
+
+    task: str = field(validator=instance_of(str))
+    package: str | None
+    encoder: str = field(validator=instance_of(str))
+    task_options: dict[str, Any] = field(validator=instance_of(dict))
+    encoder_options: dict[str, Any] = field(validator=instance_of(dict))
+    policy_options: dict[str, Any] = field(validator=instance_of(dict))
+    task_inventory: dict[str, Any] = field(validator=instance_of(dict))
+    encoder_inventory: dict[str, Any] = field(validator=instance_of(dict))
+
+    def content(self) -> str:
+        """Canonical JSON, which a changed line end or indentation leaves alone."""
+        return json.dumps(attrs.asdict(self, recurse=False), sort_keys=True)
+
+    def to_json(self) -> str:
+        header = {"format": FORMAT, "spg": spg.__version__}
+        return json.dumps(header | attrs.asdict(self, recurse=False), ensure_ascii=False) + "\n"
+
+
+def read_spec(folder: str | Path) -> ModelSpec:
+    file = Path(folder, SPEC_FILE)
+    if not file.is_file():
+        raise SpgError(f"{folder} holds no model; name the folder that was given to --out")
+    try:
+        record = json.loads(file.read_bytes())
+        check_format(record.pop("format"), record.pop("spg"), file)
+        return ModelSpec(**record)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise SpgError(f"{file} is damaged ({type(error).__name__}); copy it again") from error
+
+
+def require_task(spec: ModelSpec, folder: str | Path) -> None:
+    """The task must be known already: a model's word is never a reason to run a file."""
+    if spec.task not in registry().providers("task"):
+        advice = "pass the Python file that defines it as --plugin FILE"
+        if spec.package:
+            advice = f"install the package {spec.package}"
+        raise SpgError(f"{folder} needs the task {spec.task!r}, which is missing; {advice}")
+
+
+def check_format(version: int, writer: str, file: Path) -> None:
+    if version > FORMAT:
+        raise SpgError(
+            f"{file} has format {version}, from spg {writer}, and this spg reads formats up to "
+            f"{FORMAT}; upgrade spg"
+        )

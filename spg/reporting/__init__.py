@@ -1,0 +1,1 @@
+"""What a run shows as it goes, on the console and in TensorBoard."""

@@ -1,0 +1,123 @@
+"""What a run shows as it goes: a progress bar, a line an epoch, TensorBoard and a final table."""
+
+import logging
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from spg.console import figure, log, table
+from spg.reporting.board import Board
+
+_STEPS_A_POINT = 20
+_LATER_PHASE_COST = 2
+"""Until a later phase starts, its epochs are guessed to take this many of the current ones."""
+
+
+class EpochReport:
+    """Collects one epoch's figures. Use it as a context manager, which shows the bar."""
+
+    def __init__(
+        self, phase: str, epoch: int, epochs: Sequence[int], batches: int, board: Board | None
+    ) -> None:
+        """`epochs` are the lengths of the phases still to finish, the current one first."""
+        self.title = f"{phase} {epoch}/{epochs[0]}"
+        self._board, self._batches, self._done, self._words = board, batches, 0, 0
+        self._epochs_after = epochs[0] - epoch + _LATER_PHASE_COST * sum(epochs[1:])
+        self._values: dict[str, list[float]] = defaultdict(list)
+        self._recent: dict[str, list[float]] = defaultdict(list)
+        self._started = self._point_time = time.perf_counter()
+        self._cpu_started, self._point_words = time.process_time(), 0
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[note]}"),
+            console=Console(stderr=True),
+            transient=True,
+            refresh_per_second=4,
+            disable=not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)),
+        )
+        self._task = self._bar.add_task(self.title, total=batches, note="")
+
+    def __enter__(self) -> "EpochReport":
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def add(self, values: Mapping[str, float], words: int, step: int) -> None:
+        self._done += 1
+        self._words += words
+        for name, value in values.items():
+            self._values[name].append(value)
+            self._recent[name].append(value)
+        now = time.perf_counter()
+        if self._board and (self._done % _STEPS_A_POINT == 0 or self._done == self._batches):
+            means = {name: fmean(recent) for name, recent in self._recent.items()}
+            speed = (self._words - self._point_words) / (now - self._point_time)
+            self._board.scalars("train", means | {"words_per_second": speed}, step)
+            self._recent.clear()
+            self._point_time, self._point_words = now, self._words
+        note = f"{self._words / (now - self._started):,.0f} words/s, {self._time_left()} left"
+        self._bar.update(self._task, completed=self._done, note=note)
+
+    def summary(self) -> dict[str, Any]:
+        seconds = time.perf_counter() - self._started
+        means = {name: fmean(values) for name, values in self._values.items()}
+        return {
+            "seconds": seconds,
+            "cpu_seconds": time.process_time() - self._cpu_started,
+            "train": means | {"words_per_second": self._words / seconds},
+        }
+
+    def announce(self, record: Mapping[str, Any], is_best: bool) -> None:
+        train = record["train"]
+        reward = f"  reward {train['reward']:.3f}" if "reward" in train else ""
+        left = f", {self._time_left()} left" if self._epochs_after else ""
+        log.info(
+            f"{self.title}  loss {train['loss']:.4f}{reward}  dev {scores_line(record['dev'])}"
+            f"{' *' if is_best else '  '}  {_duration(record['seconds'])}{left}"
+        )
+
+    def _time_left(self) -> str:
+        epoch = (time.perf_counter() - self._started) * self._batches / self._done
+        return _duration(epoch * (self._epochs_after + 1 - self._done / self._batches))
+
+
+def percentages(scores: Mapping[str, float]) -> dict[str, float]:
+    """The scores without the counts."""
+    return {name: value for name, value in scores.items() if isinstance(value, float)}
+
+
+def scores_line(scores: Mapping[str, float]) -> str:
+    return " ".join(f"{name} {figure(value)}" for name, value in percentages(scores).items())
+
+
+def final_table(records: Sequence[Mapping[str, Any]], key: str) -> str:
+    """Before and after, for the records of a run's last phase."""
+    first, last = records[0], records[-1]
+    best = max(records, key=lambda record: record["dev"][key])
+    names = list(percentages(best["dev"]))
+    rows = [(f"last, epoch {last['epoch']}", last), (f"best, epoch {best['epoch']} (kept)", best)]
+    if first["epoch"] == 0:
+        rows.insert(0, (f"before {first['phase']}", first))
+    cells = [[title, *(figure(record["dev"][name]) for name in names)] for title, record in rows]
+    if first["epoch"] == 0:
+        cells.append(["gain", *(f"{best['dev'][n] - first['dev'][n]:+.2f}" for n in names)])
+    return table([["dev", *names], *cells])
+
+
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )

@@ -1,1 +1,0 @@
-"""Settings, the training loop, saved models and their use."""

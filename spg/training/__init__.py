@@ -1,0 +1,1 @@
+"""A run, from its resolved settings to its best model."""

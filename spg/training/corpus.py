@@ -1,0 +1,126 @@
+"""A run's training and development examples."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+from attrs import frozen
+
+from spg.console import log
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.format import Format, ReadOptions
+from spg.core.tally import Tally
+from spg.core.task import Splits, Task
+from spg.data.corpora import corpus_files, find_splits
+from spg.data.files import read_lines
+from spg.data.reading import read_examples
+from spg.settings.run import RunOptions
+
+_MAX_HELD_OUT = 2_000
+
+
+@frozen
+class Corpus:
+    """`digests` identify the content of each split, wherever its files lie."""
+
+    train: Sequence[Example]
+    dev: Sequence[Example]
+    digests: dict[str, str]
+
+
+def load_corpus(task: Task, run: RunOptions, reading: ReadOptions) -> Corpus:
+    tally = Tally()
+    dev: Sequence[Example] = ()
+    if run.data or run.train:
+        file_format = task.format()
+        splits = _locate(task, run)
+        train = _read(splits.train, file_format, reading, tally, run.train_limit)
+        if splits.dev:
+            dev = _read(splits.dev, file_format, reading, dev_tally := Tally(), None)
+            _report(dev_tally, len(dev) + dev_tally.counts.total(), "Dev")
+        digests = {"training": _digest(splits.train, reading), "dev": _digest(splits.dev, reading)}
+    else:
+        train = task.sample()[: run.train_limit]
+        if not train:
+            raise SpgError(f"{task.name} has no sample corpus; pass --data or --train")
+        log.info(
+            "No data was given, so this run uses a small synthetic sample. Its scores say nothing "
+            f"about real text. For real data, pass {task.real_data}."
+        )
+        words = repr([example.sentence for example in train]).encode()
+        digests = {"training": hashlib.sha256(words).hexdigest(), "dev": _digest([], reading)}
+
+    read = len(train) + tally.counts.total()
+    train = task.select(train, tally)
+    _report(tally, read, "Train")
+    if len(train) < (1 if dev else 2):
+        raise SpgError(f"{len(train)} training sentences are left; that is too few to train on")
+    if not dev:
+        train, dev = _hold_out(train)
+        log.info(f"There is no dev split, so {len(dev):,} training sentences are held out as one.")
+    for name, examples in (("Train", train), ("Dev", dev)):
+        size = sum(len(example.sentence) for example in examples)
+        log.info(f"{name}: {len(examples):,} sentences, {size:,} words")
+    return Corpus(train, dev, digests)
+
+
+def _locate(task: Task, run: RunOptions) -> Splits:
+    def files(name: str) -> list[Path]:
+        if name == "-" or not (Path(name).is_file() or Path(name).is_dir()):
+            raise SpgError(f"there is no file or folder {name}")
+        return corpus_files(Path(name), task.format()) if Path(name).is_dir() else [Path(name)]
+
+    dev = files(run.dev) if run.dev else None
+    if not run.data:
+        splits = Splits(files(run.train or ""))
+    elif Path(run.data).is_dir():
+        splits = find_splits(Path(run.data), task.format())
+    elif Path(run.data).is_file():
+        splits = Splits([Path(run.data)])
+    elif fetched := task.fetch(run.data):
+        splits = fetched
+    else:
+        raise SpgError(
+            f"{run.data} is no file, no folder and no corpus that {task.name} knows; "
+            f"try {task.real_data}"
+        )
+    return Splits(splits.train, dev or splits.dev)
+
+
+def _read(
+    files: Sequence[Path],
+    file_format: Format,
+    reading: ReadOptions,
+    tally: Tally,
+    limit: int | None,
+) -> Sequence[Example]:
+    streams = (read_examples(file, file_format, reading, tally=tally) for file in files)
+    examples = list(islice(chain.from_iterable(streams), limit))
+    if not examples:
+        _report(tally, tally.counts.total(), files[0].name)
+        raise SpgError(f"{files[0]} holds no {'valid ' if tally.counts else ''}sentences")
+    return examples
+
+
+def _report(tally: Tally, sentences: int, split: str) -> None:
+    for line in tally.lines(sentences):
+        log.warning(f"{split}: {line}")
+
+
+def _hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """A tenth, the same for every seed, so that runs on one corpus can be compared."""
+    count = min(max(1, len(examples) // 10), _MAX_HELD_OUT)
+    held = set(np.linspace(0, len(examples), count + 1).astype(int)[1:] - 1)
+    train = [example for number, example in enumerate(examples) if number not in held]
+    return train, [examples[number] for number in sorted(held)]
+
+
+def _digest(files: Iterable[Path], reading: ReadOptions) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        for line in read_lines(file, reading.encoding):
+            digest.update(line.text.encode() + b"\n")
+    return digest.hexdigest()

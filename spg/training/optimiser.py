@@ -1,0 +1,77 @@
+"""One gradient step: the optimiser, the learning rate's schedule and clipping."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from spg.model.hardware import flushing_subnormals
+from spg.model.model import Model
+from spg.settings.run import RunOptions
+from spg.training.workers import Workers
+
+_WARM_UP, _PLATEAU_END = 0.02, 0.4
+"""Shares of a phase."""
+
+
+def rate_factor(schedule: str, step: int, steps: int) -> float:
+    if schedule == "constant":
+        return 1.0
+    return min(1.0, (step + 1) / (_WARM_UP * steps), (1 - step / steps) / (1 - _PLATEAU_END))
+
+
+class Optimiser:
+    def __init__(self, model: Model, run: RunOptions, peak_rate: float, workers: Workers) -> None:
+        self._run, self._peak_rate, self._workers = run, peak_rate, workers
+        scaled: dict[float, list[Tensor]] = {}
+        for name, parameter in model.network.named_parameters():
+            part, _, own_name = name.partition(".")
+            if parameter.requires_grad:
+                scale = model.encoder.rate_scale(own_name) if part == "encoder" else 1.0
+                scaled.setdefault(scale, []).append(parameter)
+        self._parameters = [parameter for group in scaled.values() for parameter in group]
+        groups = [{"params": group, "scale": scale} for scale, group in scaled.items()]
+        self._optimiser: torch.optim.Optimizer
+        decay = run.weight_decay
+        if run.optimizer == "adamw":
+            self._optimiser = torch.optim.AdamW(
+                groups, betas=(0.9, 0.98), weight_decay=decay, fused=True
+            )
+        else:
+            kind = torch.optim.Adagrad if run.optimizer == "adagrad" else torch.optim.SGD
+            self._optimiser = kind(groups, weight_decay=decay)
+
+    @flushing_subnormals()  # The gradients of improbable actions and trajectories are full of them.
+    def step(self, loss: Tensor, step: int, steps: int) -> float:
+        """Returns the gradient's norm. If that is not finite, the weights are left alone."""
+        self._optimiser.zero_grad()
+        if loss.requires_grad:
+            loss.backward()
+        for parameter in self._parameters:
+            if parameter.grad is None:  # Otherwise the update would depend on the sharding.
+                parameter.grad = torch.zeros_like(parameter)
+        gradients = [p.grad for p in self._parameters if p.grad is not None]
+        self._workers.add_up(gradients)
+
+        norm = torch.stack([torch.dot(g.flatten(), g.flatten()) for g in gradients]).sum().sqrt()
+        size = norm.item() if loss.isfinite() or self._workers.size > 1 else float("nan")
+        if size < float("inf"):
+            if 0 < self._run.clip < size:
+                for gradient in gradients:
+                    gradient.mul_(self._run.clip / size)
+            rate = self._peak_rate * rate_factor(self._run.schedule, step, steps)
+            for group in self._optimiser.param_groups:
+                group["lr"] = rate * group["scale"]
+            self._optimiser.step()
+        return size
+
+    def state(self) -> dict[str, Tensor]:
+        states = self._optimiser.state_dict()["state"].items()
+        return {f"{number}.{key}": value for number, s in states for key, value in s.items()}
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        states: dict[int, dict[str, Tensor]] = {}
+        for name, tensor in tensors.items():
+            number, _, key = name.partition(".")
+            states.setdefault(int(number), {})[key] = tensor.clone()
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": states})

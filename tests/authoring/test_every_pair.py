@@ -1,0 +1,65 @@
+"""Tasks and algorithms combine freely."""
+
+import json
+
+import numpy as np
+import pytest
+
+import spg
+from spg.registry import Registry
+from spg.rollout import Walk, greedy
+from support import SMALL_FLAT, flags
+
+TASKS, ALGORITHMS = (sorted(Registry().usable(kind)) for kind in ("task", "algorithm"))
+UNTAGGED = SMALL_FLAT | {"use_tags": False}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_path, task):
+    table = cli("list")[1].partition("Which pairs work")[2].splitlines()
+    [row] = [line.split() for line in table if line.startswith(f"{task} ")]
+    shown = dict(zip(table[0].split(), row[1:], strict=True))
+    oracle = shown.pop("oracle")
+    assert sorted(shown) == ALGORITHMS
+
+    few_steps = UNTAGGED | {"train_limit": 8, "batch_sentences": 3, "epochs": 1}
+    for algo, mark in shown.items():
+        out = tmp_path / algo
+        settings = few_steps | {"task": task, "algo": algo, "pretrain_epochs": 0, "out": out}
+        status, _, err = cli("train", *flags(settings))
+        lacks_oracle = (algo, oracle) in [
+            ("supervised", "none"),
+            ("dynamic-oracle", "none"),
+            ("dynamic-oracle", "static"),
+        ]
+        assert (mark, status) == (("-", 2) if lacks_oracle else ("yes", 0)), err
+        if lacks_oracle:
+            assert "oracle" in err
+            assert not out.exists()
+        else:
+            last = json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])
+            assert last["step"] == 3
+            assert last["train"]["gradient_norm"] > 0
+
+
+def share_of_best_reward(model, examples):
+    reward, walk = model.task.reward(model.mdp), Walk(np.arange(len(examples)), greedy)
+    final = model.roll_out([example.sentence for example in examples], walk).final
+    return reward(final, examples).sum() / reward.maximum(examples).sum()
+
+
+@pytest.mark.parametrize("task", ["seq.tag", "con.top_down"], ids=["count", "F1"])
+@pytest.mark.parametrize("algo", ALGORITHMS)
+def test_each_algorithm_raises_the_reward_from_random_weights(tmp_path, task, algo):
+    chosen = Registry().usable("task")[task]()
+    short = sorted(chosen.sample(), key=lambda example: len(example.sentence))[:120]
+    file, unseen = tmp_path / "short", short[1::2]
+    file.write_text("".join(chosen.format().write(e, e.gold) for e in short[::2]), "utf-8")
+    settings = SMALL_FLAT | {"train": file, "dev": file, "pretrain_epochs": 0, "hidden": 64}
+    settings |= {"batch_sentences": 6, "learning_rate": 0.01, "hidden_dropout": 0, "dropout": 0}
+    settings |= {"word_width": 16, "tag_width": 16}
+    before, after = (
+        spg.train(task, algo, epochs=epochs, out=tmp_path / str(epochs), **settings)
+        for epochs in (0, 6)
+    )
+    assert share_of_best_reward(after, unseen) > share_of_best_reward(before, unseen) + 0.25
