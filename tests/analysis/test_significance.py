@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import spg
-from spg.analysis.significance import paired_bootstrap
+from spg.reporting.significance import paired_bootstrap
 from spg_seq.entities import EntityScores
 from support import refusal
 
