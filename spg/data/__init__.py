@@ -1,6 +1,6 @@
 """Files, vocabularies and corpora: the parts that a task's format is built from."""
 
-from spg.data.columns import split_columns, split_on_blank_lines
+from spg.data.columns import join_columns, split_columns, split_on_blank_lines
 from spg.data.conll import ConllColumn, ConllFormat, ConllRows
 from spg.data.corpora import cache_folder, download, fetch_ud, find_splits, nltk_corpus
 from spg.data.files import atomic_write, read_lines
@@ -17,6 +17,7 @@ __all__ = [
     "download",
     "fetch_ud",
     "find_splits",
+    "join_columns",
     "nltk_corpus",
     "read_examples",
     "read_lines",

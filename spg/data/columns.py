@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from spg.core.format import MAX_WORDS, Block, Line, ReadOptions
 
@@ -36,13 +36,13 @@ def split_on_blank_lines(path: str, lines: Iterable[Line], options: ReadOptions)
         yield Block(path, block)
 
 
-def split_columns(text: str, options: ReadOptions) -> list[str]:
+def split_columns(text: str, options: ReadOptions, *, unquote: bool = True) -> list[str]:
     """A line's cells, without a spreadsheet's quotes, stray spaces or empty cells at the end."""
     if options.separator == "auto":
         cells = text.rstrip(" \t").split("\t")
         if " " in text:
             cells = [cell.strip(" ") or cell for cell in cells]
-        if '"' in text:
+        if unquote and '"' in text:
             cells = _unquoted(cells)
     elif options.separator == "spaces":
         return _SPACES.split(text.strip(" \t"))
@@ -56,7 +56,17 @@ def split_columns(text: str, options: ReadOptions) -> list[str]:
     return cells
 
 
-def _unquoted(cells: list[str]) -> list[str]:
+def join_columns(cells: Sequence[str]) -> str:
+    """A tab-separated line that `split_columns` reads back, even if a word is in quotes."""
+    if '"' not in (text := "\t".join(cells)):
+        return text
+    return "\t".join(
+        cell if cell == read else '"' + cell.replace('"', '""') + '"'
+        for cell, read in zip(cells, _unquoted(cells), strict=True)
+    )
+
+
+def _unquoted(cells: Sequence[str]) -> list[str]:
     """A word may really be in quotes, so remove only those that a spreadsheet would have added."""
     matches = [_QUOTED.fullmatch(cell) for cell in cells]
     quotes_all_text = len(cells) > 1 and all(
