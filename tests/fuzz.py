@@ -19,6 +19,7 @@ from spg.data.vectors import read_vectors
 from spg.registry import find_task
 
 FILES = Path(__file__).parent / "fixtures" / "files"
+TREES = [*FILES.parents[1].rglob("*.mrg"), *FILES.glob("*.psd"), *FILES.glob("*.tbf")]
 PIECES = [
     *(bytes([byte]) for byte in b'\t\n\r ()#_-.,;"=[]{}:\\019\0\x1a\xff'),
     *(
@@ -26,6 +27,7 @@ PIECES = [
         for text in "\ufeff \xa0 \u2028 \x85 ² ٣ e\u0301 -1 1-2 1.1 nan 1e99".split(" ")
     ),
     *(text.encode() for text in "-NONE- -LRB- -DOCSTART- B- I-X E-X S-X O null \\ud800".split()),
+    *(b"# global.columns = FORM ID\n", b'"a,b"', b" 0=", b"(CODE <a>)", b"*T*"),
     *(b"\n\n", b"\n1\t", b"# sent_id = a\n", b"\xff\xfe", b"9" * 5000, b"(" * 3000, b"[" * 3000),
 ]
 OPTIONS = [
@@ -100,7 +102,7 @@ def vector_reader():
 
 READERS = {
     "conll": lambda: task_reader(["dep.swap", "seq.tag"], sorted(FILES.glob("*.conll*"))),
-    "penn": lambda: task_reader(["con.span"], sorted(FILES.parents[1].rglob("*.mrg"))),
+    "penn": lambda: task_reader(["con.span"], sorted(TREES)),
     "entities": lambda: task_reader(["seq.ner"]),
     "jsonl": json_lines_reader,
     "prm": parameter_reader,

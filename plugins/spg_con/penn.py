@@ -15,11 +15,23 @@ _WRAPPERS = frozenset({"", "TOP", "ROOT", "VROOT", "S1"})
 _TRACE = "-NONE-"
 _MAX_WRAPPERS = 3
 
-# An opening bracket with its label, and its word if it is a leaf; a closing bracket; anything else.
-# Only ASCII white space ends a word, since one may hold a no-break space.
+# An opening bracket with its label, and its word and lemma if it is a leaf; a closing bracket;
+# anything else. Only ASCII white space ends a word, since one may hold a no-break space.
 _TOKEN = re.compile(
-    r"(\()\s*+([^\s()]*+)(?:\s++([^ \t\n\f\v()]++)\s*+\))?|\)|([^\s()\ufeff\x1a][^\s()]*+)"
+    r"(\()\s*+([^\s()]*+)(?:\s++([^ \t\n\f\v()]++)\s*+(?:\)|([^\s()]++)\s*+\)))?"
+    r"|\)|([^\s()\ufeff\x1a][^\s()]*+)"
 )
+# The historical treebanks, and those in their style, give traces and notes no tag of their own.
+_HISTORICAL = re.compile(
+    r"""\((?:
+        IP-(?:MAT|SUB) | CODE\s+[<{] | ID\s++[^\s()]++\s*\)\s*\)\s*$
+      | (?!-NONE-|XX)[^\s()]++\s++\*(?:con|pro|exp|arb|T|ICH|0)\*
+    )""",
+    re.VERBOSE,
+)
+_NOTES = frozenset({"CODE", "ID", "METADATA"})
+_ONLY_NOTES = re.compile(r"\s*\(\s*(?:\((?:CODE|ID)\s[^()]*\)\s*)+\)\s*")
+_NUMBERED_WORD = re.compile(r"([0-9]{1,9})=(.+)")
 _LONE_LEAF = re.compile(r"\([^\s()]+\s+[^\s()]+\)\s*")
 _TREE_START = re.compile(
     r"""\s*+(?:
@@ -40,12 +52,12 @@ class _Source(NamedTuple):
 
 
 class PennFormat(Format):
-    """Reading removes traces, the phrases that they leave empty, function tags and the wrapper.
+    """Reading removes traces, notes, the phrases left empty, function tags, lemmas and the wrapper.
 
     `wrapper` is a wrapper's label besides the usual ones.
     """
 
-    suffixes = (".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".tb", ".fid")
+    suffixes = (".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".tb", ".fid", ".psd", ".tbf")
 
     def __init__(self, wrapper: str | None = None) -> None:
         self._wrappers = _WRAPPERS | {(wrapper or "").upper()}
@@ -61,10 +73,14 @@ class PennFormat(Format):
         )
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
-        return (Block(path, tree) for tree in cut_trees(lines))
+        for tree in cut_trees(lines):
+            if not _ONLY_NOTES.fullmatch(" ".join(line.text for line in tree)):
+                yield Block(path, tree)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         words, tags, nodes = _read_nodes(block)
+        if words and "=" in words[0] and tags[0] != NO_TAG:
+            words = _without_numbers(words, block)
         wrappers = 0
         for label, start, end in nodes:
             if label.upper() not in self._wrappers or end - start < len(words):
@@ -87,18 +103,22 @@ def _read_nodes(block: Block) -> tuple[list[str], list[str], list[Bracket]]:
     tags: list[str] = []
     nodes: list[Bracket] = []
     path: list[int] = []
+    lemmas: list[tuple[int, str, str]] = []
     previous_opened = False
+    historical = _HISTORICAL.search(text)
 
     def fault(token: int, cause: str) -> InputError:
         offset = next(islice(_TOKEN.finditer(text), token, None)).start()
         return block.error(block.lines[text.count("\n", 0, offset)].number, cause)
 
     for token, match in enumerate(_TOKEN.finditer(text)):
-        opens, label, word, stray = match.groups()
+        opens, label, word, lemma, stray = match.groups()
         if word:
-            if label != _TRACE:
+            if label != _TRACE and not (historical and _is_unspoken(label, word, path, nodes)):
                 words.append(sys.intern(word))
                 tags.append(sys.intern(label))
+                if lemma:
+                    lemmas.append((token, word, lemma))
         elif opens:
             if len(path) == MAX_DEPTH + _MAX_WRAPPERS:
                 raise fault(token, _TOO_DEEP)
@@ -117,7 +137,32 @@ def _read_nodes(block: Block) -> tuple[list[str], list[str], list[Bracket]]:
     if path:
         cause = f"the tree that starts here is never closed: it lacks {len(path)} ')'"
         raise block.error(block.lines[0].number, cause)
+    # (NP the cat) is no word with its lemma: all words must have one, and some must be like it.
+    alike = (word[:2].casefold() == lemma[:2].casefold() for _, word, lemma in lemmas)
+    if lemmas and not (len(lemmas) == len(words) and any(alike)):
+        raise fault(lemmas[0][0], _stray_text(lemmas[0][2], inside=True))
     return words, tags, [node for node in nodes if node[1] < node[2]]
+
+
+def _is_unspoken(tag: str, word: str, path: list[int], nodes: list[Bracket]) -> bool:
+    """Whether a leaf of a historical treebank is a trace or a note."""
+    if tag == NO_TAG:
+        return False
+    is_trace = word[0] == "*" or (word == "0" and not tag.startswith(("NUM", "CD", "Z")))
+    return is_trace or tag in _NOTES or any(nodes[node][0] in _NOTES for node in path)
+
+
+def _without_numbers(words: list[str], block: Block) -> list[str]:
+    """In the discbracket format, each word has its position, as in `0=Do`."""
+    matches = [match for word in words if (match := _NUMBERED_WORD.fullmatch(word))]
+    positions = [int(match[1]) for match in matches]
+    if len(matches) < len(words) or (len(words) == 1 and positions != [0]):
+        return words
+    if positions != sorted(positions):
+        cause = "the tree is discontinuous, as its numbered words are out of order; "
+        cause += "convert it to a continuous one, or drop such trees with --skip-invalid"
+        raise block.error(block.lines[0].number, cause)
+    return [match[2] for match in matches]
 
 
 _TOO_DEEP = f"phrases are nested more than {MAX_DEPTH} deep, which is the limit"

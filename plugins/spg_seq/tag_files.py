@@ -17,9 +17,11 @@ class TagFormat(ConllFormat):
         rows = self.read_rows(block, options)
         sentence = Sentence(rows.column(ConllColumn.FORM), rows.optional_column(self._input))
         tags = tuple(rows.column(self.column)) if gold else None
-        # In XPOS and FEATS, an underscore is a value like any other.
-        if tags and self.column == ConllColumn.UPOS and "_" in tags:
-            raise block.error(rows.numbers[tags.index("_")], f"UPOS is missing{self.naming(block)}")
+        # In FEATS, an underscore says that the word has no features.
+        if tags and self.column != ConllColumn.FEATS and "_" in tags:
+            cause = f"{self.column.name} is missing{self.naming(block)}; "
+            cause += "tag the word, or drop such sentences with --skip-invalid"
+            raise block.error(rows.numbers[tags.index("_")], cause)
         return Example(sentence, tags, block.location, rows)
 
     def write(self, example: Example, output: Sequence[str]) -> str:

@@ -1,15 +1,17 @@
-"""CoNLL-U and CoNLL-X, read without loss. A task says which columns hold its answers."""
+"""CoNLL-U, CoNLL-U Plus and CoNLL-X. A task says which columns hold its answers."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from itertools import compress, repeat
+from typing import Any
 
 from attrs import frozen
 
 from spg.core.example import Example
 from spg.core.format import MAX_WORDS, Block, Format, Line, ReadOptions
-from spg.data.columns import is_blank, separator_advice, split_columns
+from spg.data.columns import is_blank, join_columns, separator_advice, split_columns
+from spg.data.reading import TextLocation
 
 
 class ConllColumn(IntEnum):
@@ -25,7 +27,11 @@ class ConllColumn(IntEnum):
     MISC = 9
 
 
-_WIDTH = len(ConllColumn)
+_NAMES = tuple(column.name for column in ConllColumn)
+_WIDTH = len(_NAMES)
+_HEADER = re.compile(r'[ \t"]*#\s*global\.columns\s*=(.*)')
+_SENT_ID = re.compile(r"^#[ \t]*sent_id[ \t]*=[ \t]*(\S+)", re.MULTILINE)
+_SAID_ONCE = re.compile(r"^# *(global\.\w+|newdoc|newpar|parallel_id)\b.*\n", re.MULTILINE)
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _LEADING_ID = re.compile(r'[ \t"]*([0-9]{1,9})([-.][0-9]+)?')
 _COMMENT = re.compile(r'[ \t"]*#')
@@ -35,16 +41,25 @@ _IDS = [str(number) for number in range(1, MAX_WORDS + 1)]
 _ROW_STARTS = [f"{number}\t" for number in _IDS]
 
 
+class _PlusBlock(Block):
+    """A sentence of a file whose `global.columns` line names other columns than the usual."""
+
+    names: tuple[str, ...]
+
+
 @frozen
 class ConllRows:
     """One sentence. `rows` holds the cells of every line, and `words` those that are words.
 
     Comments, multiword tokens and empty nodes are in `rows` only. `numbers` are the words' lines.
+    Cells are in the order of `ConllColumn`, with `_` for a column that the file lacks. Any others
+    follow them. `names` are the file's own columns.
     """
 
     rows: list[list[str]]
     words: list[list[str]]
     numbers: list[int]
+    names: tuple[str, ...] = _NAMES
 
     def column(self, column: int) -> list[str]:
         return [cells[column] for cells in self.words]
@@ -57,7 +72,7 @@ class ConllRows:
 class ConllFormat(Format):
     """Subclasses write `parse` with `read_rows`, and `write` with `write_columns`."""
 
-    suffixes: tuple[str, ...] = (".conllu", ".conllx", ".conll")
+    suffixes: tuple[str, ...] = (".conllu", ".conllup", ".conllx", ".conll")
 
     def recognises(self, head: Sequence[str]) -> bool:
         # A row with the wrong separator or width counts, to be refused and not read as text.
@@ -70,9 +85,11 @@ class ConllFormat(Format):
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         """IDs decide where a sentence ends: editing adds blank lines, and joining drops them."""
         block: list[Line] = []
-        words, gap = 0, False
+        words, gap, names, id_column = 0, False, _NAMES, 0
         for line in lines:
             text = line.text
+            if id_column and not _HEADER.match(text):
+                text = "\t".join(split_columns(text, options)[id_column:]) or text
             if not gap and 0 <= words < MAX_WORDS and text.startswith(_ROW_STARTS[words]):
                 words += 1
                 block.append(line)
@@ -80,13 +97,19 @@ class ConllFormat(Format):
             if not text or is_blank(text, options):
                 gap = True
                 continue
+            if "global.columns" in text and (header := _HEADER.match(text)):
+                if words:
+                    yield _block(path, block, names)
+                    block, words = [], 0
+                names = _column_names(header[1], Block(path, [line]))
+                id_column = names.index("ID")
             if not words and text[0] == "#" and len(block) < _MAX_LINES:
                 block.append(line)
                 gap = False
                 continue
             match = _LEADING_ID.match(text)
             if words and _starts_sentence(text, match, words, gap):
-                yield Block(path, block)
+                yield _block(path, block, names)
                 block, words = [], 0
             if match and not match[2]:
                 words = int(match[1])
@@ -96,52 +119,128 @@ class ConllFormat(Format):
             if len(block) < _MAX_LINES:
                 block.append(line)
         if words or not all(_COMMENT.match(line.text) for line in block):
-            yield Block(path, block)
+            yield _block(path, block, names)
 
     def read_rows(self, block: Block, options: ReadOptions) -> ConllRows:
-        if options.separator == "auto" and (plain := _plain_rows(block)):
+        names = block.names if isinstance(block, _PlusBlock) else _NAMES
+        if names == _NAMES and options.separator == "auto" and (plain := _plain_rows(block)):
             return plain
+        unquote = not _has_bare_quote(line.text for line in block.lines)
+        id_column = names.index("ID")
         rows: list[list[str]] = []
         words: list[list[str]] = []
         numbers = []
         for number, text in block.lines:
-            cells = split_columns(text, options)
-            if len(cells) == _WIDTH and cells[0] == str(len(words) + 1) and all(cells):
+            cells = split_columns(text, options, unquote=unquote)
+            if len(cells) == len(names) and cells[id_column] == str(len(words) + 1) and all(cells):
                 words.append(cells)
                 numbers.append(number)
             elif _COMMENT.match(text):
                 cells = [_comment(text, cells, options)]
-            elif cause := _fault(text, cells, len(words) + 1, options):
+            elif cause := _fault(text, cells, names, len(words) + 1, options):
                 raise block.error(number, cause + self.naming(block))
+            if names != _NAMES and len(cells) > 1:
+                cells[:] = _rearranged(cells, names, _usual_first(names))
             rows.append(cells)
         if not words:
             raise block.error(block.lines[0].number, "the sentence has no words")
-        return ConllRows(rows, words, numbers)
+        return ConllRows(rows, words, numbers, names)
 
     def write_columns(self, example: Example, columns: Mapping[int, Iterable[str]]) -> str:
-        """The sentence as it was read, but for the given columns."""
-        source = example.source
-        if not isinstance(source, ConllRows):
-            source = _rows_for(example)
-        table: list[Iterable[str]] = list(zip(*source.words, strict=True))
+        """The sentence as it was read, but for the given columns.
+
+        A new tree outdates the enhanced graph, so DEPS and the empty nodes are then left out.
+        """
+        source = example.source if isinstance(example.source, ConllRows) else _rows_for(example)
+        old = list(zip(*source.words, strict=True))
+        table = old.copy()
         for column, values in columns.items():
-            table[column] = values
+            table[column] = tuple(values)
+        kept = source.rows
+        if ConllColumn.HEAD in columns and (example.gold is None or table != old):
+            if ":" in "".join(table[ConllColumn.DEPS]):  # In CoNLL-X, this column is PHEAD.
+                table[ConllColumn.DEPS] = ("_",) * len(source.words)
+            kept = [cells for cells in kept if len(cells) == 1 or "." not in cells[0]]
         rows: list[Sequence[str]] = list(zip(*table, strict=True))
-        others = len(source.rows) - len(rows)
-        if source.rows[others] is source.words[0]:
-            rows[:0] = source.rows[:others]
+        others = len(kept) - len(rows)
+        if kept[others] is source.words[0]:
+            rows[:0] = kept[:others]
         else:
             remaining = iter(rows)
-            rows = [next(remaining) if cells[0].isdecimal() else cells for cells in source.rows]
-        return "\n".join(map("\t".join, rows)) + "\n\n"
+            rows = [next(remaining) if cells[0].isdecimal() else cells for cells in kept]
+        if source.names != _NAMES:
+            rows = _as_named(rows, source.names, columns)
+        return _text(rows)
+
+    def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
+        """Later ranks get a `sent_id` of their own, and do not open the document again."""
+        text = super().write_ranked(example, output, rank, log_prob)
+        if rank > 1:
+            return _SENT_ID.sub(rf"\g<0>-rank{rank}", _SAID_ONCE.sub("", text))
+        lines = text.split("\n")  # The names of the columns must stay on the first line.
+        return "\n".join(sorted(lines, key=lambda line: not _HEADER.match(line)))
 
     @staticmethod
     def naming(block: Block) -> str:
         """The sentence's name for an error message, if it has one."""
         for line in block.lines:
-            if match := re.match(r"#\s*sent_id\s*=\s*(\S+)", line.text):
+            if match := _SENT_ID.match(line.text):
                 return f" (sentence {match[1]}, from line {block.lines[0].number})"
         return ""
+
+
+def _column_names(text: str, header: Block) -> tuple[str, ...]:
+    names = tuple(re.findall(r'[^\s,;"]+', text.upper()))
+    if not {"ID", "FORM"} <= set(names) or len(set(names)) < len(names):
+        cause = "global.columns must name each column once, with ID and FORM among them"
+        raise header.error(header.location.line, cause)
+    return names
+
+
+def _block(path: str, lines: list[Line], names: tuple[str, ...]) -> Block:
+    if names == _NAMES:
+        return Block(path, lines)
+    block = _PlusBlock(path, lines)
+    block.names = names
+    return block
+
+
+def _usual_first(names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*_NAMES, *names]))
+
+
+def _rearranged(cells: Sequence[str], names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    by_name = dict(zip(names, cells, strict=True))
+    return [by_name.get(name, "_") for name in wanted]
+
+
+def _as_named(
+    rows: list[Sequence[str]], names: Sequence[str], written: Iterable[int]
+) -> list[Sequence[str]]:
+    """Rows in the file's own columns, followed by any written ones that it lacked."""
+    held = _usual_first(names)
+    added = [held[column] for column in sorted(written) if held[column] not in names]
+    return [
+        _rearranged(cells, held, [*names, *added])
+        if len(cells) > 1
+        else [" ".join([cells[0], *added]) if _HEADER.match(cells[0]) else cells[0]]
+        for cells in rows
+    ]
+
+
+def _has_bare_quote(lines: Iterable[str]) -> bool:
+    """A spreadsheet would have put such a comment in quotes, so the sentence's quotes are text."""
+    return any(line[0] == "#" and '"' in line.partition("\t")[0] for line in lines)
+
+
+def _text(rows: list[Sequence[str]]) -> str:
+    lines = list(map("\t".join, rows))
+    text = "\n".join(lines) + "\n\n"
+    # CoNLL-U has no escapes, so a comment keeps a word such as "a,b" from being unquoted.
+    if '"' in text and not _has_bare_quote(lines) and list(map(join_columns, rows)) != lines:
+        at = bool(_HEADER.match(text))
+        return _text([*rows[:at], ['# quotes = "literal"'], *rows[at:]])
+    return text
 
 
 def _plain_rows(block: Block) -> ConllRows | None:
@@ -190,20 +289,22 @@ def _comment(text: str, cells: list[str], options: ReadOptions) -> str:
     return delimiter.join(cells).lstrip(' \t"')
 
 
-def _fault(text: str, cells: list[str], expected: int, options: ReadOptions) -> str | None:
+def _fault(
+    text: str, cells: list[str], names: Sequence[str], expected: int, options: ReadOptions
+) -> str | None:
     """Why a line is neither the next word, a multiword token nor an empty node."""
-    if len(cells) != _WIDTH:
+    if len(cells) != (width := len(names)):
         if options.separator != "auto":
-            return f"expected {_WIDTH} columns, found {len(cells)}"
-        advice = separator_advice(text, _WIDTH) if len(cells) < _WIDTH else ""
-        return f"expected {_WIDTH} tab-separated columns, found {len(cells)}{advice}"
+            return f"expected {width} columns, found {len(cells)}"
+        advice = separator_advice(text, width) if len(cells) < width else ""
+        return f"expected {width} tab-separated columns, found {len(cells)}{advice}"
     if "" in cells:
-        return f"{ConllColumn(cells.index('')).name} is empty; write _ for a missing value"
-    if _NOT_A_WORD.fullmatch(cells[0]):
+        return f"{names[cells.index('')]} is empty; write _ for a missing value"
+    if _NOT_A_WORD.fullmatch(found := cells[names.index("ID")]):
         return None
-    dated = re.search(r"[0-9][-/. ]+[^\W\d]{3}|[^\W\d]{3}[-/. ]+[0-9]|[0-9][-/.][0-9]", cells[0])
+    dated = re.search(r"[0-9][-/. ]+[^\W\d]{3}|[^\W\d]{3}[-/. ]+[0-9]|[0-9][-/.][0-9]", found)
     advice = "; a spreadsheet may have turned a range such as 3-4 into a date" if dated else ""
-    return f"expected ID {expected}, found {cells[0][:40]!r}{advice}"
+    return f"expected ID {expected}, found {found[:40]!r}{advice}"
 
 
 def _rows_for(example: Example) -> ConllRows:
@@ -213,4 +314,7 @@ def _rows_for(example: Example) -> ConllRows:
         [str(position), word, "_", tag, *["_"] * 6]
         for position, (word, tag) in enumerate(zip(sentence.words, tags, strict=True), 1)
     ]
-    return ConllRows(words, words, [])
+    if not isinstance(example.location, TextLocation):
+        return ConllRows(words, words, [])
+    names = [f"# sent_id = {example.location.sentence}"], [f"# text = {' '.join(sentence.words)}"]
+    return ConllRows([*names, *words], words, [])

@@ -3,17 +3,18 @@
 import logging
 import os
 import re
-import shutil
+import sys
 import tempfile
 import zipfile
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
+from spg.console import log
 from spg.core.errors import SpgError
 from spg.core.format import Format
 from spg.core.task import Splits
-from spg.data.files import COMPRESSED_SUFFIXES
-
-log = logging.getLogger("spg")
+from spg.data.files import COMPRESSED_SUFFIXES, as_path
 
 UD_RELEASE = "r2.16"
 _UD_URL = "https://github.com/UniversalDependencies"
@@ -23,45 +24,68 @@ _SPLIT_NAMES = {
     "dev": {"dev", "devel", "development", "valid", "validation", "val", "testa"},
     "test": {"test", "testing", "tst", "testb"},
 }
-_NOT_DATA = re.compile(r"readme|licen[cs]e|changelog|contributing|citation|stats\.xml|eval\.log")
+_NOT_DATA = re.compile(
+    r"(licen[cs]e|changelog|contributing|citation)(\..*)?|readme.*|stats\.xml|eval\.log|.*~"
+)
+_NOT_ENTERED = (".", "__", "not-to-release")
+_MAX_NAMED = 50
 
 
 def corpus_files(folder: Path, file_format: Format) -> list[Path]:
-    """The files below a folder with the format's best ending, or else all that may be data."""
-    files = sorted(
+    """The files below a folder with the format's endings, or else all that may be data."""
+    found = list(_walk(folder))
+    chosen = _data_files(folder, found, file_format)
+    _name_unused(folder, set(found) - set(chosen))
+    return chosen
+
+
+def find_splits(folder: str | Path, file_format: Format) -> Splits:
+    """Sort a folder's files by the words "train", "dev" and "test" in their paths.
+
+    If no path has one, all of them are for training.
+    """
+    folder = as_path(folder, "the corpus's folder")
+    found = list(_walk(folder))
+    files = _data_files(folder, found, file_format)
+    splits: dict[str | None, list[Path]] = {"train": [], "dev": [], "test": [], None: []}
+    for file in files:
+        splits[_split_of(file.relative_to(folder))].append(file)
+    train = splits["train"] or splits[None]
+    if not train:
+        names = ", ".join(file.name for file in files[:4])
+        raise SpgError(f"{folder} has no training file, only {names}; name one with --train")
+    _name_unused(folder, set(found) - {*train, *splits["dev"]})
+    return Splits(train, splits["dev"])
+
+
+def _walk(folder: Path) -> Iterable[Path]:
+    """Every file below a folder, and the folders that are not entered."""
+    for path in sorted(folder.glob("*")):
+        enters = path.is_dir() and not path.is_symlink() and not path.name.startswith(_NOT_ENTERED)
+        yield from _walk(path) if enters else [path]
+
+
+def _data_files(folder: Path, found: list[Path], file_format: Format) -> list[Path]:
+    files = [
         file
-        for file in folder.rglob("*")
+        for file in found
         if file.is_file()
-        and not any(part.startswith((".", "__")) for part in file.relative_to(folder).parts)
-        and not _NOT_DATA.match(file.name.lower())
-        and not file.name.endswith("~")
-    )
-    by_suffix = [[f for f in files if _plain_name(f).endswith(s)] for s in file_format.suffixes]
+        and not file.name.startswith(_NOT_ENTERED)
+        and not _NOT_DATA.fullmatch(file.name.lower())
+    ]
     # Files that differ only in their ending or compression hold the same sentences.
     best: dict[Path, Path] = {}
-    for file in [file for group in by_suffix for file in group]:
+    for file in [f for s in file_format.suffixes for f in files if _plain_name(f).endswith(s)]:
         best.setdefault(file.with_name(_plain_name(file)).with_suffix(""), file)
     if not (chosen := sorted(best.values()) or files):
         raise SpgError(f"{folder} holds no data files")
     return chosen
 
 
-def find_splits(folder: Path, file_format: Format) -> Splits:
-    """Sort a folder's files by the words "train", "dev" and "test" in their paths.
-
-    If no path has one, all of them are for training.
-    """
-    files = corpus_files(folder, file_format)
-    found: dict[str | None, list[Path]] = {"train": [], "dev": [], "test": [], None: []}
-    for file in files:
-        found[_split_of(file.relative_to(folder))].append(file)
-    train = found["train"] or found[None]
-    if not train:
-        names = ", ".join(file.name for file in files[:4])
-        raise SpgError(f"{folder} has no training file, only {names}; name one with --train")
-    if found["train"] and found[None]:
-        log.info(f"Not used, as its name has no train, dev or test: {found[None][0]}")
-    return Splits(train, found["dev"])
+def _name_unused(folder: Path, unused: set[Path]) -> None:
+    if names := sorted(str(path.relative_to(folder)) for path in unused):
+        more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+        log.info(f"Not read in {folder}: {', '.join(names[:_MAX_NAMED])}{more}")
 
 
 def _plain_name(file: Path) -> str:
@@ -93,8 +117,10 @@ def download(url: str, name: str) -> Path:
         return target
     pooch.get_logger().setLevel(logging.WARNING)
     log.debug(f"Downloading {url}")
+    source = pooch.Pooch(cache_folder(), "", {name: None}, {name: url}, retry_if_failed=2)
     try:
-        pooch.retrieve(url, None, fname=target.name, path=target.parent)
+        with _locked(target):
+            source.fetch(name, progressbar=sys.stderr.isatty())
     except OSError as error:  # The errors of `requests` are OSErrors too.
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = f"HTTP {status}" if status else error.strerror or type(error).__name__
@@ -102,29 +128,39 @@ def download(url: str, name: str) -> Path:
     return target
 
 
-def _unpacked(url: str, name: str, members: str) -> Path:
-    """A cached folder with those files of a zip archive whose paths match a pattern."""
+def _locked(target: Path) -> AbstractContextManager[object]:
+    """Makes a second process wait, so that it finds the target complete."""
+    from filelock import FileLock
+
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(target.with_name(f".{target.name}.lock"))
+
+
+def _unpacked(source: str | Path, name: str, members: str) -> Path:
+    """A cached folder with those files of a zip archive, or of its URL, that match a pattern."""
+    import pooch
+
     folder = cache_folder() / name
     if folder.is_dir():
         return folder
-    log.info(f"Downloading {url} to {folder}")
-    archive = download(url, f"{name}.zip")
-    try:
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            partial = Path(scratch, "files")
-            partial.mkdir()
-            with zipfile.ZipFile(archive) as packed:
-                for member in filter(re.compile(members).fullmatch, packed.namelist()):
-                    target = partial / Path(member).name
-                    with packed.open(member) as source, target.open("wb") as sink:
-                        shutil.copyfileobj(source, sink)
-            if not folder.is_dir():
-                partial.rename(folder)
-    except zipfile.BadZipFile as error:
-        raise SpgError(f"{url} did not give a sound zip file ({error}); try again") from None
-    finally:
-        archive.unlink(missing_ok=True)
-    return folder
+    pooch.get_logger().setLevel(logging.WARNING)
+    with _locked(folder), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        if folder.is_dir():
+            return folder
+        log.info(f"Fetching {source} to {folder}")
+        everything, kept = Path(scratch, "all").absolute(), Path(scratch, "kept")
+        kept.mkdir()
+        archive = source
+        if isinstance(source, str):
+            archive = download(source, f"{name}.zip").rename(Path(scratch, "zip"))
+        try:
+            files = pooch.Unzip(extract_dir=str(everything))(str(archive), "download", None)
+        except zipfile.BadZipFile as error:
+            raise SpgError(f"{source} did not give a sound zip file ({error}); try again") from None
+        for file in map(Path, files):
+            if re.fullmatch(members, file.relative_to(everything).as_posix()):
+                file.replace(kept / file.name)
+        return kept.rename(folder)
 
 
 def fetch_ud(name: str, file_format: Format) -> Splits | None:
@@ -156,11 +192,6 @@ def nltk_corpus(package: str, members: str) -> list[Path]:
         if found := [f for f in files if re.fullmatch(members, f.relative_to(folder).as_posix())]:
             return found
     url = f"{os.environ.get('SPG_NLTK_URL', _NLTK_URL)}/{package}.zip"
-    for root in nltk.data.path:
-        packed, cached = Path(root, "corpora", f"{package}.zip"), cache_folder() / "nltk"
-        if packed.is_file() and not (cached / package).is_dir():
-            cached.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(packed, cached / packed.name)
-            url = packed.as_uri()
-            break
-    return sorted(_unpacked(url, f"nltk/{package}", f"{package}/(?:{members})").iterdir())
+    copies = (Path(root, "corpora", f"{package}.zip") for root in nltk.data.path)
+    source = next(filter(Path.is_file, copies), None) or url
+    return sorted(_unpacked(source, f"nltk/{package}", f"{package}/(?:{members})").iterdir())

@@ -3,18 +3,29 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
-from spg.core.errors import InputError
+from spg.console import log
+from spg.core.errors import InputError, Location
 from spg.core.example import Example, Sentence
 from spg.core.format import MAX_WORDS, Block, Format, Line, ReadOptions
 from spg.core.tally import Tally
 from spg.data.corpora import corpus_files
-from spg.data.files import display_name, read_lines
+from spg.data.files import as_path, display_name, read_lines
 
 _HEAD_LINES = 30
 _WORD = re.compile(r"[^ \t\f\v]+")
+_WORD_WITHOUT_PLAIN_SPACES = re.compile(r"[^\t\f\v\xa0\u2000-\u200a\u202f\u3000]+")
+_TAB_BESIDE_TEXT = re.compile(r"[0-9]+\t[^\t]*$|(?=.* ).*\t")
+_ATTACHED_MARK = re.compile(r"[^\W\d_]{2}(?:[,;!?](?!\S)|\.\W{0,3}$|[。，、！？])")
+_SEPARATE_MARK = re.compile(r"\s[.,;!?。，、！？](?!\S)")
+
+
+class TextLocation(Location):
+    """A line of tokenised text. `sentence` counts from 1, through all the files of a folder."""
+
+    sentence: int
 
 
 def read_examples(
@@ -30,9 +41,10 @@ def read_examples(
     Without `gold`, answers are neither read nor checked, and a file may be tokenised text.
     Sentences dropped by `skip_invalid` are counted in `tally`.
     """
-    options = options or ReadOptions()
-    for file in corpus_files(Path(path), file_format) if Path(path).is_dir() else [path]:
-        blocks, parse = _reader(file, file_format, options, gold)
+    options, numbers = options or ReadOptions(), count(1)
+    is_folder = as_path(path, "the file or folder to read").is_dir()
+    for file in corpus_files(Path(path), file_format) if is_folder else [path]:
+        blocks, parse = _reader(file, file_format, options, gold, numbers)
         for block in blocks:
             try:
                 yield _within_limits(parse(block))
@@ -44,16 +56,16 @@ def read_examples(
 
 
 def _reader(
-    path: str | Path, file_format: Format, options: ReadOptions, gold: bool
+    path: str | Path, file_format: Format, options: ReadOptions, gold: bool, numbers: Iterator[int]
 ) -> tuple[Iterable[Block], Callable[[Block], Example]]:
     name, lines = display_name(path), read_lines(path, options.encoding)
-    is_text = not gold and options.input_format == "text"
-    if not gold and options.input_format == "auto":
+    if not gold and options.input_format != "native":
         head, lines = _peek(lines)
-        is_text = not file_format.recognises(head)
-    if is_text:
-        parse_text = partial(_parse_text, guessed=options.input_format == "auto")
-        return (Block(name, [line]) for line in lines if line.text.strip()), parse_text
+        guessed = options.input_format == "auto"
+        if not (guessed and file_format.recognises(head)):
+            _warn_if_untokenised(name, head)
+            parse_text = partial(_parse_text, numbers=numbers, guessed=guessed)
+            return (Block(name, [line]) for line in lines if line.text.strip()), parse_text
     blocks = file_format.split(name, lines, options)
     return blocks, lambda block: file_format.parse(block, options, gold)
 
@@ -69,15 +81,28 @@ def _peek(lines: Iterator[Line]) -> tuple[list[str], Iterator[Line]]:
     return head, chain(seen, lines)
 
 
-def _parse_text(block: Block, guessed: bool) -> Example:
-    number, text = block.lines[0]
-    if guessed and "\t" in text.strip():
-        raise block.error(
-            number,
-            "the line has tabs, but the file is not in the task's format; "
-            "if it is one tokenised sentence a line, pass --input-format text",
+def _warn_if_untokenised(name: str, head: list[str]) -> None:
+    attached = sum(bool(_ATTACHED_MARK.search(text)) for text in head)
+    if attached > sum(bool(_SEPARATE_MARK.search(text)) for text in head):
+        log.warning(
+            f"{name} looks untokenised, as punctuation is attached to its words; "
+            "spg expects one sentence a line, with spaces between all tokens"
         )
-    return Example(Sentence(_WORD.findall(text.strip())), location=block.location)
+
+
+def _parse_text(block: Block, numbers: Iterator[int], guessed: bool) -> Example:
+    location, text = TextLocation(*block.location), block.lines[0].text.strip()
+    location.sentence = next(numbers)
+    if "\t" in text and _TAB_BESIDE_TEXT.match(text):
+        cause = "a tab sets another column, such as an id, beside the sentence, and the file is "
+        cause += "not in the task's format; keep only the sentences, as with cut -f2"
+        raise InputError(location, cause)
+    if "\t" in text and guessed:
+        cause = "the line has tabs, but the file is not in the task's format; "
+        cause += "if they separate its words, pass --input-format text"
+        raise InputError(location, cause)
+    word = _WORD if " " in text else _WORD_WITHOUT_PLAIN_SPACES
+    return Example(Sentence(word.findall(text)), location=location)
 
 
 def _within_limits(example: Example) -> Example:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from spg.console import log
 from spg.core.arrays import Floats
 from spg.core.errors import InputError, Location
-from spg.data.files import read_lines
+from spg.data.files import UNDECODED, read_lines
 from spg.data.vocabulary import composed
 
 
@@ -15,7 +16,8 @@ def read_vectors(path: str | Path, wanted: Container[str], limit: int) -> dict[s
     """The first `limit` vectors, and those of the wanted words. A repeated word keeps its first."""
     vectors: dict[str, Floats] = {}
     width = seen = 0
-    for number, text in read_lines(path):
+    undecoded: list[int] = []
+    for number, text in read_lines(path, strict=False):
         cells = text.rstrip(" \t").replace("\t", " ").split(" ")
         if not text.strip():
             continue
@@ -28,15 +30,23 @@ def read_vectors(path: str | Path, wanted: Container[str], limit: int) -> dict[s
                 continue
         # Some GloVe files have spaces inside words, so count the numbers from the end.
         word = composed(" ".join(cells[:-width]))
+        if UNDECODED in word and _numbers(cells, width) is not None:
+            undecoded.append(number)  # word2vec cuts long words in the middle of a character.
+            continue
         seen += 1
         if len(cells) > width and (word in vectors or (seen > limit and word not in wanted)):
             continue
         if (vector := _numbers(cells, width)) is None:
-            cause = f"expected a word and {width} finite numbers"
+            cause = f"expected a word and {width} finite numbers, as text"
             raise InputError(Location(str(path), number), cause)
         vectors[word] = vector
     if not seen:
         raise InputError(Location(str(path), 1), "the file holds no vectors")
+    if undecoded:
+        log.warning(
+            f"{len(undecoded):,} of {seen + len(undecoded):,} vectors were skipped, as their words "
+            f"are not valid UTF-8 (first at {Location(str(path), undecoded[0])})"
+        )
     return vectors
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import frozen
 
 from spg.console import log
-from spg.core.errors import SpgError
+from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import Format, ReadOptions
 from spg.core.tally import Tally
@@ -102,7 +102,23 @@ def _read(
     if not examples:
         _report(tally, tally.counts.total(), files[0].name)
         raise SpgError(f"{files[0]} holds no {'valid ' if tally.counts else ''}sentences")
-    return examples
+    return _with_text(examples, tally)
+
+
+def _with_text(examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+    """Treebanks whose text is licensed are shipped with underscores for their words."""
+    words = [word for example in examples for word in example.sentence.words]
+    if 2 * sum(not word.strip("_") for word in words) > len(words):
+        first = next(e for e in examples if not all(w.strip("_") for w in e.sentence.words))
+        cause = "the treebank has no text, as most words are _; merge them in as its README says"
+        raise InputError(first.location, cause)
+    kept = []
+    for example in examples:
+        if 1 < len(example.sentence) == example.sentence.words.count("_"):
+            tally.add("have no text and were skipped", example.location)
+        else:
+            kept.append(example)
+    return kept
 
 
 def _report(tally: Tally, sentences: int, split: str) -> None:

@@ -1,4 +1,5 @@
 import zipfile
+from types import SimpleNamespace
 
 import nltk
 import pytest
@@ -20,6 +21,7 @@ def site(tmp_path, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("SPG_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(nltk.data, "path", [])
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         yield root
 
 

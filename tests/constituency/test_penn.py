@@ -10,6 +10,7 @@ from spg import Example, InputError, Line, ReadOptions, Sentence, Tally
 from spg.data import read_examples
 from spg_con.penn import PennFormat
 from spg_con.trees import MAX_DEPTH, plainly_spelled, to_nltk
+from support import FILES as CASES
 
 PENN = PennFormat()
 TRACES = (FILES / "10_traces_function_tags.mrg").read_text()
@@ -38,6 +39,49 @@ def test_traces_and_function_tags_are_removed(read):
         "( (S (NP (NNS Hinges)) (VP (VBP creak)) (PRN (-LRB- -LRB-) (S (NP (PRP we))"
         " (VP (VBP hear))) (-RRB- -RRB-))))\n",
     ]
+
+
+HISTORICAL = (CASES / "historical.psd").read_text()
+
+
+@pytest.mark.parametrize("gold", [True, False])
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        (HISTORICAL, "( (IP (VBD said) (CP (IP (NP (NS owls)) (VBP hoot)))))"),
+        ("( (CODE <P_1>))\n\n( (CODE <a>)\n (ID A,1))\n( (S (N a)) (ID A,2))", "( (S (N a)))"),
+        ("( (METADATA (AUTHOR ANNA)) (NP (WNP 0) (NUM 0)) (ID A,1))", "( (NP (NUM 0)))"),
+        ("( (S (NP *T*-1) (V go)))", "( (S (V go)))"),
+        (
+            (CASES / "word-lemma.tbf").read_text(),
+            "( (S (sn (ncmp000 Owls)) (grup.verb (vmip3p0 hoot)) (Fp .)))",
+        ),
+        ("( (S (sn.e-SUJ *0*) (v Es ser) (Fp . .)))", "( (S (v Es) (Fp .)))"),
+        ("(ROOT (S (N 0=a) (SYM 1==)))", "(ROOT (S (N a) (SYM =)))"),
+    ],
+)
+def test_other_treebanks_conventions(read, text, clean, gold):
+    assert read(text, gold) == read(clean, gold)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "( (S (CD 0) (SYM *) (NN *so*) (ID card) (C 0) (CODE red)))",
+        "(TOP (IP-MAT (XX 0) (XX *T*)))",
+        "(TOP (S (XX 1=a) (XX 0=b)))",
+        "(TOP (S (SYM 1=1)))",
+    ],
+)
+def test_words_that_resemble_those_conventions_stay(read, text):
+    [example] = read(text)
+    assert list(example.sentence.words) == nltk.Tree.fromstring(text).leaves()
+
+
+@pytest.mark.parametrize("gold", [True, False])
+def test_a_discontinuous_tree_is_refused(read, gold):
+    with pytest.raises(InputError, match=":1: the tree is discontinuous"):
+        read((CASES / "disc.discbracket").read_text(), gold)
 
 
 def test_odd_tops():
@@ -153,6 +197,7 @@ def test_a_folder_of_files(tmp_path):
         ("(S (X a))\n  (X b))\n", 4, "no opening bracket"),
         ("(S (X a))\n)\n", 4, "no opening bracket"),
         ("(S (X a)\n  (NP the cat))\n", 4, "each word needs a bracket"),
+        ("(S (NP the cat)\n  (VP sat down))\n", 3, "each word needs a bracket"),
         ("(S (X a)\n  cat)\n", 4, "each word needs a bracket"),
         ("(S (X a)\n  (NP))\n", 4, r"\(NP\) holds no word"),
         ("(())\n", 3, "holds no word"),

@@ -1,9 +1,13 @@
+import os
+import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 import spg
-from spg.data import fetch_ud, find_splits, read_examples
+from spg.data import download, fetch_ud, find_splits, nltk_corpus, read_examples
 from spg.registry import find_task
 from spg_dep.conll import DependencyFormat
 from support import SMALL_FLAT, flags, refusal, serving
@@ -19,6 +23,7 @@ FORMAT = DependencyFormat()
         ("de-ud-train-a-1.conllu de-ud-train-b-1.conllu de-ud-test.conllu", [0, 1], []),
         ("train/a.conll train/b.conll valid/a.conll", [0, 1], [2]),
         ("train.conllu train.conllu.gz devanagari-test.conllu", [0], []),
+        ("x-ud-train.conllu not-to-release/train.conllu not-to-release/dev.conllu", [0], []),
         ("a.txt b.txt LICENSE.txt", [0, 1], []),
     ],
 )
@@ -46,6 +51,7 @@ def server(tmp_path, monkeypatch):
             monkeypatch.setenv(variable, url)
         monkeypatch.setenv("SPG_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         yield tmp_path / "site", requested
 
 
@@ -67,6 +73,35 @@ def test_a_ud_treebank_is_downloaded_once(cli, server, treebank, tmp_path):
         status, _, err = cli(*command, "--out", tmp_path / run, *flags(SMALL_FLAT))
         assert status == 0 and "Train: 50 sentences" in err and "Dev: 15 sentences" in err
     assert requested == ["/UD_Toy-Small/archive/refs/tags/r2.16.zip"]
+
+
+def test_downloads_at_once_fetch_one_copy(server, treebank):
+    site, requested = server
+    publish(site, treebank)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: fetch_ud("ud:Toy-Small", FORMAT), range(4)))
+    assert len(requested) == 1 and found == found[:1] * 4
+    assert found[0].train[0].read_bytes() == (treebank / "toy-ud-train.conllu").read_bytes()
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_download_is_retried_and_shown_on_a_terminal(server, monkeypatch, capsys, terminal):
+    site, requested = server
+    appear = SimpleNamespace(sleep=lambda _: (site / "late").write_text("here"))
+    monkeypatch.setattr("pooch.core.time", appear)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    assert download(f"{os.environ['SPG_UD_URL']}/late", "a/b").read_text() == "here"
+    assert len(requested) == 2 and ("100%" in capsys.readouterr().err) == terminal
+
+
+def test_nltks_own_zip_file_is_used_and_kept(server, monkeypatch, tmp_path):
+    monkeypatch.setattr("nltk.data.path", [str(tmp_path)])
+    (tmp_path / "corpora").mkdir()
+    with zipfile.ZipFile(tmp_path / "corpora/toy.zip", "w") as packed:
+        packed.writestr("toy/a/one.txt", "1")
+        packed.writestr("toy/README", "Not data")
+    assert [file.read_text() for file in nltk_corpus("toy", "a/.*")] == ["1"]
+    assert not server[1] and (tmp_path / "corpora/toy.zip").exists()
 
 
 def test_a_broken_download_is_not_cached(server, treebank):

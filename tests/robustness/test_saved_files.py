@@ -8,6 +8,7 @@ import lzma
 import re
 import unicodedata
 import zipfile
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 
 import spg
 from dependency_trees import trees
-from spg.data import read_examples
+from spg.data import find_splits, read_examples, read_lines
 from spg_dep import DependencyTree
 from spg_dep.conll import DependencyFormat
 from support import FILES, refusal
@@ -87,8 +88,9 @@ def rewritten(file, gold=True, **options):
 @pytest.mark.parametrize("gold", [True, False])
 @pytest.mark.parametrize("kind", SAME)
 def test_a_saved_file_reads_as_the_clean_one(tmp_path, kind, gold):
-    (tmp_path / "FILE.TXT").write_bytes(SAME[kind])
-    assert rewritten(tmp_path / "FILE.TXT", gold) == CLEAN
+    for file in tmp_path / "FILE.TXT", tmp_path / "misnamed.gz":
+        file.write_bytes(SAME[kind])
+        assert rewritten(file, gold) == CLEAN
 
 
 @pytest.mark.parametrize("gold", [True, False])
@@ -119,6 +121,20 @@ def test_a_broken_file_is_located(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(spg.InputError, match=re.escape(message)):
         rewritten(tmp_path / "file")
+
+
+def test_a_byte_order_mark_wins_over_the_flag(tmp_path):
+    (tmp_path / "file").write_text(CLEAN, encoding="utf-8-sig")
+    assert rewritten(tmp_path / "file", encoding="cp1252") == CLEAN
+
+
+@pytest.mark.parametrize("path", [None, {"train": "a"}, ["a"], 3])
+def test_a_path_of_the_wrong_type_is_refused(path):
+    for read in (read_lines, partial(read_examples, file_format=FORMAT)):
+        with pytest.raises(spg.SpgError, match=r"must be a path, as a str or a pathlib\.Path, not"):
+            next(read(path))
+    with pytest.raises(spg.SpgError, match="must be a path"):
+        find_splits(path, FORMAT)
 
 
 def test_text_that_looks_a_little_like_conll_is_text(tmp_path):
@@ -160,7 +176,7 @@ CELLS = st.text(
     | st.sampled_from('#_" '),
     min_size=1,
     max_size=4,
-).filter(lambda cell: cell == cell.strip(" ") and not re.fullmatch('".+"', cell))
+).filter(lambda cell: cell == cell.strip(" ")) | st.sampled_from(['"a,b"', '","', '""""', '"a"'])
 
 
 @given(st.lists(trees(6, many_roots=True), min_size=1, max_size=3), st.data())
