@@ -15,11 +15,11 @@ from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.oracle import OracleKind
 from spg.core.task import Task
+from spg.data.files import as_path
 from spg.model.model import Model
 from spg.model.outputs import output_stream
-from spg.model.scoring import reported_examples
+from spg.model.scoring import configured, reported_examples
 from spg.model.storage import load
-from spg.options import build, changed, fields_of, refuse_unknown
 from spg.registry import registry
 
 
@@ -36,11 +36,12 @@ def analyze(
     The task needs an exact dynamic oracle. `html` names a page to write, which shows each wrong
     output. `settings` are for reading and scoring.
     """
-    models = [m if isinstance(m, Model) else load(m) for m in (model, baseline) if m is not None]
+    gold = as_path(gold, "the gold file")
+    html = None if html is None else as_path(html, "the page")
+    models = [_loaded(model)] + ([] if baseline is None else [_loaded(baseline)])
     _refuse_unfit(models)
-    refuse_unknown(settings, fields_of(ReadOptions) | fields_of(models[0].task.Options))
-    task = type(models[0].task)(changed(models[0].task.options, settings))
-    metric, reading = task.metric(), build(ReadOptions, settings)
+    task, reading = configured(models[0].task, settings)
+    metric = task.metric()
 
     with ExitStack() as cleanup:
         # The page is opened first, so that a wrong path is found before the work is done.
@@ -49,7 +50,7 @@ def analyze(
         diagnoses = [_diagnosed(models[0], examples)]
         for other in models[1:]:
             if other.task.options != models[0].task.options:  # It may read other columns.
-                examples = _read(gold, other.task, reading)
+                examples = _read(gold, *configured(other.task, settings))
             diagnoses = _on_common_ground(diagnoses[0], _diagnosed(other, examples))
         summary, *others = (summarise(found, metric) for found in diagnoses)
         if others:
@@ -57,6 +58,12 @@ def analyze(
         if page is not None:
             write_page(page, task, Path(gold).name, summary, diagnoses[0])
     return summary
+
+
+def _loaded(model: Model | str | Path) -> Model:
+    if isinstance(model, Model):
+        return model
+    return load(as_path(model, "a model that is not an spg.Model"))
 
 
 def _refuse_unfit(models: Sequence[Model]) -> None:

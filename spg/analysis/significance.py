@@ -1,5 +1,6 @@
 """`spg.compare`: a paired bootstrap over sentences. It needs no model, and no torch."""
 
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from spg.core.errors import SpgError
 from spg.core.task import Task
-from spg.model.scoring import aligned, scoring_task
+from spg.data.files import as_path
+from spg.model.scoring import aligned, configured
 from spg.reporting.significance import RESAMPLES, paired_bootstrap
 
 _MAX_RESAMPLES = 10_000_000
@@ -28,15 +30,17 @@ def compare(
 
     `score` is by default the task's main one. `settings` are for reading and scoring.
     """
-    if not 1 <= resamples <= _MAX_RESAMPLES:
-        raise SpgError(f"--resamples must be from 1 to {_MAX_RESAMPLES:,}, not {resamples}")
-    if seed < 0:
-        raise SpgError(f"--seed must be at least 0, not {seed}")
+    if not (isinstance(resamples, Integral) and 1 <= resamples <= _MAX_RESAMPLES):
+        raise SpgError(f"--resamples must be from 1 to {_MAX_RESAMPLES:,}, not {resamples!r}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise SpgError(f"--seed must be a whole number, at least 0, not {seed!r}")
+    gold = as_path(gold, "the gold file")
+    files = [as_path(file, "a file of predictions") for file in (predicted_a, predicted_b)]
     if str(gold) == "-":
         raise SpgError("GOLD is read twice, so it must be a file")
-    chosen, reading = scoring_task(task, settings)
+    chosen, reading = configured(task, settings)
     metric, counts = chosen.metric(), []
-    for predicted in (predicted_a, predicted_b):
+    for predicted in files:
         pairs = aligned(gold, predicted, chosen.format(), reading)
         counts.append(np.array([metric.count(guess.gold, truth) for truth, guess in pairs], float))
     if not len(counts[0]):

@@ -32,7 +32,8 @@ def summarise(diagnoses: Sequence[Diagnosis], metric: Metric) -> dict[str, Any]:
     by_length = [
         {"words": _band_name(band), **_figures(bands[band], metric)} for band in sorted(bands)
     ]
-    return _figures(diagnoses, metric) | {"score": metric.key, "by_length": by_length}
+    about = {"score": metric.key, "lower_is_better": metric.lower_is_better}
+    return _figures(diagnoses, metric) | about | {"by_length": by_length}
 
 
 def avoided(own: Mapping[str, Any], baseline: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,6 +97,8 @@ def notes(summary: Mapping[str, Any]) -> list[str]:
     if summary["unreachable"]:
         loss = figure(summary["unreachable_loss"])
         lines[0] += f" They are scored, but their loss of {loss} and their errors are not counted."
+    if summary["lower_is_better"]:
+        lines.append(f"Lower {summary['score']} is better.")
     if "baseline" in summary:
         errors, share = summary["avoided_errors"], summary["avoided_propagated_share"]
         if share is None:

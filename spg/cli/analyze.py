@@ -11,9 +11,7 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--baseline", metavar="MODEL", help="a model to compare with")
     parser.add_argument("--html", metavar="FILE", help="write a page that shows each wrong output")
     parser.add_json()
-    parser.add_reading()
-    parser.add_task_settings(argv)
-    given = parser.parse_args(argv)
+    given, settings = parser.parse_with_settings(argv)
     if given.html == "-":
         parser.error("--html needs the name of a file")
     from spg.analysis.analyzing import analyze
@@ -21,8 +19,6 @@ def run(argv: list[str]) -> None:
 
     model = load_model(given)
     baseline = load_model(given, given.baseline) if given.baseline else None
-    summary = analyze(
-        model, given.gold, baseline=baseline, html=given.html, **parser.settings(given)
-    )
+    summary = analyze(model, given.gold, baseline=baseline, html=given.html, **settings)
     text = "\n\n".join([*map(table, tables(summary)), "\n".join(notes(summary))])
     print(json.dumps(summary) if given.json else text)

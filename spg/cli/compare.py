@@ -1,8 +1,9 @@
 import json
 
-from spg.analysis.significance import RESAMPLES, compare
+from spg.analysis.significance import compare
 from spg.cli.arguments import Parser
 from spg.console import figure, table
+from spg.reporting.significance import RESAMPLES
 
 
 def run(argv: list[str]) -> None:
@@ -18,15 +19,14 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--seed", type=int, default=1, metavar="N", help="[1]")
     parser.add_plugin()
     parser.add_json()
-    parser.add_reading()
-    parser.add_task_settings(argv)
-    given = parser.parse_args(argv)
+    given, settings = parser.parse_with_settings(argv)
     own = {"score": given.score, "resamples": given.resamples, "seed": given.seed}
-    result = compare(given.task, given.gold, given.a, given.b, **own, **parser.settings(given))
+    result = compare(given.task, given.gold, given.a, given.b, **own, **settings)
     rows = [
         (f"{result['score']} of A", figure(result["a"])),
         (f"{result['score']} of B", figure(result["b"])),
         ("B - A", f"{result['delta']:+.2f}"),
+        *([("better", result["better"].upper())] if result["better"] else []),
         ("95% interval", "{:+.2f} to {:+.2f}".format(*result["interval"])),
         ("p, two-sided", f"{result['p_value']:.2g}"),
         ("sentences", figure(result["sentences"])),

@@ -24,7 +24,7 @@ def paired_bootstrap(
     `a` and `b` are [sentences, counts]. Each resample is scored as a corpus. `better` is "a" or
     "b", or None for a tie and for a score other than the metric's key, whose direction is unknown.
     """
-    score = score or metric.key
+    score = metric.key if score is None else score
     known = [
         name for name, v in metric.scores(a.sum(axis=0).tolist()).items() if isinstance(v, float)
     ]

@@ -37,3 +37,29 @@ def test_comparing_files(cli, parser, treebank, tmp_path):
     same = spg.compare("dep.swap", gold, guess, guess, resamples=50)
     assert (same["delta"], same["p_value"]) == (0, 1)
     assert "--score must be one of" in refusal(cli(*command, guess, gold, "--score", "bleu"))
+
+
+@pytest.mark.parametrize(("lower_is_better", "better"), [(False, "B"), (True, "A")])
+def test_the_better_file_is_named(
+    cli, parser, treebank, tmp_path, monkeypatch, lower_is_better, better
+):
+    gold, guess, model = treebank / "toy-ud-train.conllu", tmp_path / "a.conllu", spg.load(parser)
+    model.predict_file(gold, guess)
+    monkeypatch.setattr(type(model.task.metric()), "lower_is_better", lower_is_better)
+    out = cli("compare", "--task", "dep.swap", "--resamples", 9, gold, guess, gold)[1]
+    assert ["better", better] in map(str.split, out.splitlines())
+    assert ("Lower las is better" in cli("analyze", parser, gold)[1]) == lower_is_better
+
+
+@pytest.mark.parametrize("wrong", [None, {"a": 1}])
+def test_input_of_the_wrong_type_is_told_what_is_accepted(parser, treebank, wrong):
+    gold = treebank / "toy-ud-dev.conllu"
+    for function, arguments in (
+        (spg.compare, {"task": "dep.swap", "gold": gold, "predicted_a": gold, "predicted_b": gold}),
+        (spg.analyze, {"model": parser, "gold": gold}),
+    ):
+        for name in arguments:
+            with pytest.raises(spg.SpgError, match=r"must be|is a name"):
+                function(**arguments | {name: wrong})
+    with pytest.raises(spg.SpgError, match="--resamples must be"):
+        spg.compare("dep.swap", gold, gold, gold, resamples=wrong)

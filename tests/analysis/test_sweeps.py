@@ -1,10 +1,16 @@
 import json
+import os
 import runpy
 import shutil
+import signal
 import statistics
+import subprocess
+import sys
+import time
 from xml.etree import ElementTree
 
 import pytest
+from markdown_it import MarkdownIt
 
 import spg
 from support import SMALL_FLAT, history, refusal, weights
@@ -32,6 +38,14 @@ def grid(treebank, tmp_path):
     return file
 
 
+@pytest.fixture
+def single(grid):
+    """One task and one method, without pretraining."""
+    grid.write_text(grid.read_text().replace(TABLES, 'task = "dep.swap"\n'))
+    grid.write_text(grid.read_text().replace("pretrain_epochs = 2", "pretrain_epochs = 0"))
+    return grid
+
+
 def test_a_sweep_shares_pretraining_reports_and_skips_what_is_finished(cli, grid, treebank):
     results, out = spg.sweep(grid), grid.parent / "out"
     rows = {(row["task"], row["method"]): row for row in results["rows"]}
@@ -57,23 +71,110 @@ def test_jobs_side_by_side_give_the_same_models(grid):
     grid.write_text(grid.read_text().replace(TABLES, 'task = "dep.swap"\n'))
     folders = [grid.parent / name for name in ("alone", "together")]
     for jobs, out in enumerate(folders, 1):
-        spg.sweep(grid, jobs=jobs, out=out, pretrain_epochs=0)
-    for seed in (1, 2):
-        alone, together = (out / "dep.swap" / "supervised" / f"seed-{seed}" for out in folders)
+        spg.sweep(grid, jobs=jobs, out=out, seed=2)
+    for method in ("pretrained", "supervised"):
+        alone, together = (out / "dep.swap" / method / "seed-2" for out in folders)
         assert weights(alone) == weights(together)
 
 
-def test_a_test_limit_scores_the_first_sentences_and_is_kept_apart_from_the_whole(grid, treebank):
-    grid.write_text(grid.read_text().replace(TABLES, 'task = "dep.swap"\n'))
-    dev, first = treebank / "toy-ud-dev.conllu", grid.parent / "first.conllu"
-    first.write_text("\n\n".join(dev.read_text().split("\n\n")[:2]) + "\n\n")
-    scores = []
-    for limit, gold in ((None, dev), (2, first)):
-        [row] = spg.sweep(grid, seed=1, pretrain_epochs=0, analyze=False, test_limit=limit)["rows"]
-        model = spg.load(grid.parent / "out/dep.swap/supervised/seed-1")
-        scores.append(row["scores"]["test"]["uas"]["mean"])
-        assert scores[-1] == model.evaluate(gold)["uas"]
-    assert scores[0] != scores[1]
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
+@pytest.mark.parametrize("target", ["kill", "killpg"])
+def test_sigterm_leaves_no_worker_and_no_partial_file(single, target):
+    arguments = "sweep", single, "--jobs", "2", "--epochs", "100000"
+    runs = [single.parent / f"out/dep.swap/supervised/seed-{seed}" for seed in (1, 2)]
+    sweep = subprocess.Popen([sys.executable, "-m", "spg", *arguments], start_new_session=True)
+    try:
+        while not all((run / "model.safetensors").exists() for run in runs):
+            assert sweep.poll() is None
+            time.sleep(0.05)
+        getattr(os, target)(sweep.pid, signal.SIGTERM)
+        assert sweep.wait(60) == 130
+        with pytest.raises(ProcessLookupError):
+            os.killpg(sweep.pid, 0)
+    except BaseException:
+        os.killpg(sweep.pid, signal.SIGKILL)
+        raise
+    assert not list(single.parent.rglob("*.partial"))
+    assert all(run.with_suffix(".log").read_text().endswith("interrupted\n") for run in runs)
+
+
+def test_a_failed_pretraining_is_reported_and_the_other_runs_go_on(cli, grid):
+    (grid.parent / "bad.conllu").write_text("1\tword\n")
+    bad = f"seed = 1\ntrain = {json.dumps(str(grid.parent / 'bad.conllu'))}"
+    grid.write_text(grid.read_text().replace("seed = 1\n", bad + "\n"))
+    status, _, err = cli("sweep", grid, "--seed", 1)
+    assert status == 2 and "2 of 5 runs failed" in err and "bad.conllu:1" in err
+    assert "swap, further, seed 1: its pretraining failed" in err
+    assert len(json.loads((grid.parent / "out/grid.json").read_text())["rows"]) == 3
+
+
+def test_a_score_is_always_that_of_the_present_model_and_test_file(single, treebank):
+    run, test = single.parent / "out/dep.swap/supervised/seed-1", single.parent / "test.conllu"
+    sentences = [s + "\n\n" for s in (treebank / "toy-ud-dev.conllu").read_text().split("\n\n")]
+
+    def shown(**settings):
+        [row] = spg.sweep(single, seed=1, test=test, analyze=False, **settings)["rows"]
+        return row["scores"]["test"]["uas"]["mean"] if "test" in row["scores"] else None
+
+    test.write_text("".join(sentences))
+    whole, first = shown(), shown(test_limit=2)
+    assert whole == spg.load(run).evaluate(test)["uas"]
+
+    test.write_text("".join(sentences[:2]))
+    assert shown(dry_run=True) is None
+    assert shown() == spg.load(run).evaluate(test)["uas"] == first != whole
+
+    shutil.rmtree(run)
+    other = spg.train("dep.swap", data=treebank, epochs=1, seed=7, out=run, **SMALL_FLAT)
+    assert shown() == other.evaluate(test)["uas"] != first
+
+    shutil.rmtree(run)
+    run.mkdir()
+    assert shown() == first
+
+
+def test_a_record_without_digests_is_tested_again_but_not_trained(single):
+    results, run = spg.sweep(single, seed=1), single.parent / "out/dep.swap/supervised/seed-1"
+    [test] = [line for line in single.read_text().splitlines() if line.startswith("test =")]
+    stale = {json.loads(test[7:]): {"beam 1": {"scores": {"las": -1.0}, "counts": []}}}
+    settings = json.loads(run.with_suffix(".json").read_text())["settings"]
+    assert settings["seed"] == 1 and "threads" not in settings
+    old = {"settings": settings, "history": history(run), "selected_by": "las", "tests": stale}
+    run.with_suffix(".json").write_text(json.dumps(old))
+    written = (run / "config.toml").stat().st_mtime_ns
+    assert spg.sweep(single, seed=1) == results
+    assert (run / "config.toml").stat().st_mtime_ns == written
+
+
+def test_where_lower_is_better_the_lowest_epoch_is_shown_and_a_fall_is_a_gain(
+    cli, grid, parser, monkeypatch
+):
+    monkeypatch.setattr(type(spg.load(parser).task.metric()), "lower_is_better", True)
+    tables = 'task = "dep.swap"\n[methods.rate]\nlearning_rate = [0.02, 0]\n'
+    grid.write_text(grid.read_text().replace(TABLES, tables))
+    out = cli("sweep", grid, "--seed", 1, "--pretrain-epochs", 0, "--epochs", 6)[1]
+    learned, idle = json.loads((grid.parent / "out/grid.json").read_text())["rows"]
+    las = learned["curve"]["dev"]
+    assert learned["scores"]["dev"]["las"]["mean"] == min(las) < max(las)
+    gain = learned["scores"]["test"]["las"]["mean"] - idle["scores"]["test"]["las"]["mean"]
+    assert gain > 0 and f"{gain:+.2f} (p" in out
+    assert idle["against_control"]["test"]["better"] == "b"
+
+
+def test_names_stay_text(single):
+    name = "_a_ *b* $c$ <i>|&amp; [d](e) 100% #1 {f} ~^\\"
+    single.write_text(single.read_text() + f"[methods.{json.dumps(name)}]\n")
+    spg.sweep(single, seed=1)
+    out = single.parent / "out"
+    tokens = MarkdownIt().enable("table").parse((out / "grid.md").read_text("utf-8"))
+    assert [("text", name)] in [[(c.type, c.content) for c in t.children or []] for t in tokens]
+    assert name in ElementTree.parse(out / "grid-dep.swap.svg").getroot().itertext()
+
+
+@pytest.mark.parametrize("wrong", [{"file": None}, {"file": {}}, {"out": {1: 2}}, {"jobs": "2"}])
+def test_input_of_the_wrong_type_is_told_what_is_accepted(grid, wrong):
+    with pytest.raises(spg.SpgError, match=r"must be a (path|whole number)"):
+        spg.sweep(**{"file": grid} | wrong)
 
 
 @pytest.mark.parametrize(

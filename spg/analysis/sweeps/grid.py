@@ -8,36 +8,28 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import asdict, evolve, frozen
 
-from spg.analysis.sweeps.jobs import Job, Testing
+from spg.analysis.sweeps.jobs import Job
+from spg.analysis.sweeps.testing import Test
 from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
-from spg.core.settings import setting
-from spg.data.files import read_lines
-from spg.options import build, changed, converted, fields_of
+from spg.data.files import as_path, read_lines
+from spg.options import assigned, build, changed, converted, fields_of
 from spg.registry import find_algorithm, find_task, registry
 from spg.settings.config import Config, resolve
+from spg.settings.files import PATHS
 from spg.settings.run import RunOptions
 
 PRETRAINED = "pretrained"
 
 _CORPUS = ("data", "train", "dev")
-_PATHS = (*_CORPUS, "test", "init", "plugin", "vectors", "out")
 _NOT_AXES = ("seed", "beam")
-_OF_METHODS = ("algo", "epochs", "learning_rate")
+_OF_METHODS = ("algo", "epochs", "learning_rate", "teacher", "text")
 _OF_PRETRAINING = {f"pretrain_{key}": key for key in ("epochs", "learning_rate", "batch_words")}
 _SHARED_OR_NONE: tuple[dict[str, int], ...] = ({}, {"pretrain_epochs": 0})
 
 Table = dict[str, Any]
-
-
-@frozen
-class _TestOptions:
-    test: str | None = setting(None, "a gold file on which each run's best model is scored")
-    test_limit: int | None = setting(None, "score only the first N test sentences", minimum=1)
-    beam: int = setting(1, "the beam's width on the test file", minimum=1, maximum=1024)
-    analyze: bool = setting(False, "count propagated errors on the test file")
 
 
 @frozen
@@ -50,15 +42,13 @@ class Grid:
     refusals: list[str]
 
 
-def read_grid(path: str | Path, overrides: Mapping[str, Any]) -> Grid:
+def read_grid(path: Path, overrides: Mapping[str, Any]) -> Grid:
     """`overrides` replace the file's values, wherever in it those stand."""
+    text = "\n".join(line.text for line in read_lines(path))
+    given = {_key(key): value for key, value in overrides.items() if value is not None}
     try:
-        top = tomllib.loads("\n".join(line.text for line in read_lines(path)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SpgError(f"{path}: {error}") from None
-    try:
-        return _grid(top, {k: v for k, v in overrides.items() if v is not None}, Path(path).stem)
-    except SpgError as error:
+        return _grid(tomllib.loads(text), given, path.stem)
+    except (SpgError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise SpgError(f"{path}: {error}") from None
 
 
@@ -67,7 +57,7 @@ def _grid(top: Table, overrides: Table, name: str) -> Grid:
     pretrain = _table(top.pop("pretrain", {}), "[pretrain]")
     top = _table(top, "the top level")
     special = {key: overrides.pop(key, top.pop(key, None)) for key in ("out", "control")}
-    out = Path(_expanded(str(special["out"] or Path("runs", name))))
+    out = Path(as_path(_expanded(special["out"] or Path("runs", name)), "out"))
     if isinstance(plugin := (top | overrides).get("plugin"), str):
         registry().add_file(_expanded(plugin))
     for key in _OF_PRETRAINING.keys() & overrides.keys():
@@ -114,18 +104,24 @@ def _cell(
     """The jobs of one task and one method: for each seed its pretraining, then its own run."""
     settings = _overlaid(task, method, overrides)
     seeds = [converted(fields_of(RunOptions)["seed"], s) for s in _listed(settings, "seed", 1)]
-    has = find_task(_task_of(settings)).oracle_kind
+    if not isinstance(settings.get("task"), str):
+        raise SpgError('name a task, as in task = "NAME"; spg list shows them')
+    if isinstance(settings.get("plugin"), str):
+        registry().add_file(_expanded(settings["plugin"]))
+    task_class = find_task(settings["task"])
     trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
-    if (needs := trainer(build(trainer.Options, settings)).needs()) > has:
+    values = assigned(settings, {"task": task_class.Options, "algo": trainer.Options}, strict=False)
+    has, needs = task_class.oracle_kind, trainer(build(trainer.Options, values["algo"])).needs()
+    if needs > has:
         raise _Refused(f"{trainer.name} needs {needs}, but the task has {has}")
     if {key: method[key] for key in _OF_PRETRAINING if key in method} not in _SHARED_OR_NONE:
         raise SpgError("methods share their pretraining, so set it for the task or in [pretrain]")
 
-    own, testing = _parted({k: v for k, v in settings.items() if k not in _OF_PRETRAINING})
+    own, tests = _parted({k: v for k, v in settings.items() if k not in _OF_PRETRAINING}, has)
     shared = {key: v for key, v in _overlaid(task, overrides).items() if not _is_of_methods(key)}
     shared |= {name: shared.pop(key) for key, name in _OF_PRETRAINING.items() if key in shared}
     kept = {key: value for key, value in overrides.items() if not _is_of_methods(key)}
-    first, first_testing = _parted(_overlaid(shared, pretrain, kept) | {"algo": "supervised"})
+    first, first_tests = _parted(_overlaid(shared, pretrain, kept) | {"algo": "supervised"}, has)
     unpretrained = "pretrain_epochs" in method or first.get("epochs") in (0, "0")
     pretrains = has > OracleKind.NONE and "init" not in own and not unpretrained
     if unpretrained and "init" not in own:
@@ -134,48 +130,46 @@ def _cell(
     if pretrains:
         _refuse_other_shape(resolve(first), config)
 
+    def job(name: str, values: Table, tests: list[Test], seed: int, parent: Job | None) -> Job:
+        folder = out / file_name(task_name) / file_name(name) / f"seed-{seed}"
+        return Job(task_name, name, folder, values | {"run.seed": seed}, tests, parent)
+
     jobs = []
     for seed in seeds:
-        parent = None
-        if pretrains:
-            folder = _folder(out, task_name, PRETRAINED, seed)
-            parent = Job(task_name, PRETRAINED, folder, first | {"seed": seed}, first_testing)
-            jobs.append(parent)
-        folder = _folder(out, task_name, method_name, seed)
-        jobs.append(Job(task_name, method_name, folder, own | {"seed": seed}, testing, parent))
-    return jobs
+        parent = job(PRETRAINED, first, first_tests, seed, None) if pretrains else None
+        jobs += [parent, job(method_name, own, tests, seed, parent)]
+    return list(filter(None, jobs))
 
 
-def _parted(settings: Table) -> tuple[Table, Testing]:
-    """The settings of training, without the seed, and those of testing."""
+def _parted(settings: Table, oracle: OracleKind) -> tuple[Table, list[Test]]:
+    """The settings of training, without the seed, and the tests."""
     for key in ("out", "resume", "config", "control"):
         if key in settings:
             raise SpgError(f"a run of a sweep cannot have its own {key}")
-    settings = {"threads": 1} | settings
-    for key in settings.keys() & _PATHS:
-        if isinstance(settings[key], str | os.PathLike):
-            settings[key] = _expanded(os.fspath(settings[key]))
-    asked = [build(_TestOptions, settings | {"beam": b}) for b in _listed(settings, "beam", 1)]
-    first, beams = asked[0], tuple(one.beam for one in asked)
-    testing = Testing(first.test, beams, first.analyze, first.test_limit)
-    if testing.test is None and (testing.analyze or testing.limit or "beam" in settings):
-        raise SpgError("beam, analyze and test_limit apply to the test file; name one with test")
-    if testing.analyze and testing.limit:
-        raise SpgError("analyze reads the whole test file, so it cannot have a test_limit")
-    if testing.test is not None and not Path(testing.test).exists():
-        raise SpgError(f"there is no file or folder {testing.test}")
-    apart = ("seed", *fields_of(_TestOptions))
-    return {key: value for key, value in settings.items() if key not in apart}, testing
+    paths = {
+        k: _expanded(v) for k, v in settings.items() if k.rpartition(".")[2] in (*PATHS, "test")
+    }
+    training = {"run.threads": 1} | settings | paths
+    training.pop("seed", None)
+    asked = {key: training.pop(key) for key in fields_of(Test) if key in training}
+    if not any(asked.values()):
+        return training, []
+    tests = [build(Test, asked | {"beam": beam}) for beam in _listed(asked, "beam", 1)]
+    analysis = [evolve(tests[0], beam=1)] if tests[0].analyze and oracle == OracleKind.EXACT else []
+    return training, [*dict.fromkeys(evolve(test, analyze=False) for test in tests), *analysis]
 
 
 def _refuse_other_shape(pretrained: Config, tuned: Config) -> None:
     advice = "a method shares the pretrained network, so set this for the task"
     if (pretrained.run.task, pretrained.run.encoder) != (tuned.run.task, tuned.run.encoder):
         raise SpgError(f"the task or the encoder is not pretraining's; {advice}")
-    given = {key: value for key, value in tuned.flat().items() if key in tuned.given}
-    for options in (pretrained.task.options, pretrained.encoder_options, pretrained.policy_options):
+    for owner, old, new in (
+        ("task", pretrained.task.options, tuned.task.options),
+        ("encoder", pretrained.encoder_options, tuned.encoder_options),
+        ("policy", pretrained.policy_options, tuned.policy_options),
+    ):
         try:
-            changed(options, given)
+            changed(old, {k: v for k, v in asdict(new).items() if tuned.chose(k, owner)})
         except SpgError as error:
             raise SpgError(f"{error}; {advice}") from None
 
@@ -187,27 +181,23 @@ def _points(
     for name, own in (tables or {"": {}}).items():
         table = _overlaid(shared, own)
         table |= {key: value for key, value in overrides.items() if key in table}
-        axes = [key for key in table if isinstance(table[key], list) and key not in _NOT_AXES]
+        fixed = *_NOT_AXES, *overrides
+        axes = [key for key in table if isinstance(table[key], list) and key not in fixed]
         if naming == "task":
             axes = [key for key in axes if not _is_of_methods(key)]
         for values in product(*(_listed(table, key, None) for key in axes)):
             point = table | dict(zip(axes, values, strict=True))
             title = name or str((point | overrides).get(naming, getattr(RunOptions(), naming)))
-            shown = [f"{key}={point[key]}" for key in axes if name or key != naming]
+            named = {key: _listed(point, key, None) for key in axes if name or key != naming}
+            shown = [f"{key}={'+'.join(map(str, value))}" for key, value in named.items()]
             yield " ".join([title or "the task", *shown]), point
 
 
 def _is_of_methods(key: str) -> bool:
     trainers = registry().usable("algorithm").values()
-    return key in _OF_METHODS or any(key in fields_of(trainer.Options) for trainer in trainers)
-
-
-def _task_of(settings: Table) -> str:
-    if not isinstance(settings.get("task"), str):
-        raise SpgError('name a task, as in task = "NAME"; spg list shows them')
-    if isinstance(settings.get("plugin"), str):
-        registry().add_file(_expanded(settings["plugin"]))
-    return settings["task"]
+    if key.startswith("algo.") or key.removeprefix("run.") in _OF_METHODS:
+        return True
+    return any(key in fields_of(trainer.Options) for trainer in trainers)
 
 
 def _tables(top: Table, key: str) -> dict[str, Table]:
@@ -228,7 +218,11 @@ def _table(table: Any, title: str) -> Table:
                 f"{title} holds a table {key}; the tables are [tasks.NAME], [methods.NAME] and "
                 "[pretrain], and a name with a dot needs quotes"
             )
-    return {key.replace("-", "_"): value for key, value in table.items()}
+    return {_key(key): value for key, value in table.items()}
+
+
+def _key(name: str) -> str:
+    return "seed" if name == "run.seed" else name.replace("-", "_")
 
 
 def _overlaid(*layers: Table) -> Table:
@@ -248,16 +242,18 @@ def _listed(table: Table, key: str, default: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _expanded(path: str) -> str:
+def _expanded(value: Any) -> Any:
+    """A path or a list of them, with their variables replaced. Anything else is refused later."""
+    if isinstance(value, list | tuple):
+        return list(map(_expanded, value))
+    if not isinstance(value, str | os.PathLike):
+        return value
+    path = os.fspath(value)
     for name in re.findall(r"\$\{(\w+)\}", path):
         if name not in os.environ:
             raise SpgError(f"{path} needs the environment variable {name}, which is not set")
         path = path.replace(f"${{{name}}}", os.environ[name])
     return path
-
-
-def _folder(out: Path, task: str, method: str, seed: int) -> Path:
-    return out / file_name(task) / file_name(method) / f"seed-{seed}"
 
 
 def file_name(title: str) -> str:

@@ -1,22 +1,30 @@
 """`spg.sweep`: run what is left of a grid, and report on it."""
 
 import os
+import pickle
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from numbers import Integral
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from spg.analysis.sweeps.grid import read_grid
 from spg.analysis.sweeps.jobs import Job
-from spg.analysis.sweeps.report import collect, write_report
+from spg.analysis.sweeps.report import write_report
+from spg.analysis.sweeps.results import collect
 from spg.console import log
 from spg.core.errors import SpgError
+from spg.core.process import interrupt_on_sigterm
+from spg.data.files import as_path
 
-_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 0.5
 
 
+@interrupt_on_sigterm()
 def sweep(
     file: str | Path, *, jobs: int = 1, dry_run: bool = False, **settings: Any
 ) -> dict[str, Any]:
@@ -25,95 +33,90 @@ def sweep(
     Finished runs are skipped, and interrupted ones resumed. `settings` replace the file's, and may
     include `out`. A dry run checks the file, and reports on what is finished without writing.
     """
-    if jobs < 1:
-        raise SpgError(f"--jobs must be at least 1, not {jobs}")
-    grid = read_grid(file, settings)
+    if not isinstance(jobs, Integral) or jobs < 1:
+        raise SpgError(f"--jobs must be a whole number, at least 1, not {jobs!r}")
+    grid = read_grid(as_path(file, "the sweep file"), settings)
     for refusal in grid.refusals:
         log.info(f"Left out: {refusal}")
-    waiting = [job for job in grid.jobs if not job.is_finished()]
-    log.info(f"{len(waiting)} of {len(grid.jobs)} runs are to be done, in {grid.out}")
+    waiting = [job for job in grid.jobs if not job.is_trained() or job.tests != [*job.results()]]
+    untrained = sum(not job.is_trained() for job in waiting)
+    log.info(f"{untrained} of {len(grid.jobs)} runs are to be done, in {grid.out}")
+    if untested := len(waiting) - untrained:
+        log.info(f"{untested} finished runs are to be tested")
     if dry_run:
         for job in waiting:
             log.info(f"  {job}")
         return collect(grid)
 
-    failures = _run_here(waiting) if jobs == 1 else _run_side_by_side(waiting, jobs)
+    if jobs == 1:
+        causes = [_run_here(job, f"{n} of {len(waiting)}") for n, job in enumerate(waiting, 1)]
+    else:
+        causes = _run_side_by_side(waiting, jobs)
     results = collect(grid)
     table = write_report(results, grid.out, Path(file).stem)
-    if failures:
-        for job in waiting:
-            if job.folder in failures:
-                log.warning(f"Failed: {job}: {failures[job.folder]}")
+    if failures := [f"{job}: {cause}" for job, cause in zip(waiting, causes, strict=True) if cause]:
+        log.warning("\n".join(f"Failed: {failure}" for failure in failures))
         raise SpgError(
             f"{len(failures)} of {len(grid.jobs)} runs failed, and {table} has the others; "
-            f"the first said: {next(iter(failures.values()))}"
+            f"the first was {failures[0]}"
         )
     log.info(f"The table and the learning curves are in {table}")
     return results
 
 
-def _run_here(waiting: Sequence[Job]) -> dict[Path, str]:
-    failures: dict[Path, str] = {}
-    for number, job in enumerate(waiting, 1):
-        if _inherits_failure(job, failures):
-            continue
-        log.info(f"\nRun {number} of {len(waiting)}: {job}")
-        try:
-            job.run()
-        except SpgError as error:
-            failures[job.folder] = str(error)
-    return failures
-
-
-def _run_side_by_side(jobs: Sequence[Job], width: int) -> dict[Path, str]:
-    waiting = {job.folder: job for job in jobs}
-    running: dict[Path, tuple[Job, subprocess.Popen[bytes]]] = {}
-    failures: dict[Path, str] = {}
+def _run_here(job: Job, place: str) -> str | None:
+    """Returns why it failed, if it did."""
+    log.info(f"\nRun {place}: {job}")
     try:
-        while waiting or running:
-            for job in list(waiting.values()):
-                before = job.parent and job.parent.folder
-                if len(running) < width and before not in waiting and before not in running:
-                    del waiting[job.folder]
-                    if not _inherits_failure(job, failures):
-                        running[job.folder] = job, _start(job)
-            time.sleep(_POLL_SECONDS)
-            for job, process in list(running.values()):
-                if process.poll() is not None:
-                    del running[job.folder]
-                    if process.returncode:
-                        failures[job.folder] = _cause(job, process.returncode)
-                    verb = "Failed" if process.returncode else "Finished"
-                    log.info(f"{verb} {job}; {len(waiting) + len(running)} left")
-    finally:
-        for _, process in running.values():
-            process.terminate()
-            process.wait()
-    return failures
+        job.run()
+    except SpgError as error:
+        return str(error)
+    return None
 
 
-def _inherits_failure(job: Job, failures: dict[Path, str]) -> bool:
-    if job.parent is not None and job.parent.folder in failures:
-        failures[job.folder] = "its pretraining failed"
-    return job.folder in failures
+def _run_side_by_side(jobs: Sequence[Job], width: int) -> list[str | None]:
+    """Each thread minds a process of its own.
+
+    In a process pool one crash would end every run, and users' scripts would need a main guard.
+    """
+    futures: dict[Path, Future[str | None]] = {}
+    stopping = Event()
+
+    def run(job: Job) -> str | None:
+        if job.parent is not None and job.parent.folder in futures:
+            futures[job.parent.folder].result()
+        return "interrupted" if stopping.is_set() else _run_in_worker(job, stopping)
+
+    with ThreadPoolExecutor(width) as pool:
+        try:
+            for job in sorted(jobs, key=lambda job: job.parent is not None):
+                futures[job.folder] = pool.submit(run, job)
+            return [futures[job.folder].result() for job in jobs]
+        finally:
+            stopping.set()
 
 
-def _start(job: Job) -> subprocess.Popen[bytes]:
+def _run_in_worker(job: Job, stopping: Event) -> str | None:
     job.folder.parent.mkdir(parents=True, exist_ok=True)
     file = job.folder.with_suffix(".log")
     log.info(f"Started {job}; its messages are in {file}")
     with file.open("ab") as messages:
-        return subprocess.Popen(
-            [sys.executable, "-m", "spg.analysis.sweeps.worker", job.to_json()],
+        process = subprocess.Popen(
+            [sys.executable, "-m", "spg.analysis.sweeps.worker", pickle.dumps(job).hex()],
             stdin=subprocess.DEVNULL,
             stdout=messages,
             stderr=messages,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
-
-
-def _cause(job: Job, status: int) -> str:
-    if status < 0:
-        return f"it was stopped by signal {-status}"
-    lines = job.folder.with_suffix(".log").read_text(errors="replace").strip().splitlines()
-    return lines[-1] if lines else f"exit status {status}"
+    while process.returncode is None:
+        # The worker may have had the signal too, and a second one would cut its clean-up short.
+        overdue = stopping.is_set()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_SECONDS)
+        if overdue:
+            process.terminate()
+    log.info(f"{'Stopped' if process.returncode else 'Finished'} {job}")
+    if process.returncode < 0:
+        return f"it was stopped by signal {-process.returncode}"
+    last = file.read_text(errors="replace").strip().rpartition("\n")[2]
+    return (last or f"exit status {process.returncode}") if process.returncode else None

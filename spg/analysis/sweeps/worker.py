@@ -1,16 +1,17 @@
-"""The process that runs one job of a parallel sweep. Its argument is the job, as JSON."""
+"""The process that runs one job of a parallel sweep. Its argument is the job, pickled."""
 
-import json
+import pickle
 import sys
 
-from spg.analysis.sweeps.jobs import Job
 from spg.core.errors import SpgError
-from spg.core.process import tune_process
+from spg.core.process import interrupt_on_sigterm, tune_process
 
 if __name__ == "__main__":
     tune_process()
     try:
-        Job.from_fields(json.loads(sys.argv[1])).run()
+        job = pickle.loads(bytes.fromhex(sys.argv[1]))
+        with interrupt_on_sigterm():
+            job.run()
     except (SpgError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
