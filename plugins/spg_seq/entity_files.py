@@ -1,24 +1,23 @@
 """Column files with a word on each line and its entity tag, read without loss."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from spg import MAX_WORDS, Block, Example, Format, Line, ReadOptions, Sentence
-from spg.data import split_columns
-from spg_seq.layout import Layout, find_layout, word_id, word_lines
-from spg_seq.schemes import Entity, Scheme, decode, encode, is_tag
+from spg import MAX_WORDS, Block, Example, Format, Line, ReadOptions, Sentence, SpgError
+from spg.data import join_columns
+from spg_seq.detection import TAG_AFTER_MARK, find_layout, has_columns
+from spg_seq.layout import NEW_SENTENCE, Kind, Layout, cell_at
+from spg_seq.schemes import Entity, Scheme, decode, encode, is_nested
 
 _HEAD_LINES = 10_000
 _MAX_LINES = 4 * MAX_WORDS
-_TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|[BIESLU]-[^\s,;"]+)"?(?:[,;]|$)')
 
 
 class LaidOutBlock(Block):
     layout: Layout
+    kinds: Sequence[Kind]
 
 
 @frozen
@@ -29,14 +28,15 @@ class Rows:
     layout: Layout
 
     def tags(self) -> list[str]:
-        column = self.layout.entity
-        return [] if column is None else [c[column] for c in self.lines if isinstance(c, list)]
+        column, read = self.layout.entity, self.layout.spelling.read
+        rows = (cells for cells in self.lines if isinstance(cells, list))
+        return [] if column is None else [read(cells[column]) or "O" for cells in rows]
 
 
 class EntityFormat(Format):
     """Columns count from 0, and are detected if they are None. So is the scheme to write."""
 
-    suffixes = (".iob2", ".iob", ".bio", ".bioes", ".conll", ".tsv", ".txt", ".csv")
+    suffixes = (".iob2", ".iob", ".bio", ".bioes", ".bmes", ".conll", ".tsv", ".txt", ".csv")
 
     def __init__(
         self, word: int | None = None, entity: int | None = None, scheme: Scheme | None = None
@@ -44,34 +44,17 @@ class EntityFormat(Format):
         self.word, self.entity, self.scheme = word, entity, scheme
 
     def recognises(self, head: Sequence[str]) -> bool:
-        if any(re.match(r'[ \t"]*(-DOCSTART-|# sent_id *=)', text) for text in head):
-            return True
-        texts = word_lines(head)
-        rows = [text.split() for text in texts]
-        delimited = sum(
-            "\t" in text.strip() or bool(_TAG_AFTER_MARK.search(text)) for text in texts
-        )
-        # Text may hold an "O" or a "B-12", but not in the same place on line after line.
-        places = Counter(
-            (len(row), column)
-            for row in rows
-            for column in range(1, len(row))
-            if _surely_tag(row[column])
-        )
-        aligned = max(places.values(), default=0)
-        return (
-            all(len(row) == 1 for row in rows)
-            or 2 * delimited > len(rows)
-            or 2 * aligned > max(len(rows), 2)
-        )
+        return has_columns(head)
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         lines = iter(lines)
         head = list(islice(lines, _HEAD_LINES))
-        layout = find_layout([line.text for line in head], options, self.word, self.entity)
+        layout = find_layout(
+            Block(path, head), options, self.word, self.entity, self.scheme == "io"
+        )
         for group in _sentences(chain(head, lines), layout):
-            block = LaidOutBlock(path, group)
-            block.layout = layout
+            block = LaidOutBlock(path, [line for line, _ in group])
+            block.layout, block.kinds = layout, [kind for _, kind in group]
             yield block
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
@@ -79,11 +62,14 @@ class EntityFormat(Format):
         layout = block.layout
         lines: list[list[str] | str] = []
         words: list[str] = []
-        location, last_word = block.location, -1
-        for number, text in block.lines:
-            cells = split_columns(text, layout.options)
-            kind = layout.kind(text, cells, within_sentence=number == last_word + 1)
+        location = block.location
+        adds_column = layout.entity is None or (not gold and (self.entity or 0) >= layout.width)
+        for (number, text), kind in zip(block.lines, block.kinds, strict=True):
+            cells = layout.cells(text)
             if kind != "word":
+                if adds_column and [cells] == layout.heading[-1:] and len(cells) == layout.width:
+                    cells = [*cells, "entity"]
+                    text = " ".join(cells)
                 lines.append(_verbatim(text, cells, layout) + "\n" * (kind == "document"))
                 continue
             if cause := _fault(text, cells, len(words), layout, gold):
@@ -92,10 +78,9 @@ class EntityFormat(Format):
                 location = location._replace(line=number)
             lines.append(cells)
             words.append(cells[layout.word])
-            last_word = number
         if len(block.lines) >= _MAX_LINES and len(words) <= MAX_WORDS:
             raise block.error(location.line, f"the sentence has {_MAX_LINES:,} lines or more")
-        rows = Rows(lines, layout)
+        rows = Rows(lines, evolve(layout, entity=None) if adds_column else layout)
         return Example(Sentence(words), decode(rows.tags()) if gold else None, location, rows)
 
     def write(self, example: Example, output: Iterable[Entity]) -> str:
@@ -103,12 +88,19 @@ class EntityFormat(Format):
         if not isinstance(rows, Rows):
             rows = Rows([[word] for word in example.sentence.words], Layout(ReadOptions()))
         layout = rows.layout
-        tags = iter(encode(output, len(example.sentence), self.scheme or layout.scheme or "iob2"))
+        scheme = self.scheme or layout.scheme or "iob2"
+        encoded = encode(output, len(example.sentence), scheme)
+        tags = (layout.spelling.write(tag, scheme) for tag in encoded)
+        column = layout.width if layout.entity is None else layout.entity
+        join = " ".join if (spaced := layout.spaced and layout.width > 1) else join_columns
         texts = []
         for line in rows.lines:
             if isinstance(line, list):
-                column = layout.width if layout.entity is None else layout.entity
-                line = _delimiter(layout).join([*line[:column], next(tags), *line[column + 1 :]])
+                tag = next(tags)
+                if spaced and " " in tag and (column < layout.width - 1 or layout.spelling.bare):
+                    cause = f"the tag {tag!r} has a space, so the columns need tabs between them"
+                    raise SpgError(f"{example.location}: {cause}")
+                line = join([*line[:column], tag, *line[column + 1 :]])
             texts.append(line)
         last = max(number for number, line in enumerate(rows.lines) if isinstance(line, list))
         if last + 1 < len(texts) and texts[last + 1].lstrip().startswith(("#", "-DOCSTART-")):
@@ -116,40 +108,39 @@ class EntityFormat(Format):
         return "\n".join(texts).rstrip("\n") + "\n\n"
 
 
-def _surely_tag(word: str) -> bool:
-    return is_tag(word) and word != "I"
-
-
-def _sentences(lines: Iterable[Line], layout: Layout) -> Iterator[list[Line]]:
+def _sentences(lines: Iterable[Line], layout: Layout) -> Iterator[list[tuple[Line, Kind]]]:
     """Comments and document marks go with the next sentence, or at the very end with the last.
 
     Where words are numbered, the numbers decide, since editing adds blank lines and joining drops
     them.
     """
-    sentence: list[Line] = []
-    waiting: list[Line] = []
-    gap, previous = True, None
+    sentence: list[tuple[Line, Kind]] = []
+    waiting: list[tuple[Line, Kind]] = []
+    gap, previous, sentence_id = True, None, ""
     for line in lines:
-        cells = split_columns(line.text, layout.options)
+        cells = layout.cells(line.text)
         kind = layout.kind(line.text, cells, within_sentence=not gap)
         if kind == "word":
-            if layout.first_id is not None and (number := word_id(cells[0])) is not None:
+            if (number := layout.word_id(cells)) is not None:
                 gap = number == layout.first_id or (gap and number - 1 != previous)
                 previous = number
+            if layout.sentence_ids is not None and (name := cell_at(cells, layout.sentence_ids)):
+                gap, sentence_id = gap or name != sentence_id, name
             if gap and sentence:
                 yield sentence
                 sentence = []
-            sentence += [*waiting, line][: _MAX_LINES - len(sentence)]
+            sentence += [*waiting, (line, kind)][: _MAX_LINES - len(sentence)]
             waiting, gap = [], False
-        elif kind != "blank" and len(waiting) < _MAX_LINES:
-            waiting.append(line)
-        gap = gap or kind not in ("word", "extra")
+            continue
+        if kind != "blank" and len(waiting) < _MAX_LINES:
+            waiting.append((line, kind))
+        gap = gap or kind not in ("comment", "extra") or bool(NEW_SENTENCE.match(line.text))
     if sentence:
         yield sentence + waiting
 
 
 def _fault(text: str, cells: list[str], position: int, layout: Layout, gold: bool) -> str | None:
-    if layout.entity is None and (mark := _TAG_AFTER_MARK.search(text)) and "\t" not in text:
+    if layout.entity is None and (mark := TAG_AFTER_MARK.search(text)) and "\t" not in text:
         name = "comma" if mark[1] == "," else "semicolon"
         if layout.options.separator != name:
             return f"if {name}s separate the columns, pass --separator {name}"
@@ -160,32 +151,32 @@ def _fault(text: str, cells: list[str], position: int, layout: Layout, gold: boo
         if layout.options.separator == "auto" and len(text.split()) == layout.width:
             return f"{cause}; if spaces separate the columns, pass --separator spaces"
         return cause
-    if layout.first_id is not None and word_id(cells[0]) != layout.first_id + position:
-        return f"expected ID {layout.first_id + position}, found {cells[0][:40]!r}"
+    if layout.word_ids is not None and layout.word_id(cells) != layout.first_id + position:
+        return f"expected ID {layout.first_id + position}, found {cells[layout.word_ids][:40]!r}"
     if not cells[layout.word]:
         return "the word is empty"
-    if gold and layout.entity is None:
+    if not gold:
+        return None
+    if layout.entity is None:
         return "no column holds entity tags, such as O and B-PER; --entity-column can name one"
-    if gold and layout.entity is not None and not is_tag(tag := cells[layout.entity]):
+    if is_nested(tag := cells[layout.entity]):
+        return f"{tag[:40]!r} is several tags, but entities cannot be nested; keep the outer one"
+    if not layout.spelling.read(tag):
         return f"expected an entity tag, such as O or B-PER, found {tag[:40]!r}"
     return None
 
 
 def _only_notes_differ(cells: list[str], layout: Layout) -> bool:
     """Cells after the tag may be empty, and then leave no trace."""
-    if layout.entity is None or layout.options.separator == "spaces":
+    if layout.entity is None or layout.spaced:
         return False
     needed = max(layout.word, layout.entity) + 1
-    return needed <= len(cells) and (needed < layout.width or layout.first_id is not None)
-
-
-def _delimiter(layout: Layout) -> str:
-    return " " if layout.options.separator == "spaces" and layout.width > 1 else "\t"
+    return needed <= len(cells) and (needed < layout.width or layout.word_ids is not None)
 
 
 def _verbatim(text: str, cells: list[str], layout: Layout) -> str:
     """A line that is not a word, less what a spreadsheet added."""
-    if layout.options.separator == "spaces":
+    if layout.spaced:
         return text.strip(" \t")
     mark = {"comma": ",", "semicolon": ";"}.get(layout.options.separator)
     return (mark if mark and cells[0].startswith("#") else "\t").join(cells)

@@ -1,121 +1,103 @@
-"""Working out, from the start of a column file, what its columns are."""
+"""What the lines and columns of an entity file are."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from typing import Literal
 
-from attrs import evolve, frozen
+from attrs import field, frozen
 
 from spg import ReadOptions
 from spg.data import split_columns
-from spg_seq.schemes import Scheme, detect, is_tag
+from spg_seq.schemes import Scheme, Spelling, is_tag, is_typed
 
-Kind = Literal["blank", "document", "comment", "extra", "word"]
+Kind = Literal["blank", "document", "header", "comment", "extra", "word"]
 
-_DOCUMENT = re.compile(r'[ \t"]*-DOCSTART-(?![^\s,;"])')
+DOCUMENT = re.compile(r'[ \t"]*(O[ \t]+)?-DOCSTART-(?![^\s,;"])')
+NEW_SENTENCE = re.compile(r'[ \t"]*# +(text *=|(sent_id|id|newdoc|newpar|doc(ument)?_id)\b)')
 _HASH = re.compile(r'[ \t"]*#')
-_KEY_AND_VALUE = re.compile(r'[ \t"]*# +\w[\w. ]*=')
+_KEY_AND_VALUE = re.compile(r'[ \t"]*# +\w[\w. :-]*=')
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _ID = re.compile(r"[0-9]{1,9}")
-_CHUNK_TAGS = {"B-NP", "I-NP", "S-NP", "U-NP", "B-VP", "I-VP", "B-NC", "I-NC"}
 
 
 @frozen
 class Layout:
     """Columns count from 0. `entity` is None if there is no such column yet.
 
-    `first_id` is the number of a sentence's first word, if the first column numbers the words.
+    `word_ids` is the column that numbers each sentence's words from `first_id`, and `sentence_ids`
+    the one that names the sentence. `heading` is the header, after any titles above it.
     """
 
     options: ReadOptions
     width: int = 1
     word: int = 0
     entity: int | None = None
-    first_id: int | None = None
+    word_ids: int | None = None
+    first_id: int = 1
+    sentence_ids: int | None = None
+    heading: Sequence[list[str]] = ()
     scheme: Scheme | None = None
+    spelling: Spelling = field(factory=Spelling)
 
-    def kind(self, text: str, cells: Sequence[str], within_sentence: bool) -> Kind:
-        if is_blank(text, cells):
+    def __str__(self) -> str:
+        scheme = (self.scheme or "").upper().replace("IOB1", "IO or IOB1")
+        tags = f"{scheme} tags".lstrip()
+        return f"words from column {self.word + 1} and {tags} from column {(self.entity or 0) + 1}"
+
+    @property
+    def spaced(self) -> bool:
+        return self.options.separator == "spaces"
+
+    def cells(self, text: str) -> list[str]:
+        """Between spaces, the last column's type may have spaces too."""
+        cells, last = split_columns(text, self.options), self.width - 1
+        is_long = self.spaced and self.entity == last < len(cells) - 1
+        if is_long and is_typed(cells[last]) and not any(map(is_tag, cells[last + 1 :])):
+            return [*cells[:last], " ".join(cells[last:])]
+        return cells
+
+    def word_id(self, cells: Sequence[str]) -> int | None:
+        return None if self.word_ids is None else number(cell_at(cells, self.word_ids))
+
+    def kind(self, text: str, cells: list[str], within_sentence: bool) -> Kind:
+        if not text.strip() or not any(cells):
             return "blank"
-        if _DOCUMENT.match(text):
+        if DOCUMENT.match(text):
             return "document"
-        if self.first_id is not None and _RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
+        if cells in self.heading:
+            return "header"
+        if self.word_ids == 0 and _RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
             return "extra"
-        if not _HASH.match(text):
-            return "word"
-        if self.first_id is not None or _KEY_AND_VALUE.match(text):
+        if _HASH.match(text) and self._is_comment(text, cells, within_sentence):
             return "comment"
-        # "#" and hashtags are words too, so the line must also fail to fit the columns.
-        fits = len(cells) == self.width and (
-            self.entity is None or cells[0] != "#" or is_tag(cells[self.entity])
-        )
-        return "word" if fits or within_sentence else "comment"
+        return "word"
+
+    def _is_comment(self, text: str, cells: list[str], within_sentence: bool) -> bool:
+        """A hash and a hashtag are words too."""
+        if self.word_ids == 0 or _KEY_AND_VALUE.match(text):
+            return True
+        if self.entity is not None and self.spelling.read(cell_at(cells, self.entity)):
+            return len(cells) != self.width and not within_sentence
+        if NEW_SENTENCE.match(text):
+            return True
+        if within_sentence:  # Anything less clear is refused as a broken word line.
+            return cells[0].startswith("# ") and not is_tag(text.split()[-1])
+        if len(cells) != self.width:
+            return True
+        is_prose = self.spaced and any(map(str.islower, text))
+        return cells[0] == "#" and (self.entity is not None or is_prose)
 
 
-def is_blank(text: str, cells: Sequence[str]) -> bool:
-    return not text.strip() or not any(cells)
+def cell_at(cells: Sequence[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
 
 
-def word_id(cell: str) -> int | None:
+def number(cell: str) -> int | None:
     return int(cell) if _ID.fullmatch(cell) else None
 
 
 def word_lines(texts: Iterable[str]) -> list[str]:
     """The lines that certainly are neither comments nor document marks; else all that may be."""
-    texts = [text for text in texts if text.strip() and not _DOCUMENT.match(text)]
+    texts = [text for text in texts if text.strip() and not DOCUMENT.match(text)]
     certain = [text for text in texts if not _HASH.match(text)]
     return certain or [text for text in texts if not _KEY_AND_VALUE.match(text)]
-
-
-def find_layout(
-    head: Sequence[str], options: ReadOptions, word: int | None, entity: int | None
-) -> Layout:
-    """Each question is settled by a majority of the lines, so that a bad line stands out."""
-    texts = word_lines(head)
-    if options.separator == "auto" and _most("\t" not in text.strip() for text in texts):
-        options = evolve(options, separator="spaces")
-    rows = [c for text in texts if not is_blank(text, c := split_columns(text, options))]
-    if not rows:
-        return Layout(options)
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    tagged = [c for c in range(1, width) if _most(is_tag(row[c]) for row in rows if len(row) > c)]
-
-    first_id = _first_id(rows) if width > 1 and tagged != [1] and word != 0 else None
-    if word is None or width == 1:
-        word = 0 if first_id is None else 1
-    if entity is None:
-        entity = _entity_column(rows, [column for column in tagged if column != word])
-    elif entity >= width:
-        entity = None
-    layout = Layout(options, width, word, entity, first_id)
-    return layout if entity is None else evolve(layout, scheme=_scheme(head, options, entity))
-
-
-def _most(answers: Iterable[bool]) -> bool:
-    counts = Counter(answers)
-    return counts[True] >= max(counts[False], 1)
-
-
-def _first_id(rows: Sequence[Sequence[str]]) -> int | None:
-    ids = [word_id(row[0]) for row in rows]
-    first = 0 if ids[0] == 0 else 1
-    pairs = zip([None, *ids], ids, strict=False)
-    counted = sum(
-        now == first or (before is not None and now == before + 1) for before, now in pairs
-    )
-    return first if 2 * counted > len(ids) else None
-
-
-def _entity_column(rows: Sequence[Sequence[str]], candidates: Sequence[int]) -> int | None:
-    """The first, which is the outer layer of nested entities, unless it holds syntactic chunks."""
-    for column in candidates:
-        if _CHUNK_TAGS.isdisjoint(row[column] for row in rows if len(row) > column):
-            return column
-    return candidates[-1] if candidates else None
-
-
-def _scheme(head: Sequence[str], options: ReadOptions, entity: int) -> Scheme | None:
-    cells = ("".join(split_columns(text, options)[entity : entity + 1]) for text in head)
-    return detect(list(tags) for are_tags, tags in groupby(cells, is_tag) if are_tags)

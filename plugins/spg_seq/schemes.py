@@ -5,9 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-Scheme = Literal["iob1", "iob2", "bioes", "bilou"]
+Scheme = Literal["io", "iob1", "iob2", "bioes", "bilou", "bmes"]
 
-_TAG = re.compile(r"O|[BIESLU](-\S+)?")
+OUTSIDE = ("O", "o")
+
+_TAG = re.compile(r"[Oo]|[BIESLUM]|[BIESLUMbieslum]-\S.*")
+# B_PER and PER-B are prefixed tags in another spelling, not types.
+_BARE_TYPE = re.compile(r"(?![BIESLUM][-_:.])[^\W\d_].*(?<![-_][BIESLUM])", re.IGNORECASE)
+_SECOND_TAG = re.compile(r"[|+#;, ](O(?![^|+#;, ])|[BIESLUM]-)")
 
 
 class Entity(NamedTuple):
@@ -18,8 +23,47 @@ class Entity(NamedTuple):
     end: int
 
 
+class Spelling(NamedTuple):
+    """How a file writes its tags: `o` for `O`, `b-` for `B-`, or a bare `PER` for `I-PER`."""
+
+    outside: str = "O"
+    lower: bool = False
+    bare: bool = False
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Spelling":
+        values = set(cells)
+        inside = values.difference(OUTSIDE)
+        marks = "".join(cell[0] for cell in inside if is_tag(cell))
+        bare = inside != values and not marks and any(map(_BARE_TYPE.fullmatch, inside))
+        return cls("o" if values & set(OUTSIDE) == {"o"} else "O", marks.islower(), bare)
+
+    def read(self, cell: str) -> str | None:
+        """The tag in its usual spelling, or None if the cell holds none."""
+        if cell in OUTSIDE:
+            return "O"
+        if self.bare:
+            return f"I-{cell}" if _BARE_TYPE.fullmatch(cell) else None
+        return cell[0].upper() + cell[1:] if is_tag(cell) else None
+
+    def write(self, tag: str, scheme: Scheme) -> str:
+        if tag == "O":
+            return self.outside
+        if self.bare and scheme == "io":
+            return tag[2:] or tag
+        return tag[0].lower() + tag[1:] if self.lower and tag[2:] else tag
+
+
 def is_tag(text: str) -> bool:
     return text == "O" or _TAG.fullmatch(text) is not None
+
+
+def is_typed(text: str) -> bool:
+    return text[1:2] == "-" and text[0] in "BIESLUM" and len(text) > 2
+
+
+def is_nested(text: str) -> bool:
+    return len(text) > 1 and _SECOND_TAG.search(text) is not None
 
 
 def decode(tags: Sequence[str]) -> tuple[Entity, ...]:
@@ -27,7 +71,7 @@ def decode(tags: Sequence[str]) -> tuple[Entity, ...]:
     entities = []
     label, start = None, 0
     for position, tag in enumerate([*tags, "O"]):
-        if label is not None and (tag[0] not in "IEL" or tag[2:] != label):
+        if label is not None and (tag[0] not in "IMEL" or tag[2:] != label):
             entities.append(Entity(label, start, position))
             label = None
         if label is None and tag != "O":
@@ -42,12 +86,12 @@ def encode(entities: Iterable[Entity], length: int, scheme: Scheme) -> list[str]
     tags = ["O"] * length
     for label, start, end in sorted(entities, key=lambda entity: entity[1]):
         suffix = f"-{label}" if label else ""
-        marks = ["B", *"I" * (end - start - 1)]
-        if scheme == "iob1":
+        marks = ["B", *("M" if scheme == "bmes" else "I") * (end - start - 1)]
+        if scheme in ("io", "iob1"):
             follows_its_like = start > 0 and tags[start - 1] in ("B" + suffix, "I" + suffix)
-            marks[0] = "B" if follows_its_like else "I"
+            marks[0] = "B" if follows_its_like and scheme == "iob1" else "I"
         elif scheme != "iob2":
-            last, single = "ES" if scheme == "bioes" else "LU"
+            last, single = "LU" if scheme == "bilou" else "ES"
             marks[-1] = last if len(marks) > 1 else single
         tags[start:end] = [mark + suffix for mark in marks]
     return tags
@@ -56,7 +100,9 @@ def encode(entities: Iterable[Entity], length: int, scheme: Scheme) -> list[str]
 def detect(sentences: Iterable[Sequence[str]]) -> Scheme | None:
     """The scheme that explains the most entities, so a few slips do not matter."""
     votes: Counter[Scheme] = Counter()
+    has_middle = False
     for tags in sentences:
+        has_middle = has_middle or any(tag[0] == "M" for tag in tags)
         for _, start, end in decode(tags):
             if tags[end - 1][0] in "ESLU":
                 votes["bioes" if tags[end - 1][0] in "ES" else "bilou"] += 1
@@ -64,4 +110,5 @@ def detect(sentences: Iterable[Sequence[str]]) -> Scheme | None:
                 votes["iob1"] += 1
             elif not start or tags[start - 1] == "O" or tags[start - 1][1:] != tags[start][1:]:
                 votes["iob2"] += 1
-    return votes.most_common(1)[0][0] if votes else None
+    scheme = votes.most_common(1)[0][0] if votes else None
+    return "bmes" if scheme == "bioes" and has_middle else scheme

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,6 +10,7 @@ from attrs import frozen
 
 from spg import Example, OracleKind, PolicyOptions, Sentence, SpgError, Splits, Tally, Task, setting
 from spg.data import ConllColumn, Vocabulary, fetch_ud
+from spg_seq.detection import LAST
 from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
 from spg_seq.entity_files import EntityFormat, Rows
 from spg_seq.labeller import HISTORY, Labeller
@@ -19,6 +21,8 @@ from spg_seq.tagging import Accuracy, CorrectTags, Tagger, TagOracle
 
 if TYPE_CHECKING:
     from spg import Policy
+
+log = logging.getLogger("spg")
 
 
 @frozen
@@ -35,17 +39,17 @@ class TagOptions(SequenceOptions):
 
 @frozen
 class EntityOptions(SequenceOptions):
-    word_column: int | None = setting(
-        None, "the column of words, from 1, if it is not detected rightly", minimum=1
-    )
+    word_column: int | None = setting(None, "the column of words, from 1", minimum=1)
     entity_column: int | None = setting(
-        None, "the column of entity tags, from 1, if it is not detected rightly", minimum=1
+        None, "the column of entity tags, from 1, or -1 for the last", minimum=LAST
     )
-    scheme: Literal["auto", "iob1", "iob2", "bioes", "bilou"] = setting(
+    scheme: Literal["auto", "io", "iob1", "iob2", "bioes", "bilou", "bmes"] = setting(
         "auto", "the scheme to write; auto is the input's, or IOB2 for input without tags"
     )
 
     def __attrs_post_init__(self) -> None:
+        if self.entity_column == 0:
+            raise SpgError("--entity-column counts from 1, or is -1 for the last column")
         if self.word_column is not None and self.word_column == self.entity_column:
             raise SpgError("--word-column and --entity-column must differ")
 
@@ -113,7 +117,7 @@ class TagTask(SequenceTask):
 
 class EntityTask(SequenceTask):
     name = "seq.ner"
-    summary = "named entities, in column files with IOB1, IOB2 or BIOES tags"
+    summary = "named entities, in column files with tags such as B-PER"
     real_data = "--data FOLDER, with a word and its tag on each line of its train and dev files"
     Options = EntityOptions
     options: EntityOptions
@@ -121,19 +125,23 @@ class EntityTask(SequenceTask):
     def format(self) -> EntityFormat:
         word, entity = self.options.word_column, self.options.entity_column
         scheme = None if self.options.scheme == "auto" else self.options.scheme
-        return EntityFormat(word and word - 1, entity and entity - 1, scheme)
+        return EntityFormat(word and word - 1, entity and max(entity - 1, LAST), scheme)
 
     def metric(self) -> EntityScores:
         return EntityScores()
 
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        files: dict[str, str] = {}
         for example in examples:
-            rows = example.source
-            if not (isinstance(rows, Rows) and (scheme := rows.layout.scheme)):
+            if not isinstance(rows := example.source, Rows):
                 continue
-            if rows.tags() != encode(example.gold, len(example.sentence), scheme):
+            files.setdefault(str(rows.layout), example.location.path)
+            scheme = rows.layout.scheme
+            if scheme and rows.tags() != encode(example.gold, len(example.sentence), scheme):
                 what = f"have tags that break {scheme.upper()} and were read as conlleval does"
                 tally.add(what, example.location)
+        for layout, path in files.items():
+            log.info(f"Took the {layout}" + (f", as in {path}." if len(files) > 1 else "."))
         return examples
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:

@@ -3,7 +3,7 @@ import gzip
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import spg
@@ -189,10 +189,13 @@ tokens = st.tuples(words, st.sampled_from(["O", "B-PER", "I-PER", "I-LOC"]))
 
 @given(
     st.lists(st.lists(tokens, min_size=1, max_size=5), min_size=1, max_size=4),
-    st.sampled_from(["iob1", "iob2", "bioes", "bilou"]),
+    st.sampled_from(["iob1", "iob2", "bioes", "bilou", "bmes"]),
     st.sampled_from(["{word}\t{tag}", "{word} NN {tag}", "{number}\t{word}x\t{tag}\t-"]),
 )
 def test_any_file_reads_back(tmp_path_factory, sentences, scheme, row):
+    if "NN" in row:  # A first column of numbers, or of tags, has another reading.
+        first = [form for sentence in sentences for form, _ in sentence if form[0] != "#"]
+        assume(2 * sum(map(str.isdigit, first)) <= len(first) and set(first) != {"O", "B-PER"})
     expected, text = [], ""
     for sentence in sentences:
         forms, tags = zip(*sentence, strict=True)

@@ -22,6 +22,7 @@ SPELLINGS = {
     "iob2": "B-PER I-PER B-PER B-LOC O B-LOC I-LOC I-LOC",
     "bioes": "B-PER E-PER S-PER S-LOC O B-LOC I-LOC E-LOC",
     "bilou": "B-PER L-PER U-PER U-LOC O B-LOC I-LOC L-LOC",
+    "bmes": "B-PER E-PER S-PER S-LOC O B-LOC M-LOC E-LOC",
 }
 
 
@@ -29,6 +30,10 @@ SPELLINGS = {
 def test_each_scheme_spells_the_same_entities(name):
     tags = SPELLINGS[name].split()
     assert (encode(ENTITIES, 8, name), decode(tags), detect([tags])) == (tags, ENTITIES, name)
+
+
+def test_io_cannot_part_neighbours_of_one_type():
+    assert encode(ENTITIES, 8, "io") == ["I-PER"] * 3 + ["I-LOC", "O"] + ["I-LOC"] * 3
 
 
 @given(any_tags)
