@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from spg.core.format import Format as Format
     from spg.core.format import Line as Line
     from spg.core.format import ReadOptions as ReadOptions
+    from spg.core.growth import Origins as Origins
     from spg.core.hooks import hookimpl as hookimpl
     from spg.core.mdp import MDP as MDP
     from spg.core.mdp import State as State
@@ -62,6 +63,7 @@ _EXPORTS = {
     "core.errors": "InputError Location SpgError",
     "core.example": "Example Sentence",
     "core.format": "MAX_WORDS Block Format Line ReadOptions",
+    "core.growth": "Origins",
     "core.hooks": "hookimpl",
     "core.mdp": "MDP State",
     "core.oracle": "DynamicOracle Oracle OracleKind",

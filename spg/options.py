@@ -12,6 +12,9 @@ import attrs
 
 from spg.core.errors import SpgError
 
+RESERVED = frozenset({"task", "algo", "encoder", "plugin", "config", "init", "resume", "out"})
+"""These decide which plugins a run has, so no plugin can take them over."""
+
 
 def flag(key: str) -> str:
     return "--" + key.replace("_", "-")
@@ -53,13 +56,39 @@ def expected(field: Any) -> str:
     return {bool: "true or false", int: "a whole number", float: "a number"}.get(kind, "a text")
 
 
+def setting_keys(owners: Mapping[str, type]) -> dict[str, tuple[str, str]]:
+    """Each setting's key, with its owner and its name there.
+
+    A name belongs to the first owner that has it. Another's is qualified, as in `run.seed`.
+    """
+    keys: dict[str, tuple[str, str]] = {}
+    for owner, options in owners.items():
+        for name in fields_of(options):
+            taken = name in keys or (name in RESERVED and owner != "run")
+            keys[f"{owner}.{name}" if taken else name] = owner, name
+    return keys
+
+
+def assigned(
+    settings: Mapping[str, Any], owners: Mapping[str, type], strict: bool = True
+) -> dict[str, dict[str, Any]]:
+    """The settings of each owner. Unless `strict`, unknown ones are ignored."""
+    keys = setting_keys(owners)
+    known = keys | {".".join(place): place for place in keys.values()}
+    if strict:
+        refuse_unknown(settings.keys() - known.keys(), keys)
+    values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
+    for key, value in settings.items():
+        if key in known:
+            values[known[key][0]][known[key][1]] = value
+    return values
+
+
 def refuse_unknown(keys: Iterable[str], known: Iterable[str]) -> None:
-    known = list(known)
-    for key in keys:
-        if key not in known:
-            close = difflib.get_close_matches(key, known, n=1)
-            advice = f"did you mean {flag(close[0])}?" if close else "--help lists the settings"
-            raise SpgError(f"unknown setting {flag(key)}; {advice}")
+    for key in sorted(set(keys).difference(known)):
+        close = difflib.get_close_matches(key, list(known), n=1)
+        advice = f"did you mean {flag(close[0])}?" if close else "--help lists the settings"
+        raise SpgError(f"unknown setting {flag(key)}; {advice}")
 
 
 def changed(options: Any, values: Mapping[str, Any]) -> Any:

@@ -18,12 +18,14 @@ from spg.console import log
 from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
 from spg.core.task import Task
+from spg.data.files import as_path
 
 if TYPE_CHECKING:
     from spg.core.policy import Encoder
     from spg.trainers.base import Trainer
 
 Kind = Literal["task", "algorithm", "encoder"]
+KINDS: tuple[Kind, ...] = ("task", "algorithm", "encoder")
 
 _THIS_PROCESS = "this process"
 _hookspec = pluggy.HookspecMarker("spg")
@@ -70,7 +72,7 @@ class Registry:
 
     def add_file(self, path: str | Path) -> list[type[Task]]:
         """Run a Python file, and add the tasks, algorithms and encoders that it defines."""
-        file = Path(path).resolve()
+        file = Path(as_path(path, "a plugin")).resolve()
         if file not in self._files:
             from spg.core.policy import Encoder
             from spg.trainers.base import Trainer
@@ -176,6 +178,8 @@ def find_task(task: str | Path | type[Task]) -> type[Task]:
             advice = f"pass --plugin {task} --task NAME" if tasks else "subclass Task, with a name"
             raise SpgError(f"{task} defines {len(tasks)} tasks; {advice}")
         task = tasks[0].name
+    elif not isinstance(task, str | Path):
+        raise SpgError(f"a task is a name, a Python file or a subclass of Task, not {task!r:.60}")
     return registry().find("task", str(task))
 
 
@@ -201,8 +205,7 @@ def algorithms_for(oracle_kind: OracleKind) -> list[str]:
 def catalogue() -> dict[str, Any]:
     """What is installed, and which algorithms each task works with."""
     known = registry()
-    kinds: tuple[Kind, ...] = ("task", "algorithm", "encoder")
-    for kind in kinds:
+    for kind in KINDS:
         for name in known.providers(kind).keys() - known.usable(kind).keys():
             log.warning(f"Left out: {known.clash(kind, name)}.")
     return {

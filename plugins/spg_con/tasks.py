@@ -37,7 +37,7 @@ class TreeOptions:
 @frozen
 class StackOptions(TreeOptions):
     stack_width: int = setting(
-        64, "units in the stack, buffer and composition LSTMs", minimum=2, fixed=True
+        64, "units in the stack, buffer and composition LSTMs", minimum=2, maximum=4096, fixed=True
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from spg import Bools, DynamicOracle, Example, Floats, Ints, compiled, padded
 from spg_dep import arc_eager, arc_standard
 from spg_dep.static_oracles import StaticOracle
-from spg_dep.system import NONE, Configuration
-from spg_dep.tree import DependencyTree
+from spg_dep.system import ANY, NONE, Configuration
+from spg_dep.tree import BLANK, DependencyTree
 
 _NEVER = 1 << 20
 _ATTACHED, _STACKED, _BUFFERED = range(3)
@@ -24,7 +24,9 @@ class _CostOracle(StaticOracle, DynamicOracle[Configuration]):
     def loss(self, output: DependencyTree, example: Example) -> float:
         gold = example.gold
         arcs = zip(output.heads, gold.heads, output.labels, gold.labels, strict=True)
-        return sum(head != true_head or label != true for head, true_head, label, true in arcs)
+        return sum(
+            head != true_head or true not in (label, BLANK) for head, true_head, label, true in arcs
+        )
 
 
 class ArcStandardOracle(_CostOracle):
@@ -65,7 +67,9 @@ class ArcEagerOracle(_CostOracle):
 def _fill_arcs(costs: Floats, others_lost: int, own_lost: bool, label: int) -> None:
     """The costs of one arc's labels. `label` is the gold one if the head is right, else NONE."""
     costs[:] = others_lost + (own_lost or label != NONE)
-    if label != NONE:
+    if label == ANY:
+        costs[:] = others_lost
+    elif label != NONE:
         costs[label] = others_lost
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from spg import Example, Floats, Metric, Reward, Sentence, padded
-from spg_dep.system import NONE, Configuration, TransitionSystem
-from spg_dep.tree import DependencyTree
+from spg_dep.system import ANY, NONE, Configuration, TransitionSystem
+from spg_dep.tree import BLANK, DependencyTree
 
 _PUNCTUATION_TAGS = {"PUNCT", ".", ",", ":", "``", "''", "PU", "$.", "$,", "$("}
 
@@ -36,7 +36,8 @@ class AttachmentScores(Metric):
         scored = scored_words(example.sentence, self.punctuation)
         attached = [w for w, head in enumerate(output.heads) if scored[w] and head == gold.heads[w]]
         labelled = sum(
-            compared(output.labels[word], subtypes) == compared(gold.labels[word], subtypes)
+            compared(gold.labels[word], subtypes)
+            in (compared(output.labels[word], subtypes), BLANK)
             for word in attached
         )
         return len(attached), labelled, sum(scored)
@@ -55,12 +56,14 @@ class CorrectArcs(Reward[Configuration]):
         names = [compared(label, subtypes) for label in system.labels]
         self._classes = {name: number for number, name in enumerate(names)}
         self._class_of_label = np.array([self._classes[name] for name in names])
+        self._classes[BLANK] = ANY
 
     def __call__(self, state: Configuration, examples: Sequence[Example]) -> Floats:
         heads = padded([example.gold.heads for example in examples])
         classes = padded([self._gold_classes(example) for example in examples])
         correct = state.head[:, 1:] == heads[state.example]
-        correct &= self._class_of_label[state.label[:, 1:]] == classes[state.example]
+        gold = classes[state.example]
+        correct &= (self._class_of_label[state.label[:, 1:]] == gold) | (gold == ANY)
         return correct.sum(axis=1, dtype=float)
 
     def maximum(self, examples: Sequence[Example]) -> Floats:

@@ -2,26 +2,35 @@
 
 import numpy as np
 
-from spg import Example, Ints, Oracle, compiled
+from spg import Bools, Example, Ints, Oracle, compiled
 from spg_dep import arc_eager, arc_standard
 from spg_dep.projectivity import head_array, in_order, is_projective, lifted
-from spg_dep.system import NONE, TransitionSystem
-from spg_dep.tree import DependencyTree
+from spg_dep.system import ANY, NONE, TransitionSystem
+from spg_dep.tree import BLANK, DependencyTree
 
 
 class StaticOracle(Oracle):
     def __init__(self, system: TransitionSystem) -> None:
         self.system = system
         self.lifts = not isinstance(system, arc_standard.Swap)
+        self._follow = _standard_path if system.root_on_stack else _eager_path
 
     def path(self, example: Example) -> Ints:
         system = self.system
         head, label = self.target(example.gold)
         # A label that the model lacks cannot be built, so the commonest legal one stands in.
         stand_in = np.where(head == 0, system.on_root.argmax(), system.on_word.argmax())
-        label = np.where(label == NONE, stand_in, label)
-        follow = _standard_path if system.root_on_stack else _eager_path
-        return follow(head, label + system.first_left, label + system.first_right)
+        label = np.where(label < 0, stand_in, label)
+        return self._follow(head, label + system.first_left, label + system.first_right)
+
+    def alternatives(self, example: Example) -> Bools | None:
+        if BLANK not in example.gold.labels:
+            return None
+        head, label = self.target(example.gold)
+        left, right = self.system.first_left, self.system.first_right
+        side = self._follow(head, left * (label == ANY), right * (label == ANY))[:, None]
+        actions = np.arange(self.system.actions)
+        return (side >= left) & (side <= actions) & (actions < side + right - left)
 
     def reachable(self, example: Example) -> bool:
         head, label = self.target(example.gold)
@@ -35,9 +44,9 @@ class StaticOracle(Oracle):
             head[others] = first
         if self.lifts:
             head = lifted(head)
-        label = np.array([NONE, *(system.label_numbers.get(name, NONE) for name in tree.labels)])
-        legal = np.where(head == 0, system.on_root[label], system.on_word[label])
-        return head, np.where(legal, label, NONE)
+        arcs = zip(tree.labels, (head[1:] == 0).tolist(), strict=True)
+        numbers = (ANY if arc[0] == BLANK else system.label_numbers.get(arc, NONE) for arc in arcs)
+        return head, np.array([NONE, *numbers])
 
 
 def root_words(tree: DependencyTree) -> list[bool]:

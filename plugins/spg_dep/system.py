@@ -1,15 +1,15 @@
 """What the three transition systems share: the state, its features and the actions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from attrs import define
 
-from spg import MDP, Bools, Ints, Sentence, State, compiled
+from spg import MDP, Bools, Ints, Origins, Sentence, State, compiled
 from spg_dep.tree import DependencyTree
 
-NONE = -1
+NONE, ANY = -1, -2
 LEFTMOST, SECOND_LEFTMOST, RIGHTMOST, SECOND_RIGHTMOST = range(4)
 
 
@@ -44,9 +44,15 @@ class TransitionSystem(MDP[Configuration]):
 
     def __init__(self, inventory: Mapping[str, Any], many_roots: bool, all_features: bool) -> None:
         self.labels: list[str] = inventory["labels"]
-        self.label_numbers = {label: number for number, label in enumerate(self.labels)}
-        self.on_root = np.isin(self.labels, inventory["root_labels"])
-        self.on_word = np.isin(self.labels, inventory["word_labels"])
+        # Fine-tuning lists a label again when it meets it on the other kind of arc.
+        again = [self.labels.index(label) < number for number, label in enumerate(self.labels)]
+        self.on_root = np.isin(self.labels, inventory["root_labels"]) ^ again
+        self.on_word = np.isin(self.labels, inventory["word_labels"]) ^ again
+        self.label_numbers = {
+            (self.labels[number], from_root): number
+            for from_root, legal in ((True, self.on_root), (False, self.on_word))
+            for number in np.flatnonzero(legal).tolist()
+        }
         self.many_roots = many_roots
         self.first_left = len(self.moves)
         self.first_right = self.first_left + len(self.labels)
@@ -106,6 +112,14 @@ class TransitionSystem(MDP[Configuration]):
         side, label = divmod(action - self.first_left, len(self.labels))
         right = "RIGHT" if self.root_on_stack or state.buffered[row] else "ROOT"
         return f"{right if side else 'LEFT'}({self.labels[label]})"
+
+    def action_origins(self, old: Self) -> Origins:
+        known, grown = len(old.labels), range(len(self.labels))
+        stand_ins = np.where(self.on_root, old.on_root.argmax(), old.on_word.argmax()).tolist()
+        labels = [label if label < known else stand_ins[label] for label in grown]
+        arcs = [first + label for first in (old.first_left, old.first_right) for label in labels]
+        is_new = [False] * old.first_left + 2 * [label >= known for label in grown]
+        return Origins([*range(old.first_left), *arcs], is_new)
 
 
 # Chen & Manning's eighteen positions: three of the stack and three of the buffer, then for each of

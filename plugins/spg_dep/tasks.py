@@ -19,6 +19,7 @@ from spg_dep.sample import sample_corpus, tiny_corpus
 from spg_dep.scores import AttachmentScores, CorrectArcs
 from spg_dep.static_oracles import StaticOracle, root_words
 from spg_dep.system import TransitionSystem
+from spg_dep.tree import BLANK
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -79,19 +80,37 @@ class DependencyTask(Task):
                 continue
             if self.system is not Swap and not is_projective(heads):
                 tally.add("are non-projective and were projectivised by lifting", example.location)
+            if BLANK in example.gold.labels:
+                tally.add("have arcs without a label, and teach only their heads", example.location)
             kept.append(example)
         return kept
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         trees = [example.gold for example in examples]
-        labels = Vocabulary.ranked(label for tree in trees for label in tree.labels)
+        ranked = Vocabulary.ranked(label for tree in trees for label in tree.labels)
         on_root = {t.labels[w] for t in trees for w, is_root in enumerate(root_words(t)) if is_root}
         on_word = {t.labels[w] for t in trees for w, head in enumerate(t.heads) if head}
+        on_root, on_word = on_root - {BLANK} or {"root"}, on_word - {BLANK} or {"dep"}
+        labels = dict.fromkeys([*ranked, *sorted(on_root | on_word)])
         return {
-            "labels": labels,
+            "labels": [label for label in labels if label != BLANK],
             "root_labels": sorted(on_root),
-            "word_labels": sorted(on_word or labels),
+            "word_labels": sorted(on_word),
         }
+
+    def grow_inventory(
+        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Each new action is for one kind of arc, so an old one of that kind can outrank it."""
+        grown = {key: list(labels) for key, labels in inventory.items()}
+        for kind in ("word_labels", "root_labels"):
+            for label in found[kind]:
+                if label not in grown["labels"]:
+                    grown[kind].append(label)
+                elif label in grown[kind] or grown["labels"].count(label) > 1:
+                    continue
+                grown["labels"].append(label)
+        return grown
 
     def mdp(self, inventory: Mapping[str, Any]) -> TransitionSystem:
         return self.system(inventory, self.options.roots == "many", self.options.features != "few")

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+BLANK = "_"
+"""A label that is not annotated. Any label is right for its arc."""
+
 
 @frozen
 class DependencyTree:

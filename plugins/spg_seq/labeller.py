@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from attrs import define
 
-from spg import MDP, Bools, Ints, Sentence, State
+from spg import MDP, Bools, Ints, Origins, Sentence, State
 
 NONE = -1
 HISTORY = 2
@@ -70,3 +70,6 @@ class Labeller(MDP[Labelling]):
 
     def action_name(self, state: Labelling, row: int, action: int) -> str:
         return self.labels[action]
+
+    def action_origins(self, old: Self) -> Origins:
+        return Origins.by_name(self.labels, old.labels, lambda _: 0)  # It is always legal.

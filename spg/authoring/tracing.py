@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,8 @@ from spg.core.example import Example
 from spg.core.format import Block, Format, Line, ReadOptions
 from spg.core.oracle import DynamicOracle
 from spg.model.model import Model
-from spg.model.scoring import reported_examples
+from spg.model.scoring import configured, reported_examples
 from spg.model.storage import load
-from spg.options import build, fields_of, refuse_unknown
 from spg.rollout import Frontier, Walk, greedy
 from spg.rollout.costs import cost_function
 
@@ -76,18 +76,18 @@ def trace(
     *,
     sentence: int = 1,
     top: int = 3,
-    **reading: Any,
+    **settings: Any,
 ) -> Trace:
     """The greedy decisions on one sentence of a file, counting from 1. Print the result.
 
     Each step has its `top` likeliest actions, and also the likeliest of the oracle's best.
     """
     for name, value in (("sentence", sentence), ("top", top)):
-        if value < 1:
-            raise SpgError(f"--{name} must be at least 1, not {value}")
-    refuse_unknown(reading, fields_of(ReadOptions))
+        if not isinstance(value, Integral) or value < 1:
+            raise SpgError(f"--{name} must be at least 1, not {value!r}")
     model = model if isinstance(model, Model) else load(model)
-    example = _read(source, model.task.format(), build(ReadOptions, reading), sentence)
+    task, reading = configured(model.task, settings)
+    example = _read(source, task.format(), reading, sentence)
     list(model.readable([example]))
     mdp, steps = model.mdp, []
 
@@ -97,14 +97,14 @@ def trace(
             steps.append(Step(state, _candidates(model, frontier, top)))
         return greedy(frontier, rows)
 
-    oracle = None if example.gold is None else model.task.oracle(mdp)
+    oracle = None if example.gold is None else task.oracle(mdp)
     costs = cost_function(oracle, [example]) if isinstance(oracle, DynamicOracle) else None
     final = model.roll_out([example.sentence], Walk([0], recording), costs).final
     [output] = mdp.output(final, [example.sentence])
-    written = model.task.format().write(example, output)
+    written = task.format().write(example, output)
     if example.gold is None:
         return Trace(example.sentence.words, steps, written, None, None)
-    reward = model.task.reward(mdp)
+    reward = task.reward(mdp)
     rewards = float(reward(final, [example])[0]), float(reward.maximum([example])[0])
     reachable = oracle is None or oracle.reachable(example)
     return Trace(example.sentence.words, steps, written, *rewards, reachable)

@@ -1,12 +1,15 @@
 """The command line. A command's module is imported only when it is run."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import spg
+from spg.console import inert
 from spg.core.errors import SpgError
+from spg.core.process import interrupt_on_sigterm, tune_process
 
 COMMANDS = {
     "train": "train a model",
@@ -27,11 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status 2 means a mistake of the user's, which is told in one line."""
     arguments = sys.argv[1:] if argv is None else [*argv]  # Here `list` may be the submodule.
     if argv is None:
-        from spg.core.process import tune_process
-
         tune_process()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a word's characters.
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = _dispatch(arguments)
+        with interrupt_on_sigterm():
+            status = _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python would otherwise complain when it flushes standard output at exit.
@@ -63,7 +67,5 @@ def _dispatch(arguments: list[str]) -> int | None:
 
 
 def _fail(message: str) -> int:
-    from spg.console import inert
-
     print(inert(f"spg: error: {message}").replace("\n", " "), file=sys.stderr)
     return 2

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
@@ -26,43 +27,49 @@ class Parser(argparse.ArgumentParser):
         raise SpgError(f"{message}; see {self.prog} --help")
 
     def add_settings(
-        self, title: str, fields: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+        self, owner: str, title: str, fields: Mapping[str, Any], values: Mapping[str, Any]
     ) -> None:
-        """A flag for each field. The values stay text; the library checks them."""
+        """A flag for each field, qualified if its name is taken. The library checks the values."""
         group = self.add_argument_group(title)
         for key, field in fields.items():
-            if key in self._settings:
-                continue
-            self._settings.add(key)
-            default, kind = (defaults or {}).get(key, field.default), value_type(field)
-            text = field.metadata.get("help", "").replace("%", "%%")
-            shown = "" if default in (None, "") else f" [{default}]".replace("%", "%%")
+            default, kind = values.get(field.name, field.default), value_type(field)
+            text = field.metadata.get("help", "") + (
+                f" [{default}]" * (default not in (None, "", ()))
+            )
             style: dict[str, Any] = {"metavar": {int: "N", float: "X"}.get(kind, "TEXT")}
             if kind is bool:
                 style = {"action": argparse.BooleanOptionalAction}
             elif get_origin(kind) is Literal:
                 style = {"metavar": "|".join(get_args(kind))}
-            group.add_argument(flag(key), help=text + shown, default=argparse.SUPPRESS, **style)
+            style |= {"help": text.replace("%", "%%"), "default": argparse.SUPPRESS}
+            for name in (key, f"{owner}.{field.name}"):
+                with suppress(argparse.ArgumentError):
+                    self._settings.add(group.add_argument(flag(name), **style).dest)
+                    break
 
-    def settings(self, arguments: argparse.Namespace) -> dict[str, Any]:
-        """The settings that were given."""
-        return {key: value for key, value in vars(arguments).items() if key in self._settings}
+    def parse_with_settings(self, argv: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+        """The command's own arguments, and the settings for reading files and for the task.
 
-    def add_reading(self) -> None:
-        self.add_settings("reading files", fields_of(ReadOptions))
-
-    def add_task_settings(self, argv: Sequence[str]) -> None:
-        """Every task's flags, since which task is meant may be known only from the model."""
-        for switch, value in pairwise(argv):
-            if switch in ("--plugin", "--task") and value.endswith(".py"):
-                registry().add_file(value)
-        for name, task in sorted(registry().usable("task").items()):
-            self.add_settings(f"{name} and its like", fields_of(task.Options))
+        Every task's flags are accepted, since only the model may tell which task is meant.
+        """
+        for before, word in pairwise(["", *argv]):
+            switch, _, file = word.partition("=") if word.startswith("--") else (before, "", word)
+            if file.endswith(".py") and switch in ("--plugin", "--task"):
+                registry().add_file(file)
+        self.add_settings("read", "reading files", fields_of(ReadOptions), {})
+        seen: set[tuple[str, bool]] = set()
+        for name, task in sorted(registry().usable("task").items(), key=_built_in_first):
+            fields = {(k, value_type(f) is bool): f for k, f in fields_of(task.Options).items()}
+            new = {key[0]: field for key, field in fields.items() if key not in seen}
+            self.add_settings("task", f"{name} and its like", new, {})
+            seen.update(fields)
+        given = self.parse_args(argv)
+        return given, {key: value for key, value in vars(given).items() if key in self._settings}
 
     def add_model(self) -> None:
         self.add_argument("model", metavar="MODEL", help="the folder that training wrote")
         self.add_argument("--threads", type=int, metavar="N", help="CPU threads")
-        self.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+        self.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
         self.add_plugin()
 
     def add_plugin(self) -> None:
@@ -70,6 +77,11 @@ class Parser(argparse.ArgumentParser):
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _built_in_first(item: tuple[str, type]) -> tuple[bool, str]:
+    """So that installing a plugin changes no other task's flags."""
+    return registry().package_of("task", item[0]) != "structured-policy-gradient", item[0]
 
 
 def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model":

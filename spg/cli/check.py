@@ -21,15 +21,13 @@ def run(argv: list[str]) -> int:
     parser.add_argument("--encoder", help="the encoder of the network that is checked")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads")
     parser.add_plugin()
-    parser.add_reading()
     for word in argv:
         if word.endswith(".py") and not word.startswith("-"):
             registry().add_file(word)
-    parser.add_task_settings(argv)
-    given = parser.parse_args(argv)
+    given, settings = parser.parse_with_settings(argv)
     set_threads(given.threads)
 
-    settings = parser.settings(given) | {"encoder": given.encoder, "plugin": given.plugin}
+    settings |= {"encoder": given.encoder, "plugin": given.plugin}
     statuses: Counter[str] = Counter()
     for result in run_checks(given.task, given.data, budget=given.budget, **settings):
         print(inert(str(result)), flush=True)

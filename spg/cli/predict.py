@@ -8,8 +8,7 @@ def run(argv: list[str]) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="by default standard output")
     parser.add_argument("--beam", type=int, default=1, metavar="N", help="beam width; 1 is greedy")
     parser.add_argument("--nbest", type=int, metavar="K", help="write K distinct outputs for each")
-    parser.add_reading()
-    given = parser.parse_args(argv)
+    given, settings = parser.parse_with_settings(argv)
     load_model(given).predict_file(
-        given.input, given.output, beam=given.beam, nbest=given.nbest, **parser.settings(given)
+        given.input, given.output, beam=given.beam, nbest=given.nbest, **settings
     )

@@ -8,10 +8,9 @@ def run(argv: list[str]) -> None:
     parser.add_argument("input", metavar="INPUT", help="a file, with or without gold, or -")
     parser.add_argument("--sentence", type=int, default=1, metavar="N", help="which one, from 1")
     parser.add_argument("--top", type=int, default=3, metavar="K", help="actions to show a step")
-    parser.add_reading()
-    given = parser.parse_args(argv)
+    given, settings = parser.parse_with_settings(argv)
     from spg.authoring.tracing import trace
 
-    model, reading = load_model(given), parser.settings(given)
-    shown = str(trace(model, given.input, sentence=given.sentence, top=given.top, **reading))
+    model = load_model(given)
+    shown = str(trace(model, given.input, sentence=given.sentence, top=given.top, **settings))
     print("\t".join(map(inert, shown.split("\t"))))  # The output's columns keep their tabs.

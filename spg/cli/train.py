@@ -4,9 +4,10 @@ from typing import Any
 
 from spg.cli.arguments import Parser
 from spg.core.errors import SpgError
-from spg.core.settings import PolicyOptions
-from spg.options import fields_of
+from spg.core.task import Task
+from spg.options import fields_of, setting_keys
 from spg.registry import find_algorithm, find_encoder, find_task, registry
+from spg.settings.config import defaults_of, owners_of
 from spg.settings.run import RunOptions
 
 
@@ -42,20 +43,18 @@ def parse_settings(argv: list[str]) -> dict[str, Any]:
 def _help(settings: dict[str, Any]) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
-    usual = RunOptions()
-    trainer = find_algorithm(str(settings.get("algo", usual.algo)))
-    encoder, _ = find_encoder(str(settings.get("encoder", usual.encoder)))
-    task = find_task(str(settings["task"])) if "task" in settings else None
-    defaults = {**encoder.defaults, **(task.defaults(encoder.name, trainer.name) if task else {})}
+    task = find_task(str(settings["task"])) if "task" in settings else Task
+    trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
+    encoder, _ = find_encoder(str(settings.get("encoder", RunOptions().encoder)))
+    owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
     parser = Parser("train")
     parser.usage = "spg train --task TASK --algo ALGO [--data DATA] [--out DIR] [settings]"
     parser.epilog = "Give --task, --algo or --encoder with --help to see their own settings."
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings; flags win")
-    parser.add_settings("the run", fields_of(RunOptions), defaults)
-    for owner in (task, trainer, encoder):
-        if owner is not None:
-            parser.add_settings(owner.name, fields_of(owner.Options), defaults)
-    parser.add_settings("the policy", fields_of(PolicyOptions), defaults)
-    parser.add_reading()
+    titles = {"run": "the run", "task": "the task", "algo": trainer.name, "encoder": encoder.name}
+    keys = setting_keys(owners).items()
+    for owner, title in (titles | {"policy": "the policy", "read": "reading files"}).items():
+        fields = {key: fields_of(owners[owner])[name] for key, (o, name) in keys if o == owner}
+        parser.add_settings(owner, title, fields, defaults[owner])
     return parser

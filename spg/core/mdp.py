@@ -9,6 +9,7 @@ from attrs import define, fields
 
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
+from spg.core.growth import Origins
 
 
 @define(eq=False)
@@ -79,3 +80,7 @@ class MDP(ABC, Generic[S]):
 
     def action_name(self, state: S, row: int, action: int) -> str:
         return str(action)
+
+    def action_origins(self, old: Self) -> Origins | None:
+        """How this MDP's actions stem from those of one with a smaller inventory, if it can say."""
+        return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, Generic
 
-from spg.core.arrays import Floats, Ints
+from spg.core.arrays import Bools, Floats, Ints
 from spg.core.example import Example
 from spg.core.mdp import S
 
@@ -32,6 +32,13 @@ class Oracle(ABC):
     def reachable(self, example: Example) -> bool:
         """Whether the MDP can build this gold output exactly."""
         return True
+
+    def alternatives(self, example: Example) -> Bools | None:
+        """For partly annotated gold, [steps, actions]: what is as good as each action of `path`.
+
+        After any of them, the rest of the path must still be legal.
+        """
+        return None
 
 
 class DynamicOracle(Oracle, Generic[S]):

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from attrs import define
 from torch import Tensor, nn
 
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
+from spg.core.growth import Origins
 from spg.core.settings import NoOptions
 
 
@@ -55,6 +56,16 @@ class Encoder(nn.Module, ABC):
     def load_pretrained(self) -> None:
         """Fetch outside weights. It is called for a new model, never for a saved one."""
 
+    def grow_inventory(
+        self, inventory: dict[str, Any], sentences: Sequence[Sentence]
+    ) -> dict[str, Any]:
+        """For `--init`: the inventory, grown to cover new text."""
+        return inventory
+
+    def inherit_weights(self, old: Self) -> None:
+        """Take the weights of the encoder before it grew, so as to give the same vectors."""
+        self.load_state_dict(old.state_dict())
+
     def rate_scale(self, parameter: str) -> float:
         """The factor on the learning rate of the parameter with this name."""
         return 1.0
@@ -100,3 +111,7 @@ class Policy(nn.Module, ABC, Generic[Encoding]):
     @abstractmethod
     def score(self, encoding: Encoding, visits: Visits, memory: Any) -> Tensor:
         """Logits for the undecided rows, [undecided, actions], as wide as `visits.legal`."""
+
+    def inherit_weights(self, old: Self, origins: Origins) -> None:
+        """For `--init`: take the weights of a policy that had fewer actions and symbols."""
+        raise NotImplementedError

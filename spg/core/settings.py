@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from attrs import field, frozen
 
+MAX_WIDTH, MAX_LAYERS, MAX_SAMPLES = 8192, 16, 1024
+
 
 def setting(
     default: Any,
@@ -24,6 +26,11 @@ def setting(
     return field(default=default, metadata=metadata, converter=converter)
 
 
+def width(default: int, help: str, minimum: int = 1) -> Any:
+    """The size of a layer."""
+    return setting(default, help, minimum=minimum, maximum=MAX_WIDTH, fixed=True)
+
+
 @frozen
 class NoOptions:
     pass
@@ -31,7 +38,7 @@ class NoOptions:
 
 @frozen
 class PolicyOptions:
-    hidden: int = setting(200, "units in the policy's hidden layers", minimum=1, fixed=True)
+    hidden: int = width(200, "units in the policy's hidden layers")
     activation: Literal["relu", "cube", "tanh"] = setting(
         "relu", "the hidden layer's activation", fixed=True
     )

@@ -11,6 +11,7 @@ from attrs import frozen
 
 from spg.core.example import Example, Sentence
 from spg.core.format import Format
+from spg.core.growth import merged
 from spg.core.mdp import MDP
 from spg.core.oracle import Oracle, OracleKind
 from spg.core.reward import Metric, Reward
@@ -32,6 +33,12 @@ class Splits:
 
 
 class Task(ABC):
+    """Builds the parts that training and prediction need. It holds nothing but its options.
+
+    What it learns from a corpus goes into the inventory, which is stored with the model. The MDP is
+    built from that, and the policy, the reward and the oracle from the MDP.
+    """
+
     name: ClassVar[str]
     summary: ClassVar[str] = ""
     oracle_kind: ClassVar[OracleKind] = OracleKind.NONE
@@ -61,6 +68,12 @@ class Task(ABC):
     @abstractmethod
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         """What the MDP learns from the training data, such as labels and caps, as JSON."""
+
+    def grow_inventory(
+        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """For `--init`: a model's inventory, grown to cover the one that was found in new data."""
+        return merged(inventory, found)
 
     @abstractmethod
     def mdp(self, inventory: Mapping[str, Any]) -> MDP: ...

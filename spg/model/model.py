@@ -1,6 +1,7 @@
 """A task with a network: what `spg.train` and `spg.load` return."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,15 @@ from torch import nn
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import MAX_WORDS, ReadOptions
+from spg.core.format import MAX_WORDS
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
 from spg.data.batching import prediction_batches, windows
+from spg.model.host import own_arithmetic
 from spg.model.outputs import output_stream
-from spg.model.scoring import corpus_scores, reported_examples
+from spg.model.scoring import configured, corpus_scores, reported_examples
 from spg.model.spec import ModelSpec
-from spg.options import build, changed, fields_of, refuse_unknown
+from spg.options import build
 from spg.registry import find_encoder, find_task
 from spg.rollout import Beam, Chooser, Rollout, Walk, greedy, roll_out
 from spg.rollout.loop import CostFunction
@@ -32,6 +34,7 @@ _MAX_BEAM = 1024
 class Model:
     """Its public methods are `predict`, `nbest`, `predict_file` and `evaluate`."""
 
+    @own_arithmetic()
     def __init__(self, spec: ModelSpec) -> None:
         task = find_task(spec.task)
         encoder, _ = find_encoder(spec.encoder)
@@ -79,12 +82,12 @@ class Model:
         *,
         beam: int = 1,
         nbest: int | None = None,
-        **reading: Any,
+        **settings: Any,
     ) -> None:
         """Stream a file, or "-", through the model, to a file or else to standard output."""
-        refuse_unknown(reading, fields_of(ReadOptions))
-        file_format = self.task.format()
-        examples = reported_examples(source, file_format, build(ReadOptions, reading), gold=False)
+        task, reading = configured(self.task, settings)
+        file_format = task.format()
+        examples = reported_examples(source, file_format, reading, gold=False)
         with output_stream(output, source) as stream:
             for example, result in self.annotate(examples, beam, nbest):
                 if nbest is None:
@@ -96,9 +99,8 @@ class Model:
 
     def evaluate(self, gold: str | Path, *, beam: int = 1, **settings: Any) -> dict[str, float]:
         """Predict a gold file and score the result. `settings` are for reading and scoring."""
-        refuse_unknown(settings, fields_of(ReadOptions) | fields_of(self.task.Options))
-        task = type(self.task)(changed(self.task.options, settings))
-        examples = reported_examples(gold, task.format(), build(ReadOptions, settings))
+        task, reading = configured(self.task, settings)
+        examples = reported_examples(gold, task.format(), reading)
         return corpus_scores(task.metric(), self.counts(examples, task.metric(), beam), gold)
 
     def counts(
@@ -111,8 +113,8 @@ class Model:
     ) -> Iterator[tuple[Example, Any]]:
         """Each example in order, with its output, or with its k-best list."""
         for name, value in (("beam", beam), ("nbest", 1 if nbest is None else nbest)):
-            if not 1 <= value <= _MAX_BEAM:
-                raise SpgError(f"--{name} must be from 1 to {_MAX_BEAM}, not {value}")
+            if not (isinstance(value, Integral) and 1 <= value <= _MAX_BEAM):
+                raise SpgError(f"--{name} must be from 1 to {_MAX_BEAM}, not {value!r}")
         width = max(beam, nbest or 1)
         sized = ((example, len(example.sentence.words)) for example in self.readable(examples))
         for window in windows(sized, _WINDOW_WORDS // (nbest or 1)):
@@ -144,6 +146,7 @@ class Model:
     def encode(self, sentences: Sequence[Sentence]) -> Any:
         return self.policy.encode(self.encoder([self.task.spell(s) for s in sentences]))
 
+    @own_arithmetic()
     @torch.no_grad()
     def roll_out(
         self,
@@ -187,16 +190,33 @@ class Model:
 def _examples(
     sentences: Iterable[Sequence[str]], tags: Iterable[Sequence[str]] | None
 ) -> Iterator[Example]:
-    sentences = list(sentences)
-    tag_lists = [None] * len(sentences) if tags is None else list(tags)
+    sentences = _listed(sentences, 'the input is a list of sentences, as in [["A", "sentence"]]')
+    tag_lists: list[Any] = [None] * len(sentences)
+    if tags is not None:
+        tag_lists = _listed(tags, 'tags are a list for each sentence, as in [["DET", "NOUN"]]')
     if len(tag_lists) != len(sentences):
         raise SpgError(f"there are {len(sentences)} sentences but {len(tag_lists)} lists of tags")
     for number, (words, own_tags) in enumerate(zip(sentences, tag_lists, strict=True), 1):
         location = Location("<sentences>", number)
-        if isinstance(words, str) or not all(isinstance(word, str) and word for word in words):
-            raise InputError(location, 'a sentence is a list of words, as in ["A", "sentence"]')
+        words = _strings(words, location, 'a sentence is a list of words, as in ["A", "sentence"]')
         if not 1 <= len(words) <= MAX_WORDS:
             raise InputError(location, f"a sentence has 1 to {MAX_WORDS:,} words, not {len(words)}")
-        if own_tags is not None and len(own_tags) != len(words):
-            raise InputError(location, f"{len(words)} words have {len(own_tags)} tags")
+        if own_tags is not None:
+            own_tags = _strings(own_tags, location, "a sentence's tags are a list of strings")
+            if len(own_tags) != len(words):
+                raise InputError(location, f"{len(words)} words have {len(own_tags)} tags")
         yield Example(Sentence(words, own_tags), location=location)
+
+
+def _listed(items: Any, accepted: str) -> list[Any]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise SpgError(f"{accepted}, not {type(items).__name__}")
+    return list(items)
+
+
+def _strings(items: Any, location: Location, accepted: str) -> list[str]:
+    if not isinstance(items, str | Mapping | Set) and isinstance(items, Iterable):
+        items = list(items)
+        if all(isinstance(item, str) and item for item in items):
+            return items
+    raise InputError(location, f"{accepted}, not {items!r:.60}")

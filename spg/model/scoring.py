@@ -1,6 +1,6 @@
 """Scoring a file of predictions against a gold file. It needs no model, and no torch."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from spg.core.tally import Tally
 from spg.core.task import Task
 from spg.data.reading import read_examples
 from spg.data.vocabulary import composed
-from spg.options import build, fields_of, refuse_unknown
+from spg.options import assigned, build, changed
 from spg.registry import find_task
 
 
@@ -22,16 +22,26 @@ def score(
     task: str | type[Task], gold: str | Path, predicted: str | Path, **settings: Any
 ) -> dict[str, float]:
     """The task's scores for two files of the same sentences. `settings` are the flags' names."""
-    chosen, options = scoring_task(task, settings)
+    chosen, options = configured(task, settings)
     metric = chosen.metric()
     pairs = aligned(gold, predicted, chosen.format(), options)
     return corpus_scores(metric, (metric.count(guess.gold, truth) for truth, guess in pairs), gold)
 
 
-def scoring_task(task: str | type[Task], settings: dict[str, Any]) -> tuple[Task, ReadOptions]:
-    chosen = find_task(task)
-    refuse_unknown(settings, fields_of(ReadOptions) | fields_of(chosen.Options))
-    return chosen(build(chosen.Options, settings)), build(ReadOptions, settings)
+def configured(
+    task: str | type[Task] | Task, settings: Mapping[str, Any]
+) -> tuple[Task, ReadOptions]:
+    """A task with a command's settings, which win over a model's own, and how to read files."""
+    kind = type(task) if isinstance(task, Task) else find_task(task)
+    values = assigned(settings, {"task": kind.Options, "read": ReadOptions})
+    if isinstance(task, Task):
+        options = changed(task.options, values["task"])
+    else:
+        options = build(kind.Options, values["task"])
+    return kind(options), build(ReadOptions, values["read"])
+
+
+scoring_task = configured
 
 
 def corpus_scores(

@@ -1,6 +1,7 @@
 """`model.json`: all that is needed to rebuild a model's network, before its weights are loaded."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -29,23 +30,24 @@ class ModelSpec:
     task_inventory: dict[str, Any] = field(validator=instance_of(dict))
     encoder_inventory: dict[str, Any] = field(validator=instance_of(dict))
 
-    def content(self) -> str:
-        """Canonical JSON, which a changed line end or indentation leaves alone."""
-        return json.dumps(attrs.asdict(self, recurse=False), sort_keys=True)
-
     def to_json(self) -> str:
         header = {"format": FORMAT, "spg": spg.__version__}
         return json.dumps(header | attrs.asdict(self, recurse=False), ensure_ascii=False) + "\n"
 
 
 def read_spec(folder: str | Path) -> ModelSpec:
+    return read_spec_and_digest(folder)[0]
+
+
+def read_spec_and_digest(folder: str | Path) -> tuple[ModelSpec, int]:
+    """The digest is of the stored keys alone, so a field that is added later cannot change it."""
     file = Path(folder, SPEC_FILE)
     if not file.is_file():
         raise SpgError(f"{folder} holds no model; name the folder that was given to --out")
     try:
         record = json.loads(file.read_bytes())
         check_format(record.pop("format"), record.pop("spg"), file)
-        return ModelSpec(**record)
+        return ModelSpec(**record), zlib.crc32(json.dumps(record, sort_keys=True).encode())
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise SpgError(f"{file} is damaged ({type(error).__name__}); copy it again") from error
 

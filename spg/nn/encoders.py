@@ -1,13 +1,15 @@
 """The encoders that are trained from scratch."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from spg.core.example import Sentence
+from spg.core.growth import merged
 from spg.core.policy import Encoder, TokenVectors
-from spg.core.settings import setting
+from spg.core.settings import MAX_LAYERS, setting, width
+from spg.data.vocabulary import Vocabulary
 from spg.nn.bilstm import BiLSTM
 from spg.nn.lexicon import Lexicon, LexiconOptions
 
@@ -37,14 +39,30 @@ class ChenManningEncoder(Encoder):
     def load_pretrained(self) -> None:
         self.lexicon.load_pretrained()
 
+    def grow_inventory(
+        self, inventory: dict[str, Any], sentences: Sequence[Sentence]
+    ) -> dict[str, Any]:
+        # A new pretrained vector would change what the model predicts, and needs their file.
+        found = Lexicon.inventory(sentences, evolve(self.lexicon.options, vectors=None))
+        if not self.lexicon.options.spelling_width:
+            del found["characters"]
+        return merged(inventory, found)
+
+    def inherit_weights(self, old: Self) -> None:
+        """What was unknown keeps the embedding of the unknown."""
+        state = self.state_dict()
+        for name, weights in old.state_dict().items():
+            state[name][: len(weights)] = weights
+            state[name][len(weights) :] = weights[Vocabulary.UNKNOWN]
+
     def forward(self, sentences: Sequence[Sentence]) -> TokenVectors:
         return self.lexicon(sentences, per_occurrence=False)
 
 
 @frozen
 class BiLSTMOptions(LexiconOptions):
-    layers: int = setting(2, "BiLSTM layers", minimum=1, fixed=True)
-    lstm_width: int = setting(160, "BiLSTM units in each direction", minimum=1, fixed=True)
+    layers: int = setting(2, "BiLSTM layers", minimum=1, maximum=MAX_LAYERS, fixed=True)
+    lstm_width: int = width(160, "BiLSTM units in each direction")
 
 
 class BiLSTMEncoder(ChenManningEncoder):

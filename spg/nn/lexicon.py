@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from spg.core.arrays import Ints
 from spg.core.example import Sentence
 from spg.core.policy import TokenVectors
-from spg.core.settings import setting
+from spg.core.settings import setting, width
 from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
 from spg.nn.dropout import dropped
@@ -27,10 +27,10 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 @frozen
 class LexiconOptions:
     use_tags: bool = setting(False, "read part-of-speech tags as input", fixed=True)
-    word_width: int = setting(100, "size of word embeddings", minimum=1, fixed=True)
-    tag_width: int = setting(50, "size of tag embeddings", minimum=1, fixed=True)
-    spelling_width: int = setting(
-        128, "size of the vector made from a word's characters; 0 for none", minimum=0, fixed=True
+    word_width: int = width(100, "size of word embeddings")
+    tag_width: int = width(50, "size of tag embeddings")
+    spelling_width: int = width(
+        128, "size of the vector made from a word's characters; 0 for none", minimum=0
     )
     min_count: int = setting(1, "rarer training words count as unknown", minimum=1, fixed=True)
     vectors: str | None = setting(

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from spg.core.arrays import Ints
 from spg.core.policy import Policy, TokenVectors, Visits
 from spg.core.settings import PolicyOptions
-from spg.nn.slots import SlotEncoding, SlotLayer
+from spg.nn.slots import SlotEncoding, SlotLayer, SlotPolicy
 
 _REACH = 8
 """Words that are further from the first slot count as equally far."""
@@ -70,6 +70,8 @@ class PointerPolicy(Policy[PointerEncoding]):
         distances = torch.from_numpy(self.actions + _REACH + offsets.clip(-_REACH, _REACH))
         words = matches + logits.gather(1, distances.to(device))
         return torch.cat([logits[:, : self.actions], words], dim=1)
+
+    inherit_weights = SlotPolicy.inherit_weights  # type: ignore[assignment]
 
 
 class _BySentence:

@@ -5,18 +5,20 @@ hidden layer is then a sum of gathered rows, which all samples of a sentence sha
 """
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 import torch
 from attrs import define
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from spg.core.arrays import Ints, compiled
+from spg.core.growth import Origins
 from spg.core.policy import Policy, TokenVectors, Visits
 from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags
 from spg.nn.dropout import dropout_mask
-from spg.nn.products import linear
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -65,6 +67,15 @@ class SlotLayer(nn.Module):
 
         self._sizes = list(symbols)
         self._first_rows = np.cumsum([1, *symbols], dtype=np.int64)
+
+    def inherited(self, old: Self, name: str) -> dict[str, Tensor]:
+        """The symbol tables of a layer that had fewer symbols. The new ones add nothing yet."""
+        return {
+            f"{name}.symbols.{size}": nn.functional.pad(
+                old.symbols[str(was)], (0, 0, 0, size - was)
+            )
+            for size, was in zip(self._sizes, old._sizes, strict=True)
+        }
 
     def encode(self, tokens: TokenVectors) -> SlotEncoding:
         projected = (
@@ -134,6 +145,13 @@ class SlotPolicy(Policy[SlotEncoding]):
     def score(self, encoding: SlotEncoding, visits: Visits, memory: None) -> Tensor:
         example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
         return self.slots.logits(encoding, example, seen, self.output)
+
+    def inherit_weights(self, old: Self, origins: Origins) -> None:
+        kept = {key: value for key, value in old.state_dict().items() if ".symbols." not in key}
+        grown = self.slots.inherited(old.slots, "slots") | origins.output_layer(
+            old.output, "output"
+        )
+        self.load_state_dict(kept | grown)
 
 
 @compiled

@@ -1,25 +1,21 @@
 """What a plain task's network must know in advance: its actions, its slots and its symbols."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.plain.mdp import PlainMDP
 from spg.plain.oracle import naming
+from spg.plain.rules import Rules
 from spg.plain.values import immutable
-
-if TYPE_CHECKING:
-    from spg.plain.task import PlainTask
 
 _RANDOM_WALKS = 200
 """Beside the gold paths, to meet the features that only mistakes lead to."""
 
 
-def take_inventory(task: PlainTask, examples: Sequence[Example]) -> dict[str, Any]:
+def take_inventory(task: Rules, examples: Sequence[Example]) -> dict[str, Any]:
     inventory: dict[str, Any] = {
         "actions": [],
         "token_slots": 0,

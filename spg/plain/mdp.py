@@ -1,13 +1,12 @@
 """The adapter: it loops over the rows, while the network stays batched."""
 
-from __future__ import annotations
-
 import copy
 import logging
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 from attrs import define
@@ -17,11 +16,10 @@ from spg.core.arrays import Bools, Ints
 from spg.core.errors import SpgError
 from spg.core.example import Sentence
 from spg.core.format import MAX_WORDS
+from spg.core.growth import Origins
 from spg.core.mdp import MDP, State
+from spg.plain.rules import Rules
 from spg.plain.values import immutable
-
-if TYPE_CHECKING:
-    from spg.plain.task import PlainTask
 
 log = logging.getLogger("spg")
 
@@ -43,7 +41,7 @@ class PlainState(State):
         return rows, self.sentence[rows].tolist(), self.value[rows].tolist()
 
 
-def with_actions(task: PlainTask, actions: Iterable[Any]) -> PlainTask:
+def with_actions(task: Rules, actions: Iterable[Any]) -> Rules:
     """A copy of the task that knows one model's named actions."""
     bound = copy.copy(task)
     bound.actions = tuple(map(immutable, actions))
@@ -53,7 +51,7 @@ def with_actions(task: PlainTask, actions: Iterable[Any]) -> PlainTask:
 class PlainMDP(MDP[PlainState]):
     """The named actions come first, then a column for each word, so no batch moves a column."""
 
-    def __init__(self, task: PlainTask, inventory: Mapping[str, Any]) -> None:
+    def __init__(self, task: Rules, inventory: Mapping[str, Any]) -> None:
         self.task = with_actions(task, inventory["actions"])
         self.names = self.task.actions
         self.actions = [*self.names, *range(MAX_WORDS if task.pointers else 0)]
@@ -159,6 +157,13 @@ class PlainMDP(MDP[PlainState]):
             return f"{position}:{words[position]}"
         return str(self.actions[action])
 
+    def action_origins(self, old: Self) -> Origins | None:
+        """A new action starts from the first old one of its kind, such as ("LEFT", ...)."""
+        if self.names and not old.names:
+            return None
+        kinds = {_kind(name): number for number, name in reversed(list(enumerate(old.names)))}
+        return Origins.by_name(self.names, old.names, lambda name: kinds.get(_kind(name), 0))
+
     def listed(self, method: str, result: Any) -> Sequence[Any]:
         """What one of the author's methods returned, as a sequence."""
         if type(result) in (list, tuple, range):
@@ -190,6 +195,10 @@ class PlainMDP(MDP[PlainState]):
             advice = "if it is a word's position, set pointers = True; if not, add it to `actions`"
         where = f"in the state {state.value[row]!r:.100}"
         return self.mistake("legal", f"offers the unknown action {action!r:.60} {where}; {advice}")
+
+
+def _kind(action: Any) -> Any:
+    return action[:1] if isinstance(action, tuple) else re.split(r"[\W_]", str(action))[0]
 
 
 def _objects(items: Sequence[Any]) -> Objects:

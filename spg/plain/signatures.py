@@ -10,7 +10,7 @@ _PLAIN_COUNTERPARTS = {"reward": "score", "oracle": "gold_actions", "sample": "e
 
 def check_signatures(task: type, base: type) -> None:
     for name, method in vars(task).items():
-        expected = vars(base).get(name)
+        expected = vars(base).get(name) or vars(base.__bases__[0]).get(name)
         if name.startswith("_") or not inspect.isfunction(method):
             continue
         if name == "actions":

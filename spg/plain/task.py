@@ -1,10 +1,9 @@
-"""`spg.PlainTask`: what its author writes, and what spg supplies."""
+"""`spg.PlainTask`: what spg supplies around the rules that its author writes."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example, Sentence
@@ -18,6 +17,7 @@ from spg.plain.jsonl import JsonLines
 from spg.plain.mdp import PlainMDP
 from spg.plain.metric import MeanScore
 from spg.plain.oracle import PlainDynamicOracle, PlainOracle
+from spg.plain.rules import Rules
 from spg.plain.signatures import check_signatures, refuse_incomplete
 from spg.plain.values import immutable
 
@@ -25,75 +25,17 @@ if TYPE_CHECKING:
     from spg.core.policy import Policy
 
 
-class PlainTask(Task):
+class PlainTask(Rules, Task):
     """A task written for one sentence. A state is any value that is never changed in place.
 
     An action is a name, such as "SHIFT" or ("LEFT", "nsubj"), or with `pointers` the position of a
     word. Positions start at 0. In outputs and in gold, lists and sets become tuples.
+
+    The author writes the methods of `Rules`. Those below are the batched interface of `Task`, and
+    any of them may be overridden.
     """
 
-    actions: Sequence[Hashable] = ()
-    """The named actions. On `self`, it also holds those that `actions_for` found in training."""
-    pointers: ClassVar[bool] = False
-    """Whether a whole number, as an action, points at a word."""
-    exact_costs: ClassVar[bool] = False
-    """Whether `cost` is exactly the score that an action forfeits. `spg check` verifies it."""
     real_data = "--train FILE.jsonl"
-
-    @abstractmethod
-    def start(self, sentence: Sentence) -> Any:
-        """The first state."""
-
-    @abstractmethod
-    def finished(self, sentence: Sentence, state: Any) -> bool: ...
-
-    @abstractmethod
-    def legal(self, sentence: Sentence, state: Any) -> Iterable[Any]:
-        """The actions that an unfinished state allows: at least one."""
-
-    @abstractmethod
-    def advance(self, sentence: Sentence, state: Any, action: Any) -> Any:
-        """The next state, as a new value, since other trajectories may share the old one."""
-
-    @abstractmethod
-    def observe(self, sentence: Sentence, state: Any) -> Sequence[int | None]:
-        """The positions of the words that the policy looks at; always equally many.
-
-        None is an empty slot. A position before or after the sentence shows its start or its end.
-        """
-
-    @abstractmethod
-    def output(self, sentence: Sentence, state: Any) -> Any:
-        """What a finished state built, in the same form as gold."""
-
-    @abstractmethod
-    def score(self, output: Any, gold: Any) -> float:
-        """The reward. No output may score more than gold does."""
-
-    def features(self, sentence: Sentence, state: Any) -> Sequence[Any]:
-        """Optional. Symbols for the policy, such as the last action; always equally many."""
-        return ()
-
-    def gold_actions(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
-        """Optional. The actions that build gold: a static oracle."""
-        raise NotImplementedError
-
-    def cost(self, sentence: Sentence, state: Any, action: Any, gold: Any) -> float:
-        """Optional. How bad a legal action is, in any state: a dynamic oracle.
-
-        Only the differences within a state matter.
-        """
-        raise NotImplementedError
-
-    def actions_for(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
-        """Optional. The named actions that a training example needs; by default, its gold ones."""
-        return self.gold_actions(sentence, gold) if self._defines("gold_actions") else ()
-
-    def examples(self) -> Iterable[tuple[Sequence[str], Any]]:
-        """Optional. Pairs of words and gold, the same on every call, for a run without data."""
-        return ()
-
-    # The rest is the batched interface of `Task`. Any part of it may be overridden.
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -106,14 +48,6 @@ class PlainTask(Task):
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         refuse_incomplete(cls)
         return super().__new__(cls)
-
-    @classmethod
-    def _defines(cls, method: str) -> bool:
-        return getattr(cls, method) is not getattr(PlainTask, method)
-
-    @classmethod
-    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        return {"use_tags": False}
 
     def format(self) -> Format:
         return JsonLines()

@@ -19,9 +19,11 @@ class Board:
         )
 
     def hyperparameters(self, settings: Mapping[str, Any], score: str) -> None:
-        shown = {key: value for key, value in settings.items() if value is not None}
-        for summary in hparams(shown, {f"dev/{score}": 0}):
-            self._writer._get_file_writer().add_summary(summary)
+        """HParams shows a tag's last value, so it is given `kept/`, the best model's scores."""
+        plain = bool | int | float | str
+        shown = {key: value for key, value in settings.items() if isinstance(value, plain)}
+        for summary in hparams(shown, {f"kept/{score}": 0}):
+            self._writer.file_writer.add_summary(summary)  # type: ignore[union-attr]
 
     def scalars(self, group: str, values: Mapping[str, float], step: int) -> None:
         for name, value in values.items():

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from spg.console import figure, log, table
+from spg.core.reward import Metric
 from spg.reporting.board import Board
 
 _STEPS_A_POINT = 20
@@ -102,10 +103,10 @@ def scores_line(scores: Mapping[str, float]) -> str:
     return " ".join(f"{name} {figure(value)}" for name, value in percentages(scores).items())
 
 
-def final_table(records: Sequence[Mapping[str, Any]], key: str) -> str:
+def final_table(records: Sequence[Mapping[str, Any]], metric: Metric) -> str:
     """Before and after, for the records of a run's last phase."""
     first, last = records[0], records[-1]
-    best = max(records, key=lambda record: record["dev"][key])
+    best = max(records, key=lambda record: metric.merit(record["dev"]))
     names = list(percentages(best["dev"]))
     rows = [(f"last, epoch {last['epoch']}", last), (f"best, epoch {best['epoch']} (kept)", best)]
     if first["epoch"] == 0:

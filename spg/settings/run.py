@@ -53,7 +53,7 @@ class RunOptions:
 
     seed: int = setting(1, "the seed of all randomness", minimum=0, maximum=2**63 - 1)
     threads: int | None = setting(None, "CPU threads for each worker", minimum=1, maximum=1024)
-    device: str = setting("auto", "auto, cpu, cuda or cuda:N")
+    device: str = setting("auto", "auto, cpu, mps, cuda or cuda:N")
     precision: Literal["auto", "float32", "bfloat16"] = setting(
         "auto", "the encoder's arithmetic in training; auto is bfloat16 where hardware has it"
     )

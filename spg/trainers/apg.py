@@ -9,7 +9,7 @@ from torch import Tensor
 
 from spg.core.arrays import Floats
 from spg.core.oracle import OracleKind
-from spg.core.settings import setting
+from spg.core.settings import MAX_SAMPLES, setting
 from spg.rollout import Distinct, Rollout, Walk, sample
 from spg.rollout.noise import uniforms
 from spg.trainers import memory
@@ -23,7 +23,9 @@ class APGOptions:
     strategy: Literal["random", "memory", "oracle"] = setting(
         "random", "the candidates: fresh samples, the best samples so far, or the gold path"
     )
-    samples: int = setting(8, "k, the samples for each sentence and the memory's size", minimum=1)
+    samples: int = setting(
+        8, "k, the samples for each sentence and the memory's size", minimum=1, maximum=MAX_SAMPLES
+    )
     sampling: Literal["independent", "distinct"] = setting(
         "independent", "k independent draws less their duplicates, or exactly k distinct ones"
     )

@@ -20,6 +20,8 @@ from spg.core.settings import NoOptions
 from spg.rollout.loop import Chooser, Rollout, roll_out
 from spg.rollout.noise import spawn
 from spg.rollout.scoring import masked, step_scorer
+from spg.rollout.walk import Partial, Walk
+from spg.trainers.losses import optimal_set_loss
 
 Item = TypeVar("Item")
 
@@ -81,6 +83,21 @@ class Batch:
 
     def gold_paths(self) -> list[Ints]:
         return [self._problem.gold_path(number) for number in self.ids.tolist()]
+
+    def gold_loss(self) -> Tensor:
+        """The negative log-likelihood of the gold paths, or of their annotated parts."""
+        assert self._problem.oracle is not None, (
+            "the algorithm must declare that it needs an oracle"
+        )
+        paths, examples = self.gold_paths(), np.arange(len(self))
+        tables = list(map(self._problem.oracle.alternatives, self._examples))
+        if all(table is None for table in tables):
+            return -self.log_probs(self.roll_out(Walk(examples, scripts=paths))).sum()
+        rule = Partial(paths, tables)
+        rollout = self.roll_out(Walk(examples, rule))
+        logits = self.logits(rollout)
+        right = np.concatenate(rule.allowed)[rollout.visits.undecided]
+        return optimal_set_loss(logits, torch.from_numpy(right).to(logits.device)).sum()
 
     @torch.no_grad()
     def roll_out(self, chooser: Chooser, *, costs: bool = False) -> Rollout:

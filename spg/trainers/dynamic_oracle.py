@@ -6,7 +6,7 @@ from attrs import frozen
 from torch import Tensor
 
 from spg.core.oracle import OracleKind
-from spg.core.settings import setting
+from spg.core.settings import MAX_SAMPLES, setting
 from spg.rollout import expert
 from spg.trainers.base import Batch, Trainer
 from spg.trainers.candidates import walkers
@@ -22,7 +22,7 @@ class DynamicOracleOptions:
         maximum=1,
     )
     margin: bool = setting(False, "softmax margin: add 1 to non-optimal logits, in the loss only")
-    samples: int = setting(1, "trajectories for each sentence", minimum=1)
+    samples: int = setting(1, "trajectories for each sentence", minimum=1, maximum=MAX_SAMPLES)
     gold: bool = setting(False, "make one of the trajectories the static oracle's")
 
 

@@ -14,8 +14,12 @@ from spg.rollout import Frontier, Rule, Walk, expert, greedy
 
 @frozen
 class LOLSOptions:
-    states: int = setting(4, "states of each sentence at which other actions are tried", minimum=1)
-    branches: int = setting(3, "the likeliest actions that are tried at each of them", minimum=2)
+    states: int = setting(
+        4, "states of each sentence at which other actions are tried", minimum=1, maximum=256
+    )
+    branches: int = setting(
+        3, "the likeliest actions that are tried at each of them", minimum=2, maximum=256
+    )
     oracle_share: float = setting(
         0.5,
         "beta, the share of states whose branches a dynamic oracle finishes, if there is one",

@@ -10,7 +10,7 @@ from torch import Tensor
 from spg.core.arrays import Floats
 from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
-from spg.core.settings import setting
+from spg.core.settings import MAX_SAMPLES, setting
 from spg.rollout import sample
 from spg.trainers.base import Batch, Trainer
 from spg.trainers.candidates import walkers
@@ -19,7 +19,9 @@ from spg.trainers.losses import leave_one_out, policy_gradient_loss, running_mom
 
 @frozen
 class ReinforceOptions:
-    samples: int = setting(8, "candidates for each sentence, the gold path included", minimum=1)
+    samples: int = setting(
+        8, "candidates for each sentence, the gold path included", minimum=1, maximum=MAX_SAMPLES
+    )
     baseline: Literal["leave-one-out", "fixed", "running"] = setting(
         "leave-one-out",
         "the other candidates' mean reward, half the best reward, or a running mean and deviation",

@@ -4,7 +4,6 @@ from torch import Tensor
 
 from spg.core.oracle import OracleKind
 from spg.trainers.base import Batch, Trainer
-from spg.trainers.candidates import gold_rollout
 
 
 class Supervised(Trainer):
@@ -15,4 +14,4 @@ class Supervised(Trainer):
         return OracleKind.STATIC
 
     def loss(self, batch: Batch) -> Tensor:
-        return -batch.log_probs(gold_rollout(batch)).sum()
+        return batch.gold_loss()

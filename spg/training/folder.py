@@ -14,7 +14,7 @@ from torch import Tensor
 from spg.core.errors import SpgError
 from spg.data.files import atomic_write
 from spg.model.tensor_files import read_tensors, write_tensors
-from spg.settings.config import CONFIG_FILE
+from spg.settings.files import CONFIG_FILE
 from spg.settings.run import RunOptions
 
 PRETRAINED_FOLDER = "pretrained"

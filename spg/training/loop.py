@@ -20,15 +20,17 @@ from spg.core.example import Example
 from spg.core.reward import Metric
 from spg.data.batching import random_batches, shuffled_batches
 from spg.model import storage
+from spg.model.hardware import mixed_precision
+from spg.model.host import seed_generators
 from spg.model.model import Model
 from spg.model.scoring import corpus_scores
 from spg.reporting.board import Board
 from spg.reporting.progress import EpochReport, percentages, scores_line
 from spg.settings.run import RunOptions
+from spg.settings.schedule import Phase
 from spg.trainers.base import Batch, Problem
 from spg.training.folder import PRETRAINED_FOLDER, Progress, RunFolder
 from spg.training.optimiser import Optimiser
-from spg.training.plan import Phase
 from spg.training.workers import Workers
 
 _PICTURES, _PICTURED_LENGTH = 3, 14
@@ -91,7 +93,7 @@ class Loop:
         else:
             batches = shuffled_batches(lengths, phase.batch_words, rng)
         sampling_seed, dropout_seed = rng.integers(2**62, size=2).tolist()
-        torch.manual_seed(dropout_seed + self.workers.rank)
+        seed_generators(dropout_seed + self.workers.rank, self.device)
         # One divisor for all batches, so that every sentence weighs the same in any of them.
         mean_words = lengths.sum() / len(batches)
 
@@ -120,7 +122,8 @@ class Loop:
         idle = not len(share)
         own = ids[:1] if idle else share
         sentences = [self.problem.examples[number].sentence for number in own]
-        with torch.autocast(self.device.type, torch.bfloat16, self.run.precision == "bfloat16"):
+        torch.clear_autocast_cache()  # Inside a host's autocast, it would keep the old weights.
+        with mixed_precision(self.device, self.run.precision == "bfloat16"):
             encoding = self.model.encode(sentences)
 
         def gather(items: list[Any]) -> list[Any]:
@@ -133,7 +136,7 @@ class Loop:
 
     def _conclude(self, phase: Phase, optimiser: Optimiser, figures: Mapping[str, Any]) -> bool:
         """Score dev, keep the model if it is the phase's best, and write a checkpoint."""
-        progress, key = self.progress, self.metric.key
+        progress, merit = self.progress, self.metric.merit
         self.model.network.eval()
         if not all(parameter.isfinite().all() for parameter in self.model.network.parameters()):
             raise DivergedError(f"a weight is not finite after {phase.name} epoch {progress.epoch}")
@@ -141,14 +144,16 @@ class Loop:
         counts = self.workers.gather(list(self.model.counts(own, self.metric)))
         scores = corpus_scores(self.metric, counts, "dev")
 
-        earlier = [line["dev"][key] for line in progress.history if line["phase"] == phase.name]
-        is_best = not earlier or scores[key] > max(earlier)
+        earlier = [merit(line["dev"]) for line in progress.history if line["phase"] == phase.name]
+        is_best = merit(scores) > max(earlier, default=-math.inf) or not earlier
         position = {"phase": phase.name, "epoch": progress.epoch, "step": progress.step}
         progress.history.append({**position, **figures, "dev": scores})
         if self.folder and is_best:
             storage.save(self.model, self.folder.path)
         if self.board:
             self.board.scalars("dev", percentages(scores), progress.step)
+            if is_best:
+                self.board.scalars("kept", percentages(scores), progress.step)
             self.board.pictures(self._pictures(), progress.step)
         self._checkpoint(phase, optimiser)
         return is_best
@@ -162,7 +167,7 @@ class Loop:
     def _take_best(self) -> None:
         def read() -> dict[str, Tensor]:
             assert self.folder is not None
-            return storage.read_weights(self.folder.path, self.model.spec)
+            return storage.read_model(self.folder.path)[1]
 
         self.model.network.eval().load_state_dict(self.workers.from_leader(read))
 

@@ -1,33 +1,34 @@
 """`spg.train`: from settings to a trained model."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import attrs
 import torch
 from torch import Tensor
 
 from spg.console import log
 from spg.core.errors import SpgError
+from spg.core.process import interrupt_on_sigterm
 from spg.core.reward import FunctionReward
 from spg.model import storage
 from spg.model.hardware import choose_device, set_threads
+from spg.model.host import own_arithmetic, own_randomness
 from spg.model.model import Model
 from spg.model.spec import SPEC_FILE, ModelSpec, read_spec
-from spg.registry import find_encoder, registry
 from spg.reporting.board import Board
 from spg.reporting.progress import final_table
-from spg.settings.config import CONFIG_FILE, Config, refuse_changes, resolve
+from spg.settings.config import Config, refuse_changes, resolve
+from spg.settings.files import CONFIG_FILE, as_toml
+from spg.settings.schedule import phases, settle
 from spg.trainers.base import Problem
 from spg.training.corpus import Corpus, load_corpus
 from spg.training.custom_reward import RewardFunction, WithMeanReward, find_reward, reward_name
 from spg.training.folder import Progress, RunFolder, refuse_taken
 from spg.training.loop import DivergedError, Loop
-from spg.training.plan import phases, settle
+from spg.training.start import starting_model
 from spg.training.workers import Workers, joined_workers
 
 
@@ -40,13 +41,15 @@ def train(task: Any = None, algo: Any = None, **settings: Any) -> Model:
     function = settings.get("reward")
     if callable(function):
         settings["reward"] = reward_name(function)
-    with joined_workers() as workers, ExitStack() as cleanup:
+    with interrupt_on_sigterm(), joined_workers() as workers, ExitStack() as cleanup:
         config = resolve({"task": task, "algo": algo, **settings}, workers.from_leader)
         if not callable(function):
             function = find_reward(config.run.reward) if config.run.reward else None
         device = choose_device(config.run.device)
         if device.type == "cuda":
-            torch.cuda.set_device(device)
+            cleanup.enter_context(torch.cuda.device(device))
+        for context in (own_arithmetic(), own_randomness(device), torch.enable_grad()):
+            cleanup.enter_context(context)  # type: ignore[arg-type]
         workers.from_leader(lambda: refuse_taken(config.run))
         config.task.metric()  # It may refuse its options, which should happen before any work.
         cleanup.callback(torch.set_num_threads, torch.get_num_threads())
@@ -87,7 +90,7 @@ def _run(
         _check_resumable(progress, config, corpus, workers)
         model = Model(spec)
     else:
-        model = _starting_model(config, corpus, workers)
+        model = starting_model(config, corpus.train, workers)
         progress = Progress(config.essentials(), corpus.digests, workers.size)
     for split in (corpus.train, corpus.dev):
         list(model.readable(split))
@@ -104,7 +107,7 @@ def _run(
     with _advice_on_failure(Path(path)):
         board = None
         if folder:
-            folder.write_config(config.toml())
+            folder.write_config(as_toml(config.flat()))
             storage.save_spec(model.spec, folder.path)
             board = cleanup.enter_context(closing(Board(folder.path, progress.step)))
             board.hyperparameters(config.flat(), metric.key)
@@ -129,35 +132,7 @@ def _run(
             folder.write_metrics(progress)
 
     records = [record for record in progress.history if record["phase"] == plan[-1].name]
-    log.info(f"\n{final_table(records, metric.key)}\n\nThe best model is in {path}")
-    return model
-
-
-def _starting_model(config: Config, corpus: Corpus, workers: Workers) -> Model:
-    torch.manual_seed(config.run.seed)
-    options: dict[str, Any] = {
-        "task_options": attrs.asdict(config.task.options),
-        "encoder_options": attrs.asdict(config.encoder_options),
-        "policy_options": attrs.asdict(config.policy_options),
-    }
-    if init := config.run.init:
-        base = workers.from_leader(lambda: read_spec(init))
-        weights = workers.from_leader(lambda: storage.read_weights(init, base))
-        model = Model(attrs.evolve(base, **options))
-        storage.set_weights(model, weights, init)
-        return model
-
-    encoder, argument = find_encoder(config.run.encoder)
-    sentences = [config.task.spell(example.sentence) for example in corpus.train]
-    inventories = {
-        "task_inventory": config.task.inventory(corpus.train),
-        "encoder_inventory": encoder.inventory(sentences, config.encoder_options, argument),
-    }
-    # Going through JSON now means that a loaded model is built from exactly the same values.
-    inventories = json.loads(json.dumps(inventories))
-    package = registry().package_of("task", config.run.task)
-    model = Model(ModelSpec(config.run.task, package, config.run.encoder, **options, **inventories))
-    model.encoder.load_pretrained()
+    log.info(f"\n{final_table(records, metric)}\n\nThe best model is in {path}")
     return model
 
 

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from spg.core.errors import SpgError
 Item = TypeVar("Item")
 
 
-@frozen
+@frozen(slots=False)
 class Workers:
     rank: int = 0
     size: int = 1
@@ -44,11 +45,16 @@ class Workers:
         """Replace each tensor by its sum over the workers, in one exchange."""
         if self.size > 1:
             flat = torch.cat([tensor.flatten() for tensor in tensors])
-            dist.all_reduce(flat)
+            dist.all_reduce(flat, group=self._nccl if flat.is_cuda else None)
             for tensor, total in zip(
                 tensors, flat.split([t.numel() for t in tensors]), strict=True
             ):
                 tensor.copy_(total.view_as(tensor))
+
+    @cached_property
+    def _nccl(self) -> Any:
+        """Made on first use, so that a run on the CPU needs no GPU library."""
+        return dist.new_group(backend="nccl")
 
     def from_leader(self, action: Callable[[], Item]) -> Item:
         """The leader acts, and every worker gets its result or its error."""
@@ -74,7 +80,7 @@ def joined_workers() -> Iterator[Workers]:
         return
     starts = not dist.is_initialized()
     if starts:
-        dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+        dist.init_process_group("gloo")
     level = log.level
     if dist.get_rank():
         log.setLevel(logging.ERROR)

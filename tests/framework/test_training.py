@@ -1,8 +1,8 @@
 import json
-import shutil
 import tomllib
 
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import spg
@@ -36,6 +36,9 @@ def test_the_starting_model_is_kept_unless_beaten(parser, treebank, tmp_path):
     start, end = (record["dev"]["las"] for record in history(tmp_path / "run"))
     assert end < start
     assert weights(tmp_path / "run") == weights(parser)
+    events = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload()
+    assert b"kept/las" in b"".join(events.PluginTagToContent("hparams").values())
+    assert events.Scalars("kept/las")[-1].value == pytest.approx(start)
     assert model.evaluate(treebank / "toy-ud-dev.conllu")["las"] == start
 
 
@@ -77,7 +80,12 @@ def test_the_defaults_learn_from_fifty_sentences(treebank, tmp_path):
 def test_tensorboard_has_both_phases_on_one_axis(parser):
     events = EventAccumulator(str(parser / "tensorboard"), {"scalars": 0, "images": 0}).Reload()
     figures = "loss reward baseline entropy gradient_norm distinct_samples words_per_second"
-    wanted = {f"train/{name}" for name in figures.split()} | {"dev/las", "dev/uas"}
+    wanted = {f"train/{name}" for name in figures.split()} | {
+        "dev/las",
+        "dev/uas",
+        "kept/las",
+        "kept/uas",
+    }
     assert set(events.Tags()["scalars"]) == wanted
     scores = [(event.step, event.value) for event in events.Scalars("dev/las")]
     assert scores == [(r["step"], pytest.approx(r["dev"]["las"])) for r in history(parser)]
@@ -138,6 +146,8 @@ def test_the_papers_recipe_trains(treebank, tmp_path, request):
         ("--epoks 3", "unknown setting --epoks; did you mean --epochs?"),
         ("--algo apg --samples 0", "--samples must be at least 1"),
         ("--algo apg --strategy best", "--strategy must be one of random, memory, oracle"),
+        ("--algo apg --samples 100000", "--samples must be at most 1024"),
+        ("--hidden 10000000", "--hidden must be at most 8192"),
         ("--epochs 2.5", "--epochs must be a whole number"),
         ("--epochs", "--epochs must be a whole number"),
         ("--learning-rate nan", "--learning-rate must be a number"),
@@ -168,15 +178,28 @@ def test_init_refuses_another_shape_or_task(cli, parser):
     assert "dep.arc_standard" in refusal(cli("train", "--init", parser, "--task", "dep.swap"))
 
 
-def test_init_trains_on_labels_that_the_model_lacks(parser, treebank, tmp_path):
-    shutil.copytree(treebank, tmp_path / "data")
-    train = tmp_path / "data/toy-ud-train.conllu"
-    train.write_text(train.read_text().replace("\tdet\t", "\tnew\t"))
-    spg.train(init=parser, data=tmp_path / "data", out=tmp_path / "run", epochs=1)
-    assert history(tmp_path / "run")[-1]["train"]["loss"] < 10
-
-
 def test_help_shows_the_settings_of_the_chosen_parts(cli):
     status, out, _ = cli(*TASK, "--algo", "apg", "--help")
     assert status == 0
     assert all(flag in out for flag in ("--roots one|many", "--samples N", "--no-use-tags"))
+
+
+def test_a_batch_of_too_many_samples_is_refused(cli, tmp_path):
+    huge = ["--algo", "apg", "--samples", 1000, "--batch-words", 10**6, "--out", tmp_path]
+    assert "the limit is 2,000,000" in refusal(cli(*QUICK, *huge))
+
+
+def test_the_hosts_torch_settings_neither_matter_nor_change(parser, treebank, tmp_path, request):
+    words = [["the", "otter", "slept", "."]]
+    expected = spg.load(parser).nbest(words, 3)
+    settings = {"init": parser, "data": treebank, "epochs": 1}
+    spg.train(out=tmp_path / "usual", **settings)
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    before = torch.get_rng_state()
+    with torch.autocast("cpu"), torch.no_grad():
+        assert spg.load(parser).nbest(words, 3) == expected
+        spg.train(out=tmp_path / "hosted", **settings)
+        assert torch.is_autocast_enabled("cpu") and torch.get_default_dtype() == torch.float64
+    assert torch.equal(torch.get_rng_state(), before)
+    assert history(tmp_path / "hosted")[-1]["dev"] == history(tmp_path / "usual")[-1]["dev"]

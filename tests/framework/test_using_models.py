@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -67,10 +68,48 @@ def test_a_model_that_needs_tags_says_so(cli, treebank, tmp_path):
     assert is_tree(model.predict([["Unseen", "wörds"]], [["NEW", "TAGS"]])[0].heads)
 
 
-@pytest.mark.parametrize("sentences", [["A sentence"], [[]], [["a", 3]], [["w"] * 10_001]])
+@pytest.mark.parametrize(
+    "sentences",
+    [["A sentence"], [[]], [["a", 3]], [["w"] * 10_001], [None], [{"words": ["a"]}], [{"a"}]],
+)
 def test_python_input_is_checked(parser, sentences):
     with pytest.raises(spg.SpgError, match="<sentences>:1: a sentence"):
         spg.load(parser).predict(sentences)
+
+
+@pytest.mark.parametrize("wrong", [None, {"words": ["a"]}, 3])
+def test_input_of_the_wrong_type_is_told_what_is_accepted(parser, wrong):
+    model = spg.load(parser)
+    for call, accepted in (
+        (model.predict, "a list of sentences"),
+        (lambda tags: model.predict([["a"]], tags or 1), "a list for each sentence"),
+        (model.predict_file, "a path"),
+        (model.evaluate, "a path"),
+        (spg.load, "a path"),
+        (lambda source: spg.trace(model, source), "a path"),
+        (lambda task: spg.score(task, "a", "b"), "a task is a name"),
+        (lambda gold: spg.score("dep.swap", gold, gold), "a path"),
+    ):
+        with pytest.raises(spg.SpgError, match=accepted):
+            call(wrong)
+
+
+def test_prediction_imports_nothing_of_training(parser):
+    code = (
+        f"import sys, spg.cli; spg.cli.main(['predict', {str(parser)!r}, '-']); print(*sys.modules)"
+    )
+    words = subprocess.check_output([sys.executable, "-c", code], text=True, input="Go").split()
+    assert "spg.model.model" in words
+    assert not {"spg.training", "spg.trainers", "spg.reporting", "spg.settings"} & set(words)
+
+
+def test_trace_survives_a_console_without_the_words_characters(parser):
+    command, narrow = (
+        [sys.executable, "-m", "spg", "trace", parser, "-"],
+        {"PYTHONIOENCODING": "cp1252"},
+    )
+    shown = subprocess.check_output(command, input="猫 sleeps".encode(), env=os.environ | narrow)
+    assert shown.startswith(rb"\u732b sleeps")
 
 
 def test_a_model_can_be_moved_and_needs_only_two_files(parser, tmp_path):

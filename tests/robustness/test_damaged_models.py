@@ -6,6 +6,7 @@ import attrs
 import pytest
 
 import spg
+from spg.model.spec import ModelSpec
 from spg.model.storage import save
 from support import refusal
 
@@ -68,3 +69,9 @@ def test_loading_runs_no_code_that_a_model_holds_or_names(model, tmp_path, monke
     with pytest.raises(spg.SpgError, match="damaged"):
         spg.load(model)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_field_that_a_later_version_adds_damages_no_model(parser, monkeypatch):
+    later = attrs.make_class("Later", {"new": attrs.field(default=1)}, (ModelSpec,), frozen=True)
+    monkeypatch.setattr("spg.model.spec.ModelSpec", later)
+    assert spg.load(parser).spec.new == 1

@@ -89,6 +89,16 @@ def test_resuming_after_kill_9(cli, settings, tmp_path):
     assert steps == sorted(set(steps))
 
 
+def test_sigterm_ends_a_run_as_ctrl_c_does(settings, tmp_path):
+    settings |= STATEFUL["memory"] | {"epochs": 1000}
+    command = [sys.executable, "-m", "spg", "train", *flags(settings), "--out", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("apg 2/"))
+        process.terminate()
+        assert "To go on: spg train --resume" in process.stderr.read().splitlines()[-1]
+    assert process.returncode == 130 and not list(tmp_path.rglob("*.partial"))
+
+
 def test_resume_names_what_changed(cli, settings, treebank, tmp_path):
     data = shutil.copytree(treebank, tmp_path / "data")
     spg.train(out=tmp_path / "run", **settings | STATEFUL["memory"] | {"data": data})

@@ -4,13 +4,13 @@ A span's features are differences of the vectors at its ends, so a linear layer 
 linear layer over fenceposts. Each fencepost is projected once, and a state only gathers and adds.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
+from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits
 from spg.nn import SlotEncoding, SlotLayer
 from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.chains import WIDTH_CLASSES, width_classes
@@ -38,6 +38,10 @@ class _TwoHeads(Policy[Encodings]):
     def encode(self, tokens: TokenVectors) -> Encodings:
         fenceposts = self.fenceposts(tokens)
         return Encodings(self.structure.encode(fenceposts), self.label.encode(fenceposts))
+
+    def inherit_weights(self, old: Self, origins: Origins) -> None:
+        grown = origins.output_layer(old.label_output, "label_output")
+        self.load_state_dict(old.state_dict() | grown)
 
     def _structure_logits(self, encoding: Encodings, example: Ints, spans: Ints) -> Tensor:
         return self.structure.logits(encoding.structure, example, spans, self.structure_output)

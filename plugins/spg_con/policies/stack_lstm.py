@@ -6,13 +6,14 @@ is handed in dependency order: phrases by height, stack cells by depth, the hist
 """
 
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import torch
 from attrs import define
 from torch import Tensor, nn
 
-from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits, compiled
+from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits, compiled
 from spg.nn import ForestLSTM, SlotEncoding, SlotLayer, Table, dropout_mask
 from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.stack import FIRST_OPEN, REDUCE, SHIFT, StackMDP
@@ -117,6 +118,15 @@ class StackLstmPolicy(Policy[StackEncoding]):
         return self.output(
             self.hidden(encoding.fenceposts, example, visits.observation[rows], summary)
         )
+
+    def inherit_weights(self, old: Self, origins: Origins) -> None:
+        actions = np.array(origins.actions)
+        grown = {
+            "markers": old.markers[actions],
+            "action.weight": old.action.weight[np.append(0, actions + 1)],
+            "label_states": old.label_states[actions[FIRST_OPEN:] - FIRST_OPEN],
+        }
+        self.load_state_dict(old.state_dict() | grown | origins.output_layer(old.output, "output"))
 
     def _push(self, memory: StackMemory, visits: Visits, last_word: Ints) -> Ints:
         """The cells of the visited nodes. The phrases that they close are composed."""

@@ -1,11 +1,11 @@
 """What the two span parsers share: they label each span once, with a whole unary chain."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spg import Example, Floats, Ints, compiled
+from spg import Example, Floats, Ints, Origins, compiled
 from spg_con.systems.base import BracketMDP, BracketOracle, S
 from spg_con.trees import Brackets, Chain, Span, chains, has_root
 
@@ -31,6 +31,10 @@ class ChainMDP(BracketMDP[S]):
 
     def label_name(self, symbol: int) -> str:
         return f"LABEL({' '.join(self.symbols[symbol])})" if symbol else "NO-LABEL"
+
+    def action_origins(self, old: Self) -> Origins:
+        """Of the labelling actions alone. A new chain starts from the commonest."""
+        return Origins.by_name(self.symbols, old.symbols, lambda _: NO_LABEL + 1)
 
 
 class GoldSpans(NamedTuple):

@@ -1,12 +1,12 @@
 """What the RNNG and in-order systems share: a stack of open phrases, each with a single label."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from attrs import define
 
-from spg import Example, Ints, Sentence, compiled
+from spg import Example, Ints, Origins, Sentence, compiled
 from spg_con.systems.base import BracketMDP, BracketOracle, BracketState, empty_rows, excerpt
 from spg_con.trees import Brackets, has_root
 
@@ -77,6 +77,10 @@ class StackMDP(BracketMDP[StackState]):
         if action < FIRST_OPEN:
             return ("SHIFT", "REDUCE", "FINISH")[action]
         return f"NT({self.labels[action - FIRST_OPEN]})"
+
+    def action_origins(self, old: Self) -> Origins:
+        new, known = ([*range(FIRST_OPEN), *mdp.labels] for mdp in (self, old))
+        return Origins.by_name(new, known, lambda _: FIRST_OPEN)
 
 
 @compiled

@@ -1,0 +1,75 @@
+"""What the author of a plain task writes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, ClassVar
+
+from spg.core.example import Sentence
+
+
+class Rules(ABC):
+    """The methods of a `PlainTask` that describe one sentence."""
+
+    actions: Sequence[Hashable] = ()
+    """The named actions. On `self`, it also holds those that `actions_for` found in training."""
+    pointers: ClassVar[bool] = False
+    """Whether a whole number, as an action, points at a word."""
+    exact_costs: ClassVar[bool] = False
+    """Whether `cost` is exactly the score that an action forfeits. `spg check` verifies it."""
+
+    @abstractmethod
+    def start(self, sentence: Sentence) -> Any:
+        """The first state."""
+
+    @abstractmethod
+    def finished(self, sentence: Sentence, state: Any) -> bool: ...
+
+    @abstractmethod
+    def legal(self, sentence: Sentence, state: Any) -> Iterable[Any]:
+        """The actions that an unfinished state allows: at least one."""
+
+    @abstractmethod
+    def advance(self, sentence: Sentence, state: Any, action: Any) -> Any:
+        """The next state, as a new value, since other trajectories may share the old one."""
+
+    @abstractmethod
+    def observe(self, sentence: Sentence, state: Any) -> Sequence[int | None]:
+        """The positions of the words that the policy looks at; always equally many.
+
+        None is an empty slot. A position before or after the sentence shows its start or its end.
+        """
+
+    @abstractmethod
+    def output(self, sentence: Sentence, state: Any) -> Any:
+        """What a finished state built, in the same form as gold."""
+
+    @abstractmethod
+    def score(self, output: Any, gold: Any) -> float:
+        """The reward. No output may score more than gold does."""
+
+    def features(self, sentence: Sentence, state: Any) -> Sequence[Any]:
+        """Optional. Symbols for the policy, such as the last action; always equally many."""
+        return ()
+
+    def gold_actions(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
+        """Optional. The actions that build gold: a static oracle."""
+        raise NotImplementedError
+
+    def cost(self, sentence: Sentence, state: Any, action: Any, gold: Any) -> float:
+        """Optional. How bad a legal action is, in any state: a dynamic oracle.
+
+        Only the differences within a state matter.
+        """
+        raise NotImplementedError
+
+    def actions_for(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
+        """Optional. The named actions that a training example needs; by default, its gold ones."""
+        return self.gold_actions(sentence, gold) if self._defines("gold_actions") else ()
+
+    def examples(self) -> Iterable[tuple[Sequence[str], Any]]:
+        """Optional. Pairs of words and gold, the same on every call, for a run without data."""
+        return ()
+
+    @classmethod
+    def _defines(cls, method: str) -> bool:
+        return getattr(cls, method) is not getattr(Rules, method)

@@ -1,0 +1,109 @@
+"""The defaults that depend on a run's corpus and machine, and the phases that result."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import torch
+from attrs import frozen
+
+from spg.console import log
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.oracle import OracleKind
+from spg.model.hardware import has_fast_bfloat16
+from spg.registry import find_encoder
+from spg.settings.config import Config, defaults_of
+from spg.settings.run import RunOptions
+from spg.trainers.base import Trainer
+from spg.trainers.supervised import Supervised
+
+_MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
+_MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
+_MAX_SAMPLED_WORDS = 2_000_000
+"""In one batch. Each takes several kilobytes until the gradient step."""
+
+
+@frozen
+class Phase:
+    name: str
+    trainer: Trainer
+    epochs: int
+    learning_rate: float
+    batch_words: int
+    from_scratch: bool
+    policy_dropout: bool = True
+
+
+def settle(config: Config, train: Sequence[Example], device: torch.device) -> Config:
+    """Replace each default by the value that this run will use. The user's choices stand."""
+    run, words = config.run, sum(len(example.sentence) for example in train)
+    defaults = _schedule(config, words)
+    values = {key: value for key, value in defaults.items() if not config.chose(key)}
+    if run.precision == "auto":
+        values["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
+    run = attrs.evolve(run, threads=run.threads or torch.get_num_threads(), **values)
+
+    batch = run.batch_sentences * words // len(train) if run.batch_sentences else run.batch_words
+    sampled = min(batch, words) * getattr(config.trainer.options, "samples", 1)
+    if sampled > _MAX_SAMPLED_WORDS:
+        raise SpgError(
+            f"the samples of a batch would have {sampled:,} words, and the limit is "
+            f"{_MAX_SAMPLED_WORDS:,}; lower the batch size or --samples"
+        )
+    return attrs.evolve(with_tags_if_any(config, train), run=run)
+
+
+def with_tags_if_any(config: Config, train: Sequence[Example]) -> Config:
+    """An encoder that reads tags by default does without them, if the corpus lacks some."""
+    options, chosen = config.encoder_options, config.run.init or config.chose("use_tags", "encoder")
+    untagged = next((example for example in train if example.sentence.tags is None), None)
+    if chosen or untagged is None or getattr(options, "use_tags", False) is not True:
+        return config
+    log.info(f"The sentence at {untagged.location} has no tags, so the encoder reads words only.")
+    return attrs.evolve(config, encoder_options=attrs.evolve(options, use_tags=False))
+
+
+def _schedule(config: Config, words: int) -> dict[str, Any]:
+    run, trainer = config.run, config.trainer
+    plugins = type(config.task), type(trainer), find_encoder(run.encoder)[0]
+    usual = defaults_of(*plugins)["run"].get("pretrain_epochs") or RunOptions().pretrain_epochs
+    pretrains = trainer.pretrains and not run.init
+    if pretrains and config.task.oracle_kind == OracleKind.NONE:
+        log.info(f"{run.task} has no oracle, so {run.algo} starts from scratch, unpretrained.")
+        pretrains = False
+    pretrains = (pretrains or config.chose("pretrain_epochs")) and run.pretrain_epochs > 0
+
+    # A small corpus gets smaller batches and more epochs, or it would see too few updates.
+    largest = max(_MIN_BATCH_WORDS, words // _MIN_BATCHES)
+    first_words = min(run.pretrain_batch_words or run.batch_words, largest)
+    if config.chose("pretrain_batch_words"):
+        first_words = run.pretrain_batch_words or first_words
+    elif config.chose("batch_words"):
+        first_words = run.batch_words
+    stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * first_words / words))
+    if not (run.data or run.train):
+        stretch = 1  # A sample is easy, and there to give a quick first run.
+
+    from_scratch = not (pretrains or run.init)
+    return {
+        "pretrain_epochs": math.ceil(stretch * usual) if pretrains else 0,
+        "pretrain_batch_words": first_words,
+        "epochs": math.ceil(stretch * (usual if from_scratch else run.epochs)),
+        "batch_words": first_words if from_scratch else min(run.batch_words, largest),
+        "learning_rate": run.pretrain_learning_rate if from_scratch else run.learning_rate,
+    }
+
+
+def phases(config: Config) -> list[Phase]:
+    run = config.run
+    from_scratch = not (run.pretrain_epochs or run.init)
+    dropout = run.sampling_dropout or from_scratch or not config.trainer.pretrains
+    schedule = run.epochs, run.learning_rate, run.batch_words
+    main = Phase(run.algo, config.trainer, *schedule, from_scratch, dropout)
+    if not run.pretrain_epochs:
+        return [main]
+    words = run.pretrain_batch_words or run.batch_words
+    schedule = run.pretrain_epochs, run.pretrain_learning_rate, words
+    return [Phase("pretrain", Supervised(), *schedule, from_scratch=True), main]
