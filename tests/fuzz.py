@@ -5,6 +5,7 @@ python tests/fuzz.py READER CPU_SECONDS [SEED]
 
 import gzip
 import io
+import logging
 import math
 import sys
 import tempfile
@@ -141,5 +142,6 @@ def fuzz(reader, keep_going, seed=0):
 
 if __name__ == "__main__":
     name, seconds, seed = [*sys.argv[1:], 0][:3]
+    logging.getLogger("spg").setLevel(logging.ERROR)
     counts = fuzz(name, lambda _: time.process_time() < float(seconds), int(seed))
     print(f"{name}: {counts[0]:,} inputs read, {counts[1]:,} refused with a location")

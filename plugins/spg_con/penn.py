@@ -22,13 +22,8 @@ _TOKEN = re.compile(
     r"|\)|([^\s()\ufeff\x1a][^\s()]*+)"
 )
 # The historical treebanks, and those in their style, give traces and notes no tag of their own.
-_HISTORICAL = re.compile(
-    r"""\((?:
-        IP-(?:MAT|SUB) | CODE\s+[<{] | ID\s++[^\s()]++\s*\)\s*\)\s*$
-      | (?!-NONE-|XX)[^\s()]++\s++\*(?:con|pro|exp|arb|T|ICH|0)\*
-    )""",
-    re.VERBOSE,
-)
+_HISTORICAL_NODE = re.compile(r"\((?:IP-(?:MAT|SUB)|CODE\s+[<{]|ID\s++[^\s()]++\s*\)\s*\)\s*$)")
+_HISTORICAL_TRACE = re.compile(r"\*(?<=\s\*)(?<!-NONE-\s\*)(?:con|pro|exp|arb|T|ICH|0)\*")
 _NOTES = frozenset({"CODE", "ID", "METADATA"})
 _ONLY_NOTES = re.compile(r"\s*\(\s*(?:\((?:CODE|ID)\s[^()]*\)\s*)+\)\s*")
 _NUMBERED_WORD = re.compile(r"([0-9]{1,9})=(.+)")
@@ -105,7 +100,7 @@ def _read_nodes(block: Block) -> tuple[list[str], list[str], list[Bracket]]:
     path: list[int] = []
     lemmas: list[tuple[int, str, str]] = []
     previous_opened = False
-    historical = _HISTORICAL.search(text)
+    historical = _HISTORICAL_NODE.search(text) or _HISTORICAL_TRACE.search(text)
 
     def fault(token: int, cause: str) -> InputError:
         offset = next(islice(_TOKEN.finditer(text), token, None)).start()

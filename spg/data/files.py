@@ -57,8 +57,8 @@ def read_lines(
     with ExitStack() as stack:
         try:
             stream = _decompressed(stack.enter_context(_opened(path)), name)
-            codec = json.detect_encoding(stream.peek(4)[:4])
-            codec = encoding if encoding and codec not in _MARKED else codec
+            detected = json.detect_encoding(stream.peek(4)[:4])
+            codec = encoding if encoding and detected not in _MARKED else detected
             text = io.TextIOWrapper(stream, codec, errors="spg.mark")
             stack.callback(text.detach)  # Or it would close standard input.
             while chunk := text.read(_CHUNK) + text.readline(MAX_LINE + 1):

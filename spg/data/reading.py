@@ -91,7 +91,8 @@ def _warn_if_untokenised(name: str, head: list[str]) -> None:
 
 
 def _parse_text(block: Block, numbers: Iterator[int], guessed: bool) -> Example:
-    location, text = TextLocation(*block.location), block.lines[0].text.strip()
+    [line] = block.lines
+    location, text = TextLocation(block.path, line.number), line.text.strip()
     location.sentence = next(numbers)
     if "\t" in text and _TAB_BESIDE_TEXT.match(text):
         cause = "a tab sets another column, such as an id, beside the sentence, and the file is "

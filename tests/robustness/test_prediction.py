@@ -84,7 +84,8 @@ def test_pipes_carry_utf8_in_any_locale_and_may_close(parser, tmp_path):
             stderr=subprocess.PIPE,
             env=os.environ | {"PYTHONIOENCODING": "ascii"},
         )
-    assert process.stdout.readline().decode().startswith("1\tžluťoučký\t")
+    head = [process.stdout.readline().decode() for _ in range(3)]
+    assert head[2].startswith("1\tžluťoučký\t")
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == (b"", 0)
 
