@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from spg.core.policy import TokenVectors
-from spg.nn.products import linear
 
 
 def packed_bilstm(layers: Iterable[tuple[Any, Any]], tokens: TokenVectors) -> TokenVectors:

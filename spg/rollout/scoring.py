@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from spg.core.arrays import Bools, Floats, Ints, compiled
+from spg.core.arrays import Floats
 from spg.core.policy import Policy, Visits
 from spg.rollout.loop import Scorer
 
@@ -15,13 +14,8 @@ ILLEGAL = -1e9
 
 
 def masked(logits: Tensor, visits: Visits) -> Tensor:
-    logits = logits.float()
-    if logits.device.type != "cpu":
-        illegal = torch.from_numpy(~visits.legal[visits.undecided]).to(logits.device)
-        return logits.masked_fill(illegal, ILLEGAL)
-    if logits.requires_grad:
-        return _Masked.apply(logits, visits)
-    return _filled(logits, visits, ILLEGAL)
+    legal = torch.from_numpy(visits.legal[visits.undecided]).to(logits.device)
+    return torch.where(legal, _checked(logits, visits), ILLEGAL)
 
 
 def step_scorer(policy: Policy, encoding: Any, normalise: bool = True) -> Scorer:
@@ -36,41 +30,12 @@ def step_scorer(policy: Policy, encoding: Any, normalise: bool = True) -> Scorer
         logits = policy.score(encoding, visits, memory).cpu()
         if normalise:
             return masked(logits, visits).log_softmax(dim=1).numpy()
-        return _matrix(logits.float(), visits)
+        return _checked(logits, visits).contiguous().numpy()
 
     return scorer
 
 
-class _Masked(torch.autograd.Function):
-    """On the CPU, `masked_fill` takes three times as long as the softmax that follows it."""
-
-    @staticmethod
-    def forward(ctx: Any, logits: Tensor, visits: Visits) -> Tensor:
-        ctx.visits = visits
-        return _filled(logits.detach(), visits, ILLEGAL)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _filled(gradient, ctx.visits, 0.0), None
-
-
-def _matrix(values: Tensor, visits: Visits) -> Floats:
-    if values.shape != (expected := (len(visits.undecided), visits.legal.shape[1])):
-        raise ValueError(f"the policy's logits have the shape {(*values.shape,)}, not {expected}")
-    return values.contiguous().numpy()
-
-
-def _filled(values: Tensor, visits: Visits, fill: float) -> Tensor:
-    matrix = _matrix(values, visits)
-    return torch.from_numpy(_where_legal(matrix, visits.legal, visits.undecided, np.float32(fill)))
-
-
-@compiled
-def _where_legal(values: Floats, legal: Bools, rows: Ints, fill: np.float32) -> Floats:
-    result = np.empty_like(values)
-    for number, row in enumerate(rows):
-        source, allowed, target = values[number], legal[row], result[number]
-        for action in range(len(target)):
-            value = source[action]
-            target[action] = value if allowed[action] else fill
-    return result
+def _checked(logits: Tensor, visits: Visits) -> Tensor:
+    if logits.shape != (expected := (len(visits.undecided), visits.legal.shape[1])):
+        raise ValueError(f"the policy's logits have the shape {(*logits.shape,)}, not {expected}")
+    return logits.float()

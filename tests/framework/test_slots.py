@@ -25,7 +25,7 @@ def test_the_compiled_sum_of_rows_equals_torchs():
     )
 
 
-def test_the_compiled_mask_equals_torchs():
+def test_illegal_actions_get_no_probability_and_no_gradient():
     legal, rows = np.random.default_rng(0).random((6, 4)) < 0.6, np.array([0, 2, 5])
     visits, logits = spg.Visits(*[rows] * 4, legal, rows), torch.randn(3, 4, requires_grad=True)
     illegal = torch.from_numpy(~legal[rows])
