@@ -33,3 +33,17 @@ def save_tiny_bert(folder):
     torch.manual_seed(0)
     transformers.BertModel(config).save_pretrained(folder)
     return folder
+
+
+def save_byte_level_tokenizer(folder):
+    """As ModernBERT's is saved: of no model's class, and without a prefix space."""
+    import transformers
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.normalizer = normalizers.NFC()
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(show_progress=False)
+    tokenizer.train_from_iterator(["the otter isn't a seal", "otter the"], trainer)
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    return tokenizer

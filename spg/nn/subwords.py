@@ -13,6 +13,19 @@ _MAX_PIECES = 8
 """A word with more subwords, such as a URL, keeps its first and last ones."""
 
 
+def word_tokenizer(tokenizer_json: str) -> str:
+    """The tokeniser, made to encode a lone word as it would after a space."""
+    from tokenizers import Tokenizer, normalizers
+
+    tokenizer = Tokenizer.from_str(tokenizer_json)
+    if tokenizer.encode(["a", "a"], is_pretokenized=True).ids == tokenizer.encode("a a").ids:
+        return tokenizer_json
+    # `add_prefix_space` does not reach every saved tokeniser, such as ModernBERT's.
+    steps = [] if tokenizer.normalizer is None else [tokenizer.normalizer]
+    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Prepend(" ")])
+    return tokenizer.to_str()
+
+
 class Subwords:
     def __init__(self, tokenizer_json: str, window: int) -> None:
         from tokenizers import Tokenizer

@@ -1,8 +1,9 @@
 """A pretrained transformer as the encoder. It needs the extra `hf`."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from spg.core.policy import Encoder, TokenVectors
 from spg.core.settings import setting
 from spg.nn.bilstm import BiLSTM
 from spg.nn.dropout import dropped
-from spg.nn.subwords import Subwords
+from spg.nn.subwords import Subwords, word_tokenizer
 
 _MAX_WINDOW = 512
 _MIXED_LAYERS = 4
@@ -55,8 +56,8 @@ class TransformerEncoder(Encoder):
     def __init__(self, inventory: Mapping[str, Any], options: TransformerOptions) -> None:
         super().__init__(inventory, options)
         self.options, self.source = options, inventory["source"]
-        self.subwords = Subwords(inventory["tokenizer"], inventory["window"])
         with _transformers(self.source) as transformers:
+            self.subwords = Subwords(inventory["tokenizer"], inventory["window"])
             settings = dict(inventory["config"])
             config = transformers.AutoConfig.for_model(
                 settings.pop("model_type"), **_inert(settings)
@@ -87,12 +88,16 @@ class TransformerEncoder(Encoder):
             raise SpgError(
                 f"hf:{argument} must be a plain encoder with a fast tokeniser, like BERT"
             )
+        if not any(map(str.isalpha, tokenizer.get_vocab())):  # It has special tokens alone.
+            raise SpgError(
+                f"hf:{argument} has no tokeniser files; add them with tokenizer.save_pretrained"
+            )
         # RoBERTa's positions start at 2.
         positions = getattr(config, "max_position_embeddings", 0) - 2
         return {
             "source": argument,
             "config": json.loads(config.to_json_string(use_diff=False)),
-            "tokenizer": tokenizer.backend_tokenizer.to_str(),
+            "tokenizer": word_tokenizer(tokenizer.backend_tokenizer.to_str()),
             "window": min(positions, _MAX_WINDOW) if positions > 0 else _MAX_WINDOW,
         }
 
@@ -143,8 +148,13 @@ def _inert(config: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: _inert(value) if isinstance(value, dict) else value
         for key, value in config.items()
-        if not key.startswith("_") and not any(word in key for word in risky)
+        if not key.startswith("_") and (_is_size(value) or not any(word in key for word in risky))
     }
+
+
+def _is_size(value: Any) -> bool:
+    """A size, such as `conv_kernel_size`, shapes the network and names no code."""
+    return all(map(_is_size, value)) if isinstance(value, list) else type(value) is int
 
 
 @contextmanager
@@ -153,12 +163,20 @@ def _transformers(source: str) -> Iterator[Any]:
         import transformers
     except ImportError:
         raise SpgError("hf: encoders need transformers; pip install transformers") from None
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # It would list the unused weights of the LM head.
-    try:
-        yield transformers
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise SpgError(f"cannot load the transformer {source!r}: {cause}") from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
+    logging = transformers.logging
+    with ExitStack() as restore:
+        restore.callback(logging.set_verbosity, logging.get_verbosity())
+        logging.set_verbosity_error()  # It would list the unused weights of the LM head.
+        if logging.is_progress_bar_enabled() and not (sys.stderr and sys.stderr.isatty()):
+            restore.callback(logging.enable_progress_bar)
+            logging.disable_progress_bar()
+        if not transformers.is_torch_available():
+            raise SpgError(
+                f"transformers {transformers.__version__} cannot use torch {torch.__version__}; "
+                "pip install --upgrade torch"
+            )
+        try:
+            yield transformers
+        except (ImportError, OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise SpgError(f"cannot load the transformer {source!r}: {cause}") from error

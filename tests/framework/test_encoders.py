@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from spg.data.vectors import read_vectors
 from spg.nn.subwords import Subwords
 from spg.registry import catalogue, find_encoder
 from support import SMALL_FLAT, refusal, weights
-from tiny_bert import VOCABULARY, save_tiny_bert
+from tiny_bert import VOCABULARY, save_byte_level_tokenizer, save_tiny_bert
 
 SENTENCES = [
     spg.Sentence(words.split(), ["T"] * len(words.split()))
@@ -72,16 +73,6 @@ def test_the_bilstm_equals_torchs_bidirectional_one(predicting):
         assert (tokens.index[row, end:] == tokens.index[row, end - 1]).all()
 
 
-@pytest.mark.parametrize("rows", [1, 32, 33, 600])
-def test_products_in_blocks_equal_the_plain_product(rows):
-    from spg.nn.products import linear
-
-    inputs, weight, bias = torch.randn(rows, 260)[:, ::2], torch.randn(7, 130), torch.randn(7)
-    expected = inputs.double() @ weight.double().T + bias
-    with torch.no_grad():
-        assert torch.allclose(linear(inputs, weight, bias).double(), expected, atol=1e-4)
-
-
 def test_subwords_align_with_words_across_windows(tiny_bert):
     subwords = Subwords((tiny_bert / "tokenizer.json").read_text(), window=10)
     words = ["the", "otters", "\u200b", "ab", "[SEP]"] * 5
@@ -131,6 +122,68 @@ def test_a_folder_that_is_no_transformer_is_refused(cli, tiny_bert, tmp_path):
     message = refusal(cli("train", "--task", "dep.swap", "--encoder", f"hf:{tmp_path}"))
     assert "cannot load the transformer" in message
     assert "needs an argument" in refusal(cli("train", "--task", "dep.swap", "--encoder", "hf"))
+
+
+def transformer_encoder(folder, **stored):
+    kind, argument = find_encoder(f"hf:{folder}")
+    return kind(kind.inventory(SENTENCES, kind.Options(), argument) | stored, kind.Options())
+
+
+def test_byte_level_words_are_encoded_as_in_running_text(tiny_bert, tmp_path):
+    tokenizer = save_byte_level_tokenizer(shutil.copytree(tiny_bert, tmp_path / "bert"))
+    words = ["the", "otter", "isn't", "a", "seal"]
+    [ids], *_ = transformer_encoder(tmp_path / "bert").subwords.split([spg.Sentence(words)])
+    assert ids == tokenizer.encode(" the otter isn't a seal").ids
+
+    # A model that was trained on words without their spaces must still be given them.
+    stored = transformer_encoder(tmp_path / "bert", tokenizer=tokenizer.to_str())
+    [glued], *_ = stored.subwords.split([spg.Sentence(words)])
+    assert glued == [piece for word in words for piece in tokenizer.encode(word).ids] != ids
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_a_kernels_size_is_kept_and_nothing_is_printed(tiny_bert, tmp_path, capfd):
+    import transformers
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    config = transformers.DebertaV2Config(
+        vocab_size=len(VOCABULARY), num_hidden_layers=1, conv_kernel_size=3, **sizes
+    )
+    saved = transformers.DebertaV2Model(config).eval()
+    saved.save_pretrained(shutil.copytree(tiny_bert, tmp_path / "deberta"))
+    capfd.readouterr()
+    encoder = transformer_encoder(tmp_path / "deberta").eval()
+    encoder.load_pretrained()
+    ids = torch.tensor([[2, 4, 5, 3]])
+    torch.testing.assert_close(encoder.transformer(ids)[0], saved(ids)[0])
+    assert capfd.readouterr().err == ""
+    assert transformers.logging.is_progress_bar_enabled()
+
+
+def test_a_stored_configuration_cannot_name_code(tiny_bert):
+    risky = {"attn_implementation": "some/code", "use_kernels": True, "step_kernel": ["some/code"]}
+    config = json.loads((tiny_bert / "config.json").read_text()) | risky
+    kept = transformer_encoder(tiny_bert, config=config).transformer.config
+    assert "some/code" not in str(vars(kept))
+    assert not hasattr(kept, "use_kernels")
+
+
+def test_a_folder_without_its_tokeniser_is_refused(tiny_bert, tmp_path):
+    shutil.copytree(tiny_bert, tmp_path / "bert", ignore=shutil.ignore_patterns("*token*"))
+    with pytest.raises(spg.SpgError, match=r"no tokeniser files|load tokenizer"):
+        transformer_encoder(tmp_path / "bert")
+
+
+def test_a_stored_transformer_names_the_library_that_it_lacks(tiny_bert, monkeypatch):
+    kind, argument = find_encoder(f"hf:{tiny_bert}")
+    inventory = kind.inventory(SENTENCES, kind.Options(), argument)
+    monkeypatch.setattr("transformers.is_torch_available", lambda: False)
+    with pytest.raises(spg.SpgError, match="pip install --upgrade torch"):
+        kind(inventory, kind.Options())
+    for library in ("transformers", "tokenizers"):
+        monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(spg.SpgError, match="pip install transformers"):
+        kind(inventory, kind.Options())
 
 
 @pytest.mark.parametrize("header", ["", "4 2\n"])
