@@ -4,19 +4,27 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from typing import Any
 
 import torch
+from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped]
+from torch.overrides import TorchFunctionMode
 
 from spg.core.errors import SpgError
 
 
 def choose_device(name: str) -> torch.device:
     """Under torchrun, "cuda" is the worker's own GPU."""
-    if not re.fullmatch("auto|cpu|cuda(:[0-9]+)?", name):
-        raise SpgError(f"--device must be auto, cpu, cuda or cuda:N, not {name!r}")
+    if not re.fullmatch("auto|cpu|mps|cuda(:[0-9]+)?", name):
+        raise SpgError(f"--device must be auto, cpu, mps, cuda or cuda:N, not {name!r}")
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
+    if name == "mps":
+        if not torch.backends.mps.is_available():
+            raise SpgError("--device mps needs Apple's GPU, but torch sees none; try --device cpu")
+        return torch.device("mps")
     index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
     if index >= (count := torch.cuda.device_count()):
         raise SpgError(
@@ -28,9 +36,47 @@ def choose_device(name: str) -> torch.device:
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    # torch has no public test. Without these instructions bfloat16 is emulated, and slow.
-    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
-    return bool(supported()) and torch.backends.mkldnn.is_available()
+    # Without these instructions bfloat16 is emulated, and slow.
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and get_host_cpu_features()["avx512bf16"] and _has_bfloat16_lstm(device)
+
+
+@contextmanager
+def mixed_precision(device: torch.device, enabled: bool) -> Iterator[None]:
+    """Autocast to bfloat16. Recurrent layers stay in float32 where they cannot follow."""
+    guard = _Float32Recurrence() if enabled and not _has_bfloat16_lstm(device) else nullcontext()
+    with torch.autocast(device.type, torch.bfloat16, enabled), guard:
+        yield
+
+
+@cache
+def _has_bfloat16_lstm(device: torch.device) -> bool:
+    # Autocast gives cuDNN's recurrent layers float16, whatever was asked for, and their gradients
+    # would underflow without a scaler. oneDNN's LSTM raises an error on some processors.
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    try:
+        with torch.random.fork_rng(devices=[]), torch.autocast("cpu", torch.bfloat16):
+            torch.nn.LSTM(1, 1)(torch.zeros(1, 1, 1))
+    except RuntimeError:
+        return False
+    return True
+
+
+class _Float32Recurrence(TorchFunctionMode):
+    """It intercepts torch's functions, and so reaches the layers of every plugin."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func not in (torch.lstm, torch.gru, torch.rnn_tanh, torch.rnn_relu):
+            return func(*args, **(kwargs or {}))
+        with torch.autocast(args[0].device.type, enabled=False):
+            return func(*_in_float32(args), **(kwargs or {}))
+
+
+def _in_float32(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return [_in_float32(item) for item in value]
+    return value.float() if torch.is_tensor(value) and value.is_floating_point() else value
 
 
 @contextmanager

@@ -33,7 +33,8 @@ def read_tensors(file: Path) -> tuple[dict[str, Tensor], Any]:
         with safetensors.safe_open(file, "pt") as stored:
             header = json.loads(stored.metadata()["spg"])
             check_format(header["format"], header["spg"], file)
-            tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+            # Copies, because a view keeps the file mapped, and Windows then cannot replace it.
+            tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
         if header["checksum"] != _checksum(tensors, header["record"]):
             raise ValueError("its checksum does not match")
     except (safetensors.SafetensorError, ValueError, TypeError, KeyError) as error:
