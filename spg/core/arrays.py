@@ -1,6 +1,7 @@
 """Array types, and the decorator that compiles the rules of batched tasks."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,10 +18,12 @@ def compiled(function: Function) -> Function:
     """Compile a function with numba on its first call, and cache the result on disk."""
     import numba
 
-    try:
-        return numba.njit(cache=True)(function)
-    except RuntimeError:  # No folder can hold the cache, as in a read-only container.
-        return numba.njit(function)
+    from spg.core.kernel_cache import KernelCache
+
+    kernel = numba.njit(function)
+    with suppress(RuntimeError):  # No folder can hold the cache, as in a read-only container.
+        kernel._cache = KernelCache(function)  # What `cache=True` does, which takes no class.
+    return kernel
 
 
 def padded(rows: Sequence[Sequence[int] | Ints], fill: int = -1) -> Ints:
