@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 
 from spg.authoring import gold_checks, mdp_checks, model_checks, oracle_checks
-from spg.authoring.faults import Fault, Skip, blaming
+from spg.authoring.faults import Covered, Fault, Skip, blaming
 from spg.authoring.harness import Harness
 from spg.core.errors import SpgError
 from spg.core.example import Example
@@ -26,7 +26,7 @@ class Check(NamedTuple):
 
     name: str
     claim: str
-    run: Callable[[Harness], str]
+    run: Callable[[Harness], Covered]
     basic: bool = False
     needs_network: bool = False
 
@@ -118,6 +118,7 @@ def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
         Check("leak", "gold does not leak", gold_checks.gold_does_not_leak, True),
         Check("batching", "batching changes nothing", mdp_checks.batching_changes_nothing, True),
         Check("reward", "no output earns more than gold", gold_checks.reward_is_bounded),
+        Check("metric", "the key score is best for gold", gold_checks.metric_selects_gold),
         Check("static", "the oracle earns the top reward", oracle_checks.static_oracle_is_best),
         Check("dynamic", "free actions lead to gold", oracle_checks.dynamic_oracle_leads_to_gold),
         Check("exact", "costs match exhaustive search", exact),
@@ -144,7 +145,10 @@ def _result(one: Check, harnesses: dict[str, Harness]) -> Result:
         try:
             with blaming(None), torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(0)
-                covered[name] = one.run(harness)
+                number, cases = one.run(harness)
+            if not number:
+                raise Skip(f"there were no {cases}")
+            covered[name] = f"{number:,} {cases}"
         except Skip as reason:
             skipped[name] = str(reason)
         except Fault as fault:

@@ -1,13 +1,21 @@
-"""What a check raises: a fault, with the example that shows it, or a reason to skip."""
+"""A check's outcomes: what it covered, a fault with its example, or a reason to skip."""
 
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from spg.core.example import Example
 
 _FRAMEWORK = Path(__file__).parents[1]
+
+
+class Covered(NamedTuple):
+    """How many `cases` a check tested. With none, it has shown nothing."""
+
+    number: int
+    cases: str
 
 
 class Skip(Exception):

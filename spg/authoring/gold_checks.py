@@ -7,15 +7,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from spg.authoring.faults import Fault, Skip, blaming, shortened
+from spg.authoring.faults import Covered, Fault, Skip, blaming, shortened
 from spg.authoring.harness import Episode, Harness, difference, same_output
+from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Line, ReadOptions
+from spg.model.scoring import corpus_scores
 
 TOLERANCE = 1e-4
+_KEY = "set the metric's `key` to the name of the score that selects the best model"
 
 
-def reward_is_bounded(harness: Harness) -> str:
+def reward_is_bounded(harness: Harness) -> Covered:
     for walked in harness.random_episodes:
         episode = harness.replay(walked.example, walked.actions, judged=True)
         reward, best = episode.reward, harness.best_reward(walked.example)
@@ -27,10 +30,29 @@ def reward_is_bounded(harness: Harness) -> str:
                 episode.example,
                 episode.actions,
             )
-    return f"{len(harness.random_episodes):,} rollouts"
+    return Covered(len(harness.random_episodes), "rollouts")
 
 
-def files_read_back(harness: Harness) -> str:
+def metric_selects_gold(harness: Harness) -> Covered:
+    metric, episodes = harness.task.metric(), harness.random_episodes
+    if not hasattr(metric, "key"):
+        raise Fault(f"{type(metric).__name__} has no key", _KEY)
+    gold = corpus_scores(metric, (metric.count(e.example.gold, e.example) for e in episodes), "")
+    found = corpus_scores(metric, (metric.count(e.output, e.example) for e in episodes), "")
+    try:
+        lead = metric.merit(gold) - metric.merit(found)
+    except SpgError as error:
+        raise Fault(str(error), _KEY) from None
+    if not lead >= -TOLERANCE:
+        raise Fault(
+            f"{metric.key} is {gold[metric.key]:g} for gold, "
+            f"and {found[metric.key]:g} for random outputs",
+            "gold must score best; set `lower_is_better` for an error rate, and only then",
+        )
+    return Covered(len(episodes), "outputs")
+
+
+def files_read_back(harness: Harness) -> Covered:
     metric = harness.task.metric()
     for episode in harness.random_episodes:
         example = episode.example
@@ -44,10 +66,10 @@ def files_read_back(harness: Harness) -> str:
                     "make the format's `parse` undo its `write`, or spg score will be wrong",
                     example,
                 )
-    return f"{2 * len(harness.random_episodes):,} outputs"
+    return Covered(2 * len(harness.random_episodes), "outputs")
 
 
-def gold_does_not_leak(harness: Harness) -> str:
+def gold_does_not_leak(harness: Harness) -> Covered:
     """Change an example's gold to some other output. Nothing that the policy sees may change."""
     episodes = [e for e in harness.random_episodes if not same_output(e.output, e.example.gold)]
     if not episodes:
@@ -67,7 +89,7 @@ def gold_does_not_leak(harness: Harness) -> str:
                 episode.example,
                 episode.actions[:step],
             )
-    return f"{len(episodes):,} changes of gold"
+    return Covered(len(episodes), "changes of gold")
 
 
 def _refuse_gold_in_sentence(harness: Harness, episode: Episode) -> None:

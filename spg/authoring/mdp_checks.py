@@ -5,18 +5,18 @@ from itertools import islice, permutations
 
 import numpy as np
 
-from spg.authoring.faults import Fault, blaming
+from spg.authoring.faults import Covered, Fault, Skip, blaming
 from spg.authoring.harness import Episode, Harness, difference
 
 _STEPS_OF_A_FORK, _PAIRS_TRIED = 3, 200
 
 
-def no_dead_ends(harness: Harness) -> str:
+def no_dead_ends(harness: Harness) -> Covered:
     episodes = harness.random_episodes + harness.stubborn_episodes
     if stuck := [e for e in episodes if not e.finished and not e.views[-1].legal]:
         episode = min(stuck, key=_size)
         raise dead_end(episode)
-    return f"{sum(len(episode.views) for episode in episodes):,} states"
+    return Covered(sum(len(episode.actions) for episode in episodes), "unfinished states")
 
 
 def dead_end(episode: Episode) -> Fault:
@@ -28,7 +28,7 @@ def dead_end(episode: Episode) -> Fault:
     )
 
 
-def rollouts_end(harness: Harness) -> str:
+def rollouts_end(harness: Harness) -> Covered:
     episodes = harness.random_episodes + harness.stubborn_episodes
     if endless := [episode for episode in episodes if not episode.finished]:
         episode = min(endless, key=_size)
@@ -39,10 +39,10 @@ def rollouts_end(harness: Harness) -> str:
             episode.example,
             episode.actions,
         )
-    return f"{len(episodes):,} rollouts"
+    return Covered(len(episodes), "rollouts")
 
 
-def replay_is_exact(harness: Harness) -> str:
+def replay_is_exact(harness: Harness) -> Covered:
     for episode in harness.random_episodes:
         if found := difference(episode, harness.replay(episode.example, episode.actions)):
             step, what = found
@@ -53,10 +53,10 @@ def replay_is_exact(harness: Harness) -> str:
                 episode.example,
                 episode.actions[:step],
             )
-    return f"{len(harness.random_episodes):,} rollouts"
+    return Covered(len(harness.random_episodes), "rollouts")
 
 
-def forks_are_independent(harness: Harness) -> str:
+def forks_are_independent(harness: Harness) -> Covered:
     rng = np.random.default_rng(0)
     for episode in harness.random_episodes:
         if found := difference(episode, _replay_with_forks(harness, episode, rng)):
@@ -68,7 +68,9 @@ def forks_are_independent(harness: Harness) -> str:
                 episode.example,
                 episode.actions[:step],
             )
-    return f"{sum(len(episode.actions) for episode in harness.random_episodes):,} states forked"
+    return Covered(
+        sum(len(episode.actions) for episode in harness.random_episodes), "states forked"
+    )
 
 
 def _replay_with_forks(harness: Harness, episode: Episode, rng: np.random.Generator) -> Episode:
@@ -96,14 +98,16 @@ def _replay_with_forks(harness: Harness, episode: Episode, rng: np.random.Genera
     return again
 
 
-def batching_changes_nothing(harness: Harness) -> str:
+def batching_changes_nothing(harness: Harness) -> Covered:
     one_each = {id(episode.example): episode for episode in harness.random_episodes}.values()
     alone = [harness.replay(episode.example, episode.actions, judged=True) for episode in one_each]
+    if len(alone) < 2:
+        raise Skip("a batch needs two examples")
     if fault := _batch_fault(harness, alone) or _batch_fault(harness, alone[::-1]):
         pairs = sorted(permutations(alone, 2), key=lambda pair: sum(_size(e)[0] for e in pair))
         smaller = (_batch_fault(harness, pair) for pair in islice(pairs, _PAIRS_TRIED))
         raise next(filter(None, smaller), fault)
-    return f"{len(alone)} examples"
+    return Covered(len(alone), "examples")
 
 
 def _batch_fault(harness: Harness, alone: Sequence[Episode]) -> Fault | None:

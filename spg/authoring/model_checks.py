@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 import torch
 
-from spg.authoring.faults import Fault, blaming, shortened
+from spg.authoring.faults import Covered, Fault, blaming, shortened
 from spg.authoring.harness import Episode, Harness
 from spg.core.arrays import Floats
 from spg.core.example import Example, Sentence
@@ -29,7 +29,7 @@ _TOLERANCE = 1e-3
 _RELOAD = "import sys; from spg.authoring.model_checks import reload; reload(*sys.argv[1:])"
 
 
-def policy_is_consistent(harness: Harness, config: Config) -> str:
+def policy_is_consistent(harness: Harness, config: Config) -> Covered:
     model = _random_model(harness, config)
     episodes = list({id(e.example): e for e in harness.random_episodes}.values())
     batched, _ = _log_probs(model, episodes)
@@ -51,10 +51,10 @@ def policy_is_consistent(harness: Harness, config: Config) -> str:
                 "draw every dropout mask in `encode`, and keep what `score` remembers in `memory`",
                 episode.example,
             )
-    return f"{len(episodes)} examples"
+    return Covered(sum(len(scores) > 0 for scores in batched), "examples with a choice")
 
 
-def saved_model_predicts_the_same(harness: Harness, config: Config, elsewhere: bool) -> str:
+def saved_model_predicts_the_same(harness: Harness, config: Config, elsewhere: bool) -> Covered:
     """With `elsewhere`, a new process loads the model, and orders its sets differently."""
     model = _random_model(harness, config)
     sentences = [example.sentence for example in harness.examples]
@@ -77,7 +77,9 @@ def saved_model_predicts_the_same(harness: Harness, config: Config, elsewhere: b
                 "something, and make every tensor of the policy a parameter or a buffer",
                 example,
             )
-    return f"{len(sentences)} examples, loaded in {'a new' if elsewhere else 'this'} process"
+    return Covered(
+        len(sentences), f"examples, loaded in {'a new' if elsewhere else 'this'} process"
+    )
 
 
 def reload(folder: str, threads: str, plugin: str) -> None:

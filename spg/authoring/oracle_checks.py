@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spg.authoring.faults import Fault, Skip, blaming, shortened
+from spg.authoring.faults import Covered, Fault, Skip, blaming, shortened
 from spg.authoring.gold_checks import TOLERANCE
 from spg.authoring.harness import Episode, Harness, View, spread
 from spg.authoring.search import Level, last_mismatch, search
@@ -23,7 +23,7 @@ _EXACTNESS = (
 )
 
 
-def oracle_is_as_declared(harness: Harness) -> str:
+def oracle_is_as_declared(harness: Harness) -> Covered:
     declared, oracle = harness.task.oracle_kind, harness.oracle
     has = OracleKind.NONE if oracle is None else OracleKind.STATIC
     if isinstance(oracle, DynamicOracle):
@@ -33,10 +33,10 @@ def oracle_is_as_declared(harness: Harness) -> str:
             f"the task declares {declared}, but `oracle` returns {type(oracle).__name__}",
             "set `oracle_kind` to what the task has",
         )
-    return f"{len(harness.corpus):,} examples"
+    return Covered(len(harness.corpus), "examples")
 
 
-def static_oracle_is_best(harness: Harness) -> str:
+def static_oracle_is_best(harness: Harness) -> Covered:
     if harness.oracle is None:
         raise Skip("the task has no oracle")
     examples = [*harness.corpus[:_GOLD_PATHS], *spread(harness.corpus[_GOLD_PATHS:], _GOLD_PATHS)]
@@ -59,7 +59,7 @@ def static_oracle_is_best(harness: Harness) -> str:
     if unreachable == len(examples):
         raise Skip("the oracle's paths are legal, but it calls every gold output unreachable")
     note = f" and {unreachable:,} legal paths to unreachable gold" if unreachable else ""
-    return f"{len(examples) - unreachable:,} gold paths{note}"
+    return Covered(len(examples) - unreachable, f"gold paths{note}")
 
 
 def _broken_path(episode: Episode, path: Sequence[int]) -> Fault:
@@ -83,7 +83,7 @@ def _require_top_reward(harness: Harness, episode: Episode, route: str, fix: str
         raise Fault(problem, fix, example, episode.actions)
 
 
-def dynamic_oracle_leads_to_gold(harness: Harness) -> str:
+def dynamic_oracle_leads_to_gold(harness: Harness) -> Covered:
     if harness.dynamic_oracle is None:
         raise Skip("the task has no dynamic oracle")
     for walked in harness.random_episodes:
@@ -102,17 +102,18 @@ def dynamic_oracle_leads_to_gold(harness: Harness) -> str:
         return view.legal[rng.choice(np.flatnonzero(np.array(view.costs) <= min(view.costs)))]
 
     examples = _reachable(harness, harness.examples)
-    for example in examples:
+    episodes = [harness.walk(example, any_cheapest, judged=True) for example in examples]
+    for episode in episodes:
         _require_top_reward(
             harness,
-            harness.walk(example, any_cheapest, judged=True),
+            episode,
             "following the cheapest actions",
             "give a positive cost to every action that puts gold out of reach",
         )
-    return f"{len(examples)} examples"
+    return Covered(sum(bool(episode.actions) for episode in episodes), "rollouts")
 
 
-def exact_oracle_matches_search(harness: Harness, budget: int) -> str:
+def exact_oracle_matches_search(harness: Harness, budget: int) -> Covered:
     """Search whole examples while the budget allows, and the last steps of a few longer ones."""
     _require_exact(harness)
     examples = _reachable(harness, harness.examples)
@@ -135,7 +136,7 @@ def exact_oracle_matches_search(harness: Harness, budget: int) -> str:
             f", {len(examples) - whole} left out as over the budget of {budget:,} states "
             f"but for the last steps of {len(rest)}"
         )
-    return f"{states:,} costs: {covered}"
+    return Covered(states, f"costs: {covered}")
 
 
 def _search_endgame(harness: Harness, example: Example, actions: list[int], budget: int) -> int:
@@ -158,11 +159,11 @@ def _compare(harness: Harness, example: Example, prefix: list[int], levels: list
     return sum(len(level.rows) for level in levels)
 
 
-def costs_add_up(harness: Harness) -> str:
+def costs_add_up(harness: Harness) -> Covered:
     """This follows from exactness, and can be tested on sentences that are too long to search."""
     oracle = _require_exact(harness)
     reachable = set(map(id, _reachable(harness, harness.examples)))
-    episodes = [e for e in harness.random_episodes if id(e.example) in reachable]
+    episodes = [e for e in harness.random_episodes if e.actions and id(e.example) in reachable]
     for walked in episodes:
         example, actions = walked.example, walked.actions
         views = harness.replay(example, actions, judged=True).views
@@ -173,7 +174,7 @@ def costs_add_up(harness: Harness) -> str:
         if abs(total - loss) > TOLERANCE * len(actions):
             problem = f"these actions' costs add up to {total:g}, but the output's loss is {loss:g}"
             raise Fault(problem, _EXACTNESS, example, actions)
-    return f"{len(episodes):,} rollouts"
+    return Covered(len(episodes), "rollouts")
 
 
 def _require_exact(harness: Harness) -> DynamicOracle:

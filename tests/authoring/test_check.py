@@ -9,9 +9,9 @@ import attrs
 import numpy as np
 import pytest
 import torch
-from kit.toy import Lengths
 
 import spg
+from authoring.toy import Lengths
 from spg.authoring.checking import run_checks
 from spg.plain.jsonl import JsonLines
 from spg.plain.mdp import PlainMDP
@@ -122,6 +122,22 @@ class RewardIsALoss(Lengths):
         return action != gold[len(state)]
 
 
+class Errors(spg.Metric):
+    def count(self, output, example):
+        return [sum(tag != true for tag, true in zip(output, example.gold, strict=True))]
+
+    def scores(self, totals):
+        return {"errors": float(totals[0])}
+
+
+def measured_by(**attributes):
+    class Measured(Lengths):
+        def metric(self):
+            return type("Errors", (Errors,), attributes)()
+
+    return Measured
+
+
 class WrongPath(Lengths):
     def gold_actions(self, sentence, gold):
         return [gold[0]] * len(gold)
@@ -206,6 +222,9 @@ class Crashes(Lengths):
         (OracleLeavesGoldBehind, "leak", 1, "stores gold"),
         (UsesPaddedLength, "batching", 1, "the observation is [2], not [1]"),
         (RewardIsALoss, "reward", 1, "earns 1, and gold 0"),
+        (measured_by(), "metric", None, "Errors has no key"),
+        (measured_by(key="f1"), "metric", None, "key is 'f1', but its scores are errors"),
+        (measured_by(key="errors"), "metric", None, "errors is 0 for gold"),
         (WrongPath, "static", 2, "earns 1 of 2"),
         (ShortPath, "static", 1, "oracle's path"),
         (IllegalGoldAction, "static", 0, "whole legal rollout"),
@@ -235,6 +254,45 @@ def test_a_failure_raises_and_spares_the_checks_that_depend_on_it():
     assert str(failure.value).count("FAILED") == 1
 
 
+def test_an_error_rate_passes_once_it_says_that_lower_is_better():
+    results = run_checks(measured_by(key="errors", lower_is_better=True))
+    assert next(r for r in results if r.name == "metric").status == "ok"
+
+
+class OneExample(Lengths):
+    def examples(self):
+        return [(["of", "heron"], ["short", "long"])]
+
+
+class NoChoice(Lengths):
+    def legal(self, sentence, state):
+        return ["long" if len(sentence.words[len(state)]) > 2 else "short"]
+
+
+class NoSteps(Lengths):
+    def inventory(self, examples):
+        return Lengths().inventory(Lengths().sample())
+
+    def finished(self, sentence, state):
+        return True
+
+    def examples(self):
+        return [(["of"], []), (["a", "heron"], [])]
+
+
+@pytest.mark.parametrize(
+    ("task", "empty"),
+    [
+        (OneExample, "batching"),
+        (NoChoice, "leak policy"),
+        (NoSteps, "legal forks leak dynamic exact loss policy"),
+    ],
+)
+def test_a_check_with_nothing_to_test_is_not_ok(task, empty):
+    statuses = spg.check(task, **SMALL_BILSTM)
+    assert [check for check, status in statuses.items() if status != "ok"] == empty.split()
+
+
 def test_search_says_what_the_budget_left_out():
     def searched(budget):
         return next(r for r in run_checks(Lengths, budget=budget) if r.name == "exact")
@@ -260,7 +318,7 @@ def test_a_file_is_reloaded_in_a_new_process_where_sets_have_another_order(cli, 
     assert status == 1
     assert "FAILED  saved" in out
     assert "once it is saved and loaded" in out
-    assert out.endswith("14 ok, 1 failed\n")
+    assert out.endswith("15 ok, 1 failed\n")
 
 
 def test_the_command_checks_a_named_task_on_the_given_data(cli, treebank):
