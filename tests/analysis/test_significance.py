@@ -25,6 +25,46 @@ def test_the_bootstrap_agrees_with_all_resamples_of_a_tiny_corpus():
     assert result["interval"] == pytest.approx(np.percentile(gains, [2.5, 97.5]), abs=3)
 
 
+class Mean(spg.Metric):
+    key = "mean"
+
+    def count(self, output, example):
+        return output, 1
+
+    def scores(self, totals):
+        return {"mean": totals[0] / totals[1]}
+
+
+def rejections(seeds, seed_deviation, gain=0.0, trials=200):
+    """How often p < 0.05. Each method has its luck in sentences, in seeds, and in their pairs."""
+    rng, found = np.random.default_rng(0), 0
+    for trial in range(trials):
+        values = rng.normal(size=(2, 1, 50)) + rng.normal(size=(2, seeds, 50))
+        values += seed_deviation * rng.normal(size=(2, seeds, 1))
+        values[1] += gain
+        a, b = np.stack([values, np.ones_like(values)], axis=-1)
+        found += paired_bootstrap(Mean(), a, b, resamples=99, seed=trial)["p_value"] <= 0.05
+    return found / trials
+
+
+@pytest.mark.parametrize(("seeds", "seed_deviation"), [(2, 0.5), (3, 0), (3, 3)])
+def test_equal_methods_are_rarely_found_to_differ(seeds, seed_deviation):
+    assert rejections(seeds, seed_deviation) <= 0.08  # 5%, and two standard errors.
+
+
+def test_one_seed_is_fooled_by_its_luck_and_several_find_a_true_gain():
+    assert rejections(1, 0.5, trials=50) > 0.25
+    assert rejections(5, 0.5, gain=2, trials=50) > 0.9
+
+
+def test_seeds_alone_give_the_paired_t_test():
+    """With two degrees of freedom, p is 1 - t / sqrt(2 + t^2)."""
+    a, b = (np.array([[[value, 1]] for value in side], float) for side in ([1, 5, 3], [2, 7, 6]))
+    t = 2 / (1 / np.sqrt(3))
+    p_value = paired_bootstrap(Mean(), a, b)["p_value"]
+    assert p_value == pytest.approx(1 - t / np.sqrt(2 + t**2), abs=0.01)
+
+
 def test_comparing_files(cli, parser, treebank, tmp_path):
     gold, guess = treebank / "toy-ud-train.conllu", tmp_path / "guess.conllu"
     spg.load(parser).predict_file(gold, guess)

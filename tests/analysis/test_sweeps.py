@@ -9,10 +9,14 @@ import sys
 import time
 from xml.etree import ElementTree
 
+import attrs
 import pytest
 from markdown_it import MarkdownIt
 
 import spg
+from spg.analysis.sweeps.grid import read_grid
+from spg.analysis.sweeps.report import markdown
+from spg.trainers.supervised import Supervised
 from support import SMALL_FLAT, history, refusal, weights
 
 TABLES = """
@@ -57,6 +61,13 @@ def test_a_sweep_shares_pretraining_reports_and_skips_what_is_finished(cli, grid
     assert (las["mean"], las["deviation"]) == (statistics.fmean(scores), statistics.stdev(scores))
     best = max(line["dev"]["las"] for line in history(out / "standard/pretrained/seed-1"))
     assert history(runs[0])[0]["dev"]["las"] == best
+    predicted = [run / "predicted-test.conllu" for run in runs]
+    assert [
+        spg.score("dep.swap", treebank / "toy-ud-dev.conllu", p)["las"] for p in predicted
+    ] == scores
+    gain = las["mean"] - rows["standard", "further"]["scores"]["test"]["las"]["mean"]
+    tested = rows["standard", "oracle"]["against_control"]["test"]
+    assert (tested["delta"], tested["seeds"]) == (pytest.approx(gain), 2)
     assert "analysis" in rows["standard", "oracle"] and "analysis" not in rows["swap", "further"]
     assert f"{las['mean']:.2f} ± {las['deviation']:.2f}" in (out / "grid.md").read_text("utf-8")
     assert ElementTree.parse(out / "grid-standard.svg").getroot().tag.endswith("svg")
@@ -78,17 +89,16 @@ def test_jobs_side_by_side_give_the_same_models(grid):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
-@pytest.mark.parametrize("target", ["kill", "killpg"])
-def test_sigterm_leaves_no_worker_and_no_partial_file(single, target):
-    arguments = "sweep", single, "--jobs", "2", "--epochs", "100000"
+def test_sigterm_leaves_no_worker_and_no_partial_file(single):
+    script = "import spg, sys; spg.sweep(sys.argv[1], jobs=2, epochs=100_000)"
     runs = [single.parent / f"out/dep.swap/supervised/seed-{seed}" for seed in (1, 2)]
-    sweep = subprocess.Popen([sys.executable, "-m", "spg", *arguments], start_new_session=True)
+    sweep = subprocess.Popen([sys.executable, "-c", script, single], start_new_session=True)
     try:
         while not all((run / "model.safetensors").exists() for run in runs):
             assert sweep.poll() is None
             time.sleep(0.05)
-        getattr(os, target)(sweep.pid, signal.SIGTERM)
-        assert sweep.wait(60) == 130
+        sweep.terminate()
+        assert sweep.wait(60) == -signal.SIGINT  # As after a KeyboardInterrupt.
         with pytest.raises(ProcessLookupError):
             os.killpg(sweep.pid, 0)
     except BaseException:
@@ -161,6 +171,37 @@ def test_where_lower_is_better_the_lowest_epoch_is_shown_and_a_fall_is_a_gain(
     assert idle["against_control"]["test"]["better"] == "b"
 
 
+def test_a_row_whose_model_is_its_start_is_marked(grid):
+    tables = 'task = "dep.swap"\n[methods.learns]\nseed = 1\n[methods.idle]\nlearning_rate = 0\n'
+    grid.write_text(grid.read_text().replace(TABLES, tables))
+    results, out = spg.sweep(grid, epochs=3), grid.parent / "out"
+    assert [row["kept_start"] for row in results["rows"]] == [[], [], [1, 2]]
+    start, idle, learns = (out / f"dep.swap/{m}/seed-1" for m in ("pretrained", "idle", "learns"))
+    assert weights(idle) == weights(start) != weights(learns)
+    table = (out / "grid.md").read_text("utf-8")
+    assert "| idle † " in table and table.count("†") == 2
+    assert ", one seed) |" in table and "test sentences only" in table
+    assert "idle \\dag{} & 2 & " in (out / "grid.tex").read_text("utf-8")
+
+    results["rows"][-1]["kept_start"].pop()
+    assert "| idle † (1 of 2 seeds) " in markdown(results)
+
+
+def test_a_plugins_settings_are_qualified_where_the_sweep_has_their_names(grid, monkeypatch):
+    @attrs.frozen
+    class Options:
+        beam: int = spg.setting(1, "")
+        seed: int = spg.setting(0, "")
+
+    monkeypatch.setattr(Supervised, "Options", Options)
+    tables = 'task = "dep.swap"\nbeam = [2]\n"algo.beam" = [3, 4]\n"algo.seed" = 9\n'
+    grid.write_text(grid.read_text().replace(TABLES, tables))
+    jobs = read_grid(grid, {"run.seed": 5}).jobs
+    assert [job.config.trainer.options for job in jobs] == [Options(), Options(3, 9), Options(4, 9)]
+    assert all((job.config.run.seed, job.tests[0].beam) == (5, 2) for job in jobs)
+    assert not any(job.is_trained() for job in jobs)
+
+
 def test_names_stay_text(single):
     name = "_a_ *b* $c$ <i>|&amp; [d](e) 100% #1 {f} ~^\\"
     single.write_text(single.read_text() + f"[methods.{json.dumps(name)}]\n")
@@ -168,6 +209,9 @@ def test_names_stay_text(single):
     out = single.parent / "out"
     tokens = MarkdownIt().enable("table").parse((out / "grid.md").read_text("utf-8"))
     assert [("text", name)] in [[(c.type, c.content) for c in t.children or []] for t in tokens]
+    latex = r"\_a\_ {*}b{*} \$c\$ \textless{}i\textgreater{}\textbar{}\&amp; {[}d](e) 100\% \#1 "
+    latex += r"\{f\} \textasciitilde{}\textasciicircum{}\textbackslash{}"
+    assert f"\\midrule\n{latex} & 1 & " in (out / "grid.tex").read_text("utf-8")
     assert name in ElementTree.parse(out / "grid-dep.swap.svg").getroot().itertext()
 
 

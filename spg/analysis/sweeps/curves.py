@@ -8,6 +8,7 @@ from typing import Any
 from spg.analysis.sweeps.grid import PRETRAINED
 from spg.console import inert
 
+_COLOURS = "seaborn-v0_8-colorblind"
 # Text stays text, and the same results give the same bytes.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "spg", "text.parse_math": False}
 
@@ -20,13 +21,13 @@ def curves_svg(title: str, curves: Mapping[str, Mapping[str, Any]]) -> str:
     # Methods start where pretraining ends, and its steep climb would flatten their curves.
     curves = {name: curve for name, curve in curves.items() if name != PRETRAINED} or curves
     score = ", ".join(dict.fromkeys(curve["score"] for curve in curves.values()))
-    with style.context(["default", "tableau-colorblind10", _STYLE]), warnings.catch_warnings():
+    with style.context(["default", _COLOURS, _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The viewer's fonts draw the text.
         figure, svg = Figure(figsize=(9, 3.5)), io.StringIO()
         figure.suptitle(inert(f"{title}: dev {score}, mean over seeds"))
         by_epoch, by_second = figure.subplots(1, 2, sharey=True)
         for number, curve in enumerate(curves.values()):
-            line = (".-", ".--", ".:")[number // 10 % 3]  # There are ten colours.
+            line = (".-", ".--", ".:")[number // 6 % 3]  # There are six colours.
             by_epoch.plot(curve["epochs"], curve["dev"], line)
             by_second.plot(curve["cpu_seconds"], curve["dev"], line)
         by_epoch.set_xlabel("epochs")

@@ -24,6 +24,8 @@ from spg.settings.run import RunOptions
 PRETRAINED = "pretrained"
 
 _CORPUS = ("data", "train", "dev")
+_OF_SWEEP = ("seed", *fields_of(Test))
+"""A plugin's setting of such a name must be qualified."""
 _NOT_AXES = ("seed", "beam")
 _OF_METHODS = ("algo", "epochs", "learning_rate", "teacher", "text")
 _OF_PRETRAINING = {f"pretrain_{key}": key for key in ("epochs", "learning_rate", "batch_words")}
@@ -110,7 +112,8 @@ def _cell(
         registry().add_file(_expanded(settings["plugin"]))
     task_class = find_task(settings["task"])
     trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
-    values = assigned(settings, {"task": task_class.Options, "algo": trainer.Options}, strict=False)
+    others = {key: value for key, value in settings.items() if key not in _OF_SWEEP}
+    values = assigned(others, {"task": task_class.Options, "algo": trainer.Options}, strict=False)
     has, needs = task_class.oracle_kind, trainer(build(trainer.Options, values["algo"])).needs()
     if needs > has:
         raise _Refused(f"{trainer.name} needs {needs}, but the task has {has}")
@@ -197,7 +200,7 @@ def _is_of_methods(key: str) -> bool:
     trainers = registry().usable("algorithm").values()
     if key.startswith("algo.") or key.removeprefix("run.") in _OF_METHODS:
         return True
-    return any(key in fields_of(trainer.Options) for trainer in trainers)
+    return key not in _OF_SWEEP and any(key in fields_of(one.Options) for one in trainers)
 
 
 def _tables(top: Table, key: str) -> dict[str, Table]:

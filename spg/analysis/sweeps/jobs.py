@@ -13,7 +13,6 @@ from spg.analysis.sweeps.testing import Test
 from spg.core.errors import SpgError
 from spg.data.files import atomic_write
 from spg.model.hardware import set_threads
-from spg.model.storage import load
 from spg.settings.config import Config, resolve
 from spg.settings.files import CONFIG_FILE
 from spg.training.train import train
@@ -70,7 +69,7 @@ class Job:
             cleanup.callback(torch.set_num_threads, torch.get_num_threads())
             set_threads(self.config.run.threads)
             for test in (test for test in self.tests if test not in done):
-                result = test.run(load(self.folder, device=self.config.run.device), self.config)
+                result = test.run(self.folder, self.config)
                 result["digest"] = test.digest(self.folder, self.config)
                 record.setdefault("results", {})[str(test)] = result
                 self._save(record)

@@ -43,6 +43,11 @@ def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
         "task": first.task,
         "method": first.method,
         "seeds": list(own),
+        "kept_start": [
+            seed
+            for seed, line, history in zip(own, kept, histories, strict=True)
+            if line is history[0] and line["epoch"] == 0
+        ],
         "lower_is_better": metric.lower_is_better,
         "scores": {
             "dev": _spreads([percentages(line["dev"]) for line in kept]),
@@ -66,7 +71,7 @@ def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
         else:
             row["scores"][test.title] = _spreads([percentages(r["scores"]) for r in found])
             if shared:
-                a, b = (np.sum([result["counts"] for result in side], 0) for side in sides)
+                a, b = (np.array([result["counts"] for result in side]) for side in sides)
                 row["against_control"][test.title] = paired_bootstrap(metric, a, b)
     return row
 

@@ -11,10 +11,10 @@ from attrs import frozen
 from spg.analysis.analyzing import analyze
 from spg.core.errors import SpgError
 from spg.core.settings import setting
-from spg.model.model import Model
+from spg.data.files import atomic_write
 from spg.model.scoring import corpus_scores, reported_examples
 from spg.model.spec import SPEC_FILE
-from spg.model.storage import WEIGHTS_FILE
+from spg.model.storage import WEIGHTS_FILE, load
 from spg.settings.config import Config
 
 
@@ -48,22 +48,31 @@ class Test:
             return "analysis"
         return "test" if self.beam == 1 else f"beam {self.beam} test"
 
-    def run(self, model: Model, config: Config) -> dict[str, Any]:
+    def run(self, folder: Path, config: Config) -> dict[str, Any]:
+        model = load(folder, device=config.run.device)
         if self.analyze:
             reading = attrs.asdict(config.read)
             return analyze(model, self.test, **{f"read.{k}": v for k, v in reading.items()})
-        metric = model.task.metric()
-        examples = reported_examples(self.test, model.task.format(), config.read)
-        found = model.counts(islice(examples, self.test_limit), metric, self.beam)
-        counts = [list(map(float, count)) for count in found]
+        metric, file_format, counts = model.task.metric(), model.task.format(), []
+        examples = islice(reported_examples(self.test, file_format, config.read), self.test_limit)
+        with atomic_write(self._predictions(folder, config)) as stream:
+            for example, output in model.annotate(examples, self.beam):
+                counts.append(list(map(float, metric.count(output, example))))
+                stream.write(file_format.write(example, output).encode())
         return {"scores": corpus_scores(metric, counts, self.test), "counts": counts}
 
     def digest(self, folder: Path, config: Config) -> str:
-        """Of the files that the result rests on. Settings are in its name, or may not change."""
+        """Of the files that go with the result. Settings are in its name, or may not change."""
         files = [folder / SPEC_FILE, folder / WEIGHTS_FILE, Path(config.run.plugin or "")]
         files += [Path(self.test), *sorted(Path(self.test).rglob("*"))]
+        files += [] if self.analyze else [self._predictions(folder, config)]
         digest = hashlib.sha256()
         for file in filter(Path.is_file, files):
             with file.open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
         return digest.hexdigest()
+
+    def _predictions(self, folder: Path, config: Config) -> Path:
+        limit = f"-first-{self.test_limit}" if self.test_limit else ""
+        suffix, *_ = *config.task.format().suffixes, ".txt"
+        return folder / f"predicted-{self.title.replace(' ', '-')}{limit}{suffix}"
