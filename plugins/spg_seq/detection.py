@@ -21,8 +21,8 @@ from spg_seq.schemes import OUTSIDE, Spelling, decode, detect, is_tag, is_typed
 log = logging.getLogger("spg")
 
 LAST = -1
-TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|[BIESLUM]-[^,;"]+)"?(?:[,;]|$)')
 
+_TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|[BIESLUM]-[^,;"]+)"?(?:[,;]|$)')
 _CHUNKS = {"B-NP", "I-NP", "S-NP", "U-NP", "B-VP", "I-VP", "B-NC", "I-NC"}
 _PLACEHOLDERS = {"_", "-", "0", "-X-"}
 _WORD_NAME = re.compile(r"(word|token|form|text)s?", re.IGNORECASE)
@@ -43,7 +43,7 @@ def has_columns(head: Sequence[str]) -> bool:
         return True
     texts = word_lines(head)
     rows = [text.split() for text in texts]
-    if _most("\t" in text.strip() or bool(TAG_AFTER_MARK.search(text)) for text in texts):
+    if _most("\t" in text.strip() or bool(_TAG_AFTER_MARK.search(text)) for text in texts):
         return True
     if len(widths := set(map(len, rows))) <= 1:
         words, *others = list(zip(*rows, strict=True)) or [()]
@@ -81,6 +81,7 @@ def find_layout(
     width = mode(map(len, [row for row in rows if "O" in row] or rows))  # A type may have spaces.
     if options.separator == "spaces":  # A stray space shifts the cells of its line.
         rows = [[] if any(map(is_tag, row[width:])) else row for row in rows]
+    rows = [row if len(row) == width or any(map(is_tag, row)) else [] for row in rows]  # Titles.
     columns = [[cell_at(row, column) for row in rows] for column in range(width)]
     if word is None and heading:
         word = next(c for c, name in enumerate(heading[-1]) if _WORD_NAME.fullmatch(name))
@@ -104,9 +105,7 @@ def find_layout(
         if named is not None:
             log.warning(f"{head.path}: its tags are in column {entity + 1}, of {width} columns")
     if entity is None or entity == word:
-        if word < width and _most(" " in cell for cell in columns[word]):
-            cause = "text and not one word stands beside the tab; keep one sentence a line, no tabs"
-            raise place.error(lines[0].number, cause)
+        _refuse_other_formats(place, columns[word] if word < width else [], options)
         return layout
     return _with_tags(layout, entity, head.lines)
 
@@ -185,8 +184,9 @@ def _tags(column: Column) -> list[str]:
 def _numbers(column: Column) -> list[int]:
     """The number in each cell, such as the 7 of "s7". An empty cell repeats the one above."""
     found = {cell: int(m[0]) for cell in set(column) if (m := _LAST_NUMBER.search(cell[-9:]))}
-    cells: Iterable[str] = accumulate(column, lambda above, cell: cell or above)
-    return [found.get(cell, -1) for cell in cells]
+    top = next(filter(None, column), "")
+    cells = accumulate(column, lambda above, cell: cell or above, initial=top)
+    return [found.get(cell, -1) for cell in cells][1:]
 
 
 def _word_column(place: Block, columns: Sequence[Column], free: Sequence[int]) -> int:
@@ -223,6 +223,19 @@ def _with_ids(layout: Layout, index: int, column: Column, starts: Sequence[int])
         plain = _most(number(cell) is not None for cell in column)
         return evolve(layout, word_ids=index, first_id=first) if plain else layout
     return layout
+
+
+def _refuse_other_formats(place: Block, words: Column, options: ReadOptions) -> None:
+    """A file in which no tags were found may not have been split rightly."""
+    marks = [match[1] for _, text in place.lines if (match := _TAG_AFTER_MARK.search(text))]
+    if 2 * len(marks) >= len(place.lines):
+        name = "comma" if mode(marks) == "," else "semicolon"
+        if options.separator != name:
+            cause = f"if {name}s separate the columns, pass --separator {name}"
+            raise place.error(place.location.line, cause)
+    if _most(" " in word for word in words):
+        cause = "a tab sets whole sentences in a column; keep only the sentences, as with cut -f2"
+        raise place.error(place.location.line, cause)
 
 
 def _with_tags(layout: Layout, entity: int, head: Sequence[Line]) -> Layout:

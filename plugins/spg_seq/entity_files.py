@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from spg import MAX_WORDS, Block, Example, Format, Line, ReadOptions, Sentence, SpgError
 from spg.data import join_columns
-from spg_seq.detection import TAG_AFTER_MARK, find_layout, has_columns
+from spg_seq.detection import find_layout, has_columns
 from spg_seq.layout import NEW_SENTENCE, Kind, Layout, cell_at
 from spg_seq.schemes import Entity, Scheme, decode, encode, is_nested
 
@@ -140,10 +140,6 @@ def _sentences(lines: Iterable[Line], layout: Layout) -> Iterator[list[tuple[Lin
 
 
 def _fault(text: str, cells: list[str], position: int, layout: Layout, gold: bool) -> str | None:
-    if layout.entity is None and (mark := TAG_AFTER_MARK.search(text)) and "\t" not in text:
-        name = "comma" if mark[1] == "," else "semicolon"
-        if layout.options.separator != name:
-            return f"if {name}s separate the columns, pass --separator {name}"
     if layout.word >= layout.width:
         return f"--word-column is {layout.word + 1}, but there are {layout.width} columns"
     if len(cells) != layout.width and not _only_notes_differ(cells, layout):

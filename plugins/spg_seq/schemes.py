@@ -59,7 +59,7 @@ def is_tag(text: str) -> bool:
 
 
 def is_typed(text: str) -> bool:
-    return text[1:2] == "-" and text[0] in "BIESLUM" and len(text) > 2
+    return text[1:2] == "-" and text[0] in "BIESLUM" and is_tag(text)
 
 
 def is_nested(text: str) -> bool:

@@ -70,7 +70,13 @@ def written(examples, **settings):
 def model(tmp_path_factory):
     """Its stored --word-column is 2."""
     out = tmp_path_factory.mktemp("model") / "run"
-    spg.train("seq.ner", train=WILD / "sentence-id.tsv", word_column=2, out=out, **SMALL_FLAT)
+    spg.train(
+        "seq.ner",
+        train=WILD / "sentence-id.tsv",
+        word_column=2,
+        out=out,
+        **SMALL_FLAT | {"epochs": 1},
+    )
     return out
 
 
@@ -157,11 +163,14 @@ def test_bare_types_that_could_be_anything_are_named_by_a_flag(read, settings):
         (laid_out("{word} {tag}", lambda tag: tag.replace("-", "_")), "1: .* found 'B_PER'"),
         (laid_out("{word} {tag}", lambda tag: tag[::-1]), "1: .* found 'REP-B'"),
         (laid_out("{n}\t{word}\t{tag}").replace("3\twon", "2\twon"), "3: expected ID 3"),
-        ("1\tOwls hoot .\n2\tRain fell .\n", "1: text and not one word"),
+        ("1\tOwls hoot .\n2\tRain fell .\n", "1: a tab sets whole sentences"),
+        ("word;tag\n" + laid_out("{word};{tag}"), "1: .*pass --separator semicolon"),
+        ("a\tO\n" * 3 + "c\tB-\x85\nd\te\n", "4: expected an entity tag"),
+        ("My corpus\n" + laid_out("{s}\t{word}\t{tag}"), "1: expected 3 columns"),
         ((WILD / "nested-pipe.tsv").read_text(), r"1: 'B-ORG\|B-LOC' .*nested; keep the outer"),
         ((WILD / "untagged.conll").read_text(), "2: no column holds entity tags"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_file_with_two_readings_or_none_is_refused(read, text, message):
     with pytest.raises(spg.InputError, match=f"data:{message}"):
