@@ -48,8 +48,8 @@ if TYPE_CHECKING:
     from spg.model.storage import load as load
     from spg.plain.task import PlainTask as PlainTask
     from spg.registry import catalogue as catalogue
-    from spg.trainers.base import Batch as Batch
     from spg.trainers.base import Trainer as Trainer
+    from spg.trainers.batch import Batch as Batch
     from spg.training.train import train as train
 
 __version__ = "0.1.0"
@@ -80,7 +80,8 @@ _EXPORTS = {
     "model.scoring": "score",
     "model.storage": "load",
     "training.train": "train",
-    "trainers.base": "Batch Trainer",
+    "trainers.base": "Trainer",
+    "trainers.batch": "Batch",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = list(_HOMES)

@@ -130,4 +130,11 @@ def _converter() -> Any:
         (str, (str, os.PathLike), os.fspath),
     ):
         converter.register_structure_hook(kind, _strict(kind, accepted, convert))  # type: ignore[arg-type]
+    converter.register_structure_hook_func(
+        lambda kind: get_origin(kind) is tuple and get_args(kind) == (str, ...),
+        lambda value, _: tuple(
+            converter.structure(item, str)
+            for item in (value if isinstance(value, list | tuple) else [value])
+        ),
+    )
     return converter

@@ -1,12 +1,14 @@
 """A parser so small that every trajectory can be listed."""
 
+import copy
+
 import numpy as np
 import torch
 
 from dependency_trees import build, example_of
 from spg import PolicyOptions, TokenVectors
 from spg.rollout import Walk
-from spg.trainers.base import Batch, Problem
+from spg.trainers.batch import Batch, Problem
 
 
 class TinyProblem:
@@ -15,16 +17,24 @@ class TinyProblem:
         task, self.mdp = build(name, self.examples)
         torch.manual_seed(0)
         self.policy = task.policy(self.mdp, 4, PolicyOptions(hidden=8, hidden_dropout=dropout))
+        self.start = copy.deepcopy(self.policy)
         self.vectors = 4 * torch.randn(max(map(len, shapes)) + 2, 4)
         reward, oracle = task.reward(self.mdp), task.oracle(self.mdp)
-        self.problem = Problem(self.examples, self.mdp, self.policy, reward, oracle)
+        self.problem = Problem(
+            self.examples, self.mdp, self.policy, reward, oracle, task.metric(), len(self.examples)
+        )
 
     def batch(self, ids=None, seed=0):
         ids = np.arange(len(self.examples)) if ids is None else np.array(ids)
         lengths = np.array([len(self.examples[number].sentence) for number in ids])
         index = np.minimum(np.arange(lengths.max() + 2), lengths[:, None] + 1)
-        encoding = self.policy.encode(TokenVectors(self.vectors, index, lengths))
-        return Batch(self.problem, ids, encoding, seed)
+        tokens, start = TokenVectors(self.vectors, index, lengths), self.start
+
+        def encode(policy=self.policy):
+            torch.manual_seed(seed)
+            return policy.encode(tokens)
+
+        return Batch(self.problem, ids, encode, seed, reference=lambda: (start, encode(start)))
 
     def paths(self, number=0):
         """Every legal action sequence, by depth-first search."""

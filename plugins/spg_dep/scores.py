@@ -1,11 +1,11 @@
 """Attachment scores, and the reward that counts correct labelled arcs."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from spg import Example, Floats, Metric, Reward, Sentence, padded
+from spg import Bools, Example, Floats, Ints, Metric, Reward, Sentence, padded
 from spg_dep.system import ANY, NONE, Configuration, TransitionSystem
 from spg_dep.tree import BLANK, DependencyTree
 
@@ -53,21 +53,40 @@ class CorrectArcs(Reward[Configuration]):
 
     def __init__(self, system: TransitionSystem, punctuation: bool, subtypes: bool) -> None:
         self.punctuation, self.subtypes = punctuation, subtypes
+        self._attaching_pops = system.root_on_stack
         names = [compared(label, subtypes) for label in system.labels]
         self._classes = {name: number for number, name in enumerate(names)}
         self._class_of_label = np.array([self._classes[name] for name in names])
         self._classes[BLANK] = ANY
 
     def __call__(self, state: Configuration, examples: Sequence[Example]) -> Floats:
-        heads = padded([example.gold.heads for example in examples])
-        classes = padded([self._gold_classes(example) for example in examples])
-        correct = state.head[:, 1:] == heads[state.example]
-        gold = classes[state.example]
-        correct &= (self._class_of_label[state.label[:, 1:]] == gold) | (gold == ANY)
-        return correct.sum(axis=1, dtype=float)
+        return self._correct(state, *self._targets(examples)).sum(axis=1, dtype=float)
+
+    def loss_so_far(self, examples: Sequence[Example]) -> Callable[[Configuration], Floats]:
+        heads, classes = self._targets(examples)
+        scored = padded([scored_words(e.sentence, self.punctuation) for e in examples], 0) > 0
+
+        def lost(state: Configuration) -> Floats:
+            attached = state.head[:, 1:] != NONE
+            wrong = attached & ~self._correct(state, heads, classes)
+            if self._attaching_pops:  # A word whose gold head has left the stack cannot get it.
+                above = np.take_along_axis(state.head, heads[state.example], axis=1)
+                wrong |= ~attached & (above != NONE)
+            return (wrong & scored[state.example]).sum(axis=1, dtype=float)
+
+        return lost
 
     def maximum(self, examples: Sequence[Example]) -> Floats:
         return np.array([sum(scored_words(e.sentence, self.punctuation)) for e in examples], float)
+
+    def _targets(self, examples: Sequence[Example]) -> tuple[Ints, Ints]:
+        heads = padded([example.gold.heads for example in examples])
+        return heads, padded([self._gold_classes(example) for example in examples])
+
+    def _correct(self, state: Configuration, heads: Ints, classes: Ints) -> Bools:
+        gold = classes[state.example]
+        labelled = (self._class_of_label[state.label[:, 1:]] == gold) | (gold == ANY)
+        return labelled & (state.head[:, 1:] == heads[state.example])
 
     def _gold_classes(self, example: Example) -> list[int]:
         words = zip(

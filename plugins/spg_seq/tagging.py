@@ -1,6 +1,6 @@
 """Tagging: its MDP, oracle, reward and metric."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -52,6 +52,10 @@ class CorrectTags(Reward[Labelling]):
     def __call__(self, state: Labelling, examples: Sequence[Example]) -> Floats:
         gold = self._tagger.numbered(examples)[state.example]
         return (state.labels == gold).sum(axis=1, dtype=float)
+
+    def loss_so_far(self, examples: Sequence[Example]) -> Callable[[Labelling], Floats]:
+        gold = self._tagger.numbered(examples)
+        return lambda state: state.position - (state.labels == gold[state.example]).sum(1, float)
 
     def maximum(self, examples: Sequence[Example]) -> Floats:
         return np.array([len(example.sentence) for example in examples], float)

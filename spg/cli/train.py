@@ -24,6 +24,7 @@ def run(argv: list[str]) -> None:
 def parse_settings(argv: list[str]) -> dict[str, Any]:
     """Reads `--key value`, `--key=value`, `--key` (true) and `--no-key` (false)."""
     settings: dict[str, Any] = {}
+    repeated: dict[str, list[str]] = {}
     words = argv[::-1]
     while words:
         word = words.pop()
@@ -31,12 +32,13 @@ def parse_settings(argv: list[str]) -> dict[str, Any]:
             raise SpgError(f"expected a flag, found {word!r}; see spg train --help")
         name, equals, value = word[2:].partition("=")
         key = name.replace("-", "_")
-        if equals:
-            settings[key] = value
-        elif words and not words[-1].startswith("--"):
-            settings[key] = words.pop()
-        else:
+        if not equals and not (words and not words[-1].startswith("--")):
             settings[key.removeprefix("no_")] = not key.startswith("no_")
+            continue
+        value = value if equals else words.pop()
+        if key.removeprefix("run.") in ("teacher", "text"):
+            repeated.setdefault(key, []).append(value)
+        settings[key] = tuple(repeated[key]) if len(repeated.get(key, ())) > 1 else value
     return settings
 
 

@@ -36,6 +36,8 @@ class Encoder(nn.Module, ABC):
     Options: ClassVar[type] = NoOptions
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Other settings that suit this encoder."""
+    text_defaults: ClassVar[Mapping[str, Any]] = {}
+    """Its own settings for a student whose `--text` is at least as large as the corpus."""
 
     width: int
     needs_tags: bool = False
@@ -111,6 +113,10 @@ class Policy(nn.Module, ABC, Generic[Encoding]):
     @abstractmethod
     def score(self, encoding: Encoding, visits: Visits, memory: Any) -> Tensor:
         """Logits for the undecided rows, [undecided, actions], as wide as `visits.legal`."""
+
+    def state_vectors(self, encoding: Encoding, visits: Visits) -> Tensor | None:
+        """Optional, for a critic: [undecided, hidden], what the policy makes of each state."""
+        return None
 
     def inherit_weights(self, old: Self, origins: Origins) -> None:
         """For `--init`: take the weights of a policy that had fewer actions and symbols."""

@@ -23,6 +23,13 @@ class Reward(ABC, Generic[S]):
     def maximum(self, examples: Sequence[Example]) -> Floats:
         """[examples]: what the gold output itself earns."""
 
+    def loss_so_far(self, examples: Sequence[Example]) -> Callable[[S], Floats] | None:
+        """A function that gives the reward that each row has surely lost, finished or not.
+
+        It is optional, and lets PPO charge an error to the step that makes it.
+        """
+        return None
+
 
 class FunctionReward(Reward[S]):
     """A reward given as a plain function of the output and the gold.

@@ -1,7 +1,8 @@
 """Keeping spg and the program that calls it out of each other's torch settings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 
@@ -31,3 +32,15 @@ def seed_generators(seed: int, device: torch.device) -> None:
         torch.cuda.manual_seed(seed)
     elif device.type == "mps":
         torch.mps.manual_seed(seed)
+
+
+def bookmark_draws(device: torch.device) -> Callable[[], None]:
+    """A function that takes the generators back to where they are now, to repeat dropout masks."""
+    modules: list[Any] = [torch] if device.type == "cpu" else [torch, getattr(torch, device.type)]
+    states = [module.get_rng_state() for module in modules]
+
+    def rewind() -> None:
+        for module, state in zip(modules, states, strict=True):
+            module.set_rng_state(state)
+
+    return rewind

@@ -41,9 +41,6 @@ def configured(
     return kind(options), build(ReadOptions, values["read"])
 
 
-scoring_task = configured
-
-
 def corpus_scores(
     metric: Metric, counts: Iterable[Sequence[float]], source: str | Path
 ) -> dict[str, float]:

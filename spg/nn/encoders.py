@@ -24,6 +24,8 @@ class ChenManningEncoder(Encoder):
         "spelling_width": 0,
     }
 
+    text_defaults: ClassVar[Mapping[str, Any]] = {"min_count": 3, "dropout": 0.1}
+
     def __init__(self, inventory: Mapping[str, Any], options: LexiconOptions) -> None:
         super().__init__(inventory, options)
         self.lexicon = Lexicon(inventory, options)
@@ -70,6 +72,12 @@ class BiLSTMEncoder(ChenManningEncoder):
     summary = "a BiLSTM over words and characters; it reads tags only with --use-tags"
     Options = BiLSTMOptions
     defaults: ClassVar[Mapping[str, Any]] = {"dropout": 0.3, "word_dropout": 0.2}
+    text_defaults: ClassVar[Mapping[str, Any]] = {
+        "min_count": 2,
+        "lstm_width": 192,
+        "dropout": 0.2,
+        "word_dropout": 0.1,
+    }
 
     def __init__(self, inventory: Mapping[str, Any], options: BiLSTMOptions) -> None:
         super().__init__(inventory, options)

@@ -71,6 +71,10 @@ class PointerPolicy(Policy[PointerEncoding]):
         words = matches + logits.gather(1, distances.to(device))
         return torch.cat([logits[:, : self.actions], words], dim=1)
 
+    def state_vectors(self, encoding: PointerEncoding, visits: Visits) -> Tensor:
+        rows = visits.undecided
+        return self.slots(encoding.slots, visits.example[rows], visits.observation[rows])
+
     inherit_weights = SlotPolicy.inherit_weights  # type: ignore[assignment]
 
 

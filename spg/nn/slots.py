@@ -146,6 +146,10 @@ class SlotPolicy(Policy[SlotEncoding]):
         example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
         return self.slots.logits(encoding, example, seen, self.output)
 
+    def state_vectors(self, encoding: SlotEncoding, visits: Visits) -> Tensor:
+        rows = visits.undecided
+        return self.slots(encoding, visits.example[rows], visits.observation[rows])
+
     def inherit_weights(self, old: Self, origins: Origins) -> None:
         kept = {key: value for key, value in old.state_dict().items() if ".symbols." not in key}
         grown = self.slots.inherited(old.slots, "slots") | origins.output_layer(

@@ -23,7 +23,7 @@ class Board:
         plain = bool | int | float | str
         shown = {key: value for key, value in settings.items() if isinstance(value, plain)}
         for summary in hparams(shown, {f"kept/{score}": 0}):
-            self._writer.file_writer.add_summary(summary)  # type: ignore[union-attr]
+            self._writer.file_writer.add_summary(summary)  # type: ignore[attr-defined, union-attr]
 
     def scalars(self, group: str, values: Mapping[str, float], step: int) -> None:
         for name, value in values.items():

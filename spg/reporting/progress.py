@@ -4,16 +4,18 @@ import logging
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, track
 
 from spg.console import figure, log, table
 from spg.core.reward import Metric
 from spg.reporting.board import Board
+
+Item = TypeVar("Item")
 
 _STEPS_A_POINT = 20
 _LATER_PHASE_COST = 2
@@ -42,7 +44,7 @@ class EpochReport:
             console=Console(stderr=True),
             transient=True,
             refresh_per_second=4,
-            disable=not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)),
+            disable=not _shows_bars(),
         )
         self._task = self._bar.add_task(self.title, total=batches, note="")
 
@@ -94,6 +96,19 @@ class EpochReport:
         return _duration(epoch * (self._epochs_after + 1 - self._done / self._batches))
 
 
+def tracked(items: Sequence[Item], title: str) -> Iterable[Item]:
+    """The items, with a progress bar on a terminal."""
+    return (
+        track(items, title, console=Console(stderr=True), transient=True)
+        if _shows_bars()
+        else items
+    )
+
+
+def _shows_bars() -> bool:
+    return sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+
+
 def percentages(scores: Mapping[str, float]) -> dict[str, float]:
     """The scores without the counts."""
     return {name: value for name, value in scores.items() if isinstance(value, float)}
@@ -115,6 +130,27 @@ def final_table(records: Sequence[Mapping[str, Any]], metric: Metric) -> str:
     if first["epoch"] == 0:
         cells.append(["gain", *(f"{best['dev'][n] - first['dev'][n]:+.2f}" for n in names)])
     return table([["dev", *names], *cells])
+
+
+def control_table(
+    records: Sequence[Mapping[str, Any]],
+    control: Sequence[Mapping[str, Any]],
+    metric: Metric,
+    test: Mapping[str, Any],
+) -> str:
+    """An algorithm beside its control. `test` is the paired bootstrap of the kept models."""
+    rows = [[f"dev {metric.key}", "last epoch", "kept", "its epoch"]]
+    for name, run in (("control", control), (records[0]["phase"], records)):
+        best = max(run, key=lambda record: metric.merit(record["dev"]))
+        scores = (figure(record["dev"][metric.key]) for record in (run[-1], best))
+        rows.append([name, *scores, str(best["epoch"] or "the start")])
+    last = records[-1]["dev"][metric.key] - control[-1]["dev"][metric.key]
+    rows.append(["difference", f"{last:+.2f}", f"{test['delta']:+.2f}", ""])
+    interval = "{:+.2f} to {:+.2f}".format(*test["interval"])
+    return (
+        f"{table(rows)}\n\nThe kept models differ with p = {test['p_value']:.2g} (95% interval "
+        f"{interval}).\nThis bootstrap covers dev's sentences; spg sweep also covers the seeds."
+    )
 
 
 def _duration(seconds: float) -> str:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import define, evolve
@@ -53,6 +53,15 @@ class Chooser(ABC):
         """The last node of each trajectory."""
 
 
+class Decisions(NamedTuple):
+    """The steps that had a choice, by trajectory and in order. `row` is in `Visits.undecided`."""
+
+    trajectory: Ints
+    node: Ints
+    row: Ints
+    action: Ints
+
+
 @define(eq=False, slots=False)
 class Rollout:
     """Finished trajectories, as paths in a prefix tree.
@@ -78,6 +87,14 @@ class Rollout:
         """Every step of every trajectory, in order: its trajectory, its node and its action."""
         trajectory, reached = _paths(self.visits.parent, self.leaves)
         return trajectory, self.visits.parent[reached], self.visits.action[reached]
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        row = np.full(len(self.visits.example), -1)
+        row[self.visits.undecided] = np.arange(len(self.visits.undecided))
+        trajectory, node, action = self.steps
+        chosen = row[node] >= 0
+        return Decisions(trajectory[chosen], node[chosen], row[node[chosen]], action[chosen])
 
     def actions(self) -> list[Ints]:
         """Each trajectory's actions."""

@@ -29,7 +29,10 @@ from spg.trainers.base import Trainer
 
 @frozen
 class Config:
-    """`given` holds the keys of the settings that the user chose, as opposed to defaults."""
+    """`given` holds the keys of the settings that the user chose, as opposed to defaults.
+
+    A run that is `resumed` gets no new defaults, whichever version began it.
+    """
 
     run: RunOptions
     read: ReadOptions
@@ -38,6 +41,7 @@ class Config:
     encoder_options: Any
     policy_options: PolicyOptions
     given: frozenset[str]
+    resumed: bool
 
     def flat(self) -> dict[str, Any]:
         parts = self._parts()
@@ -120,11 +124,13 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         parts["encoder"],
         parts["policy"],
         frozenset(key for key, place in keys.items() if {key, ".".join(place)} & chosen.keys()),
+        bool(stored),
     )
     if stored:
         refuse_changes(stored, {k: v for k, v in config.essentials().items() if k in given})
     check_encoding(config.read.encoding)
     _check_oracle(config)
+    _check_teachers(config)
     return config
 
 
@@ -197,3 +203,19 @@ def _check_oracle(config: Config) -> None:
             raise SpgError(f"--pretrain-epochs needs a static oracle, but {run.task} has none")
         if run.init:
             raise SpgError("--init replaces pretraining; drop it or --pretrain-epochs")
+    if run.control and run.algo == "supervised":
+        raise SpgError("--control compares an algorithm with supervision; name one with --algo")
+    if run.control and has == OracleKind.NONE:
+        raise SpgError(f"--control needs a static oracle, but {run.task} has none")
+
+
+def _check_teachers(config: Config) -> None:
+    run = config.run
+    if config.trainer.needs_teacher and not run.teacher:
+        raise SpgError(f"{run.algo} needs --teacher MODEL, the folder of a trained model")
+    for teacher in run.teacher:
+        if (task := read_spec(teacher).task) != run.task:
+            raise SpgError(f"the teacher {teacher} is for the task {task}, not {run.task}")
+    for text in run.text:
+        if text != "-" and not Path(text).exists():
+            raise SpgError(f"there is no file or folder {text}")

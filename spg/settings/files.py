@@ -12,7 +12,7 @@ from spg.data.files import as_path, read_lines
 
 CONFIG_FILE = "config.toml"
 
-PATHS = ("data", "train", "dev", "init", "plugin", "vectors")
+PATHS = ("data", "train", "dev", "init", "plugin", "vectors", "teacher", "text", "teacher_cache")
 """Settings that name files, which may move. What matters is checked by its content."""
 
 
@@ -37,10 +37,12 @@ def as_toml(settings: Mapping[str, Any]) -> str:
         {
             key: _absolute(value) if key.rpartition(".")[2] in PATHS else value
             for key, value in settings.items()
-            if value is not None and key not in ("out", "resume")
+            if value not in (None, ()) and key not in ("out", "resume")
         }
     )
 
 
 def _absolute(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_absolute, value))
     return str(Path(value).resolve()) if isinstance(value, str) and Path(value).exists() else value

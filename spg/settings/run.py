@@ -22,9 +22,21 @@ class RunOptions:
     train: str | None = setting(None, "the training file or folder")
     dev: str | None = setting(None, "the development file or folder; by default part of train")
     train_limit: int | None = setting(None, "use only the first N training sentences", minimum=1)
+    teacher: tuple[str, ...] = setting(
+        (), "a model to distil, or whose outputs stand in for gold; repeat it to average several"
+    )
+    text: tuple[str, ...] = setting(
+        (), "unlabelled input for the teacher, by default the training inputs; it may be repeated"
+    )
+    teacher_cache: str | None = setting(
+        None, "a folder that keeps the teachers' word vectors for later runs"
+    )
     out: str | None = setting(None, "the run's folder; by default a new one under runs/")
     init: str | None = setting(None, "continue from this model, without pretraining")
     resume: bool = setting(False, "go on with the interrupted run in --out")
+    control: bool = setting(
+        False, "also run further supervision from the same start, and test the difference"
+    )
 
     epochs: int = setting(
         6, "epochs of the algorithm; from scratch, the default is pretraining's", minimum=0
@@ -63,5 +75,9 @@ class RunOptions:
             raise SpgError("pass --data or --train, not both")
         if self.dev and not (self.data or self.train):
             raise SpgError("--dev needs --train or --data")
+        if (self.text or self.teacher_cache) and not self.teacher:
+            raise SpgError(
+                "--text and --teacher-cache need --teacher, the model that labels the text"
+            )
         if self.resume and not self.out:
             raise SpgError("--resume needs --out, the folder of the interrupted run")

@@ -1,7 +1,8 @@
 """The defaults that depend on a run's corpus and machine, and the phases that result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -17,7 +18,7 @@ from spg.registry import find_encoder
 from spg.settings.config import Config, defaults_of
 from spg.settings.run import RunOptions
 from spg.trainers.base import Trainer
-from spg.trainers.supervised import Supervised
+from spg.trainers.supervised import Supervised, SupervisedOptions
 
 _MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
 _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
@@ -34,38 +35,58 @@ class Phase:
     batch_words: int
     from_scratch: bool
     policy_dropout: bool = True
+    uses_text: bool = True
 
 
-def settle(config: Config, train: Sequence[Example], device: torch.device) -> Config:
+def settle(
+    config: Config, train: Sequence[Example], device: torch.device, text_words: int = 0
+) -> Config:
     """Replace each default by the value that this run will use. The user's choices stand."""
-    run, words = config.run, sum(len(example.sentence) for example in train)
-    defaults = _schedule(config, words)
-    values = {key: value for key, value in defaults.items() if not config.chose(key)}
+    words = sum(len(example.sentence) for example in train)
+    config = _with_defaults(config, "run", _schedule(config, words, text_words))
+    if not (config.resumed or config.run.init):
+        if not config.run.pretrain_epochs:
+            config = _with_defaults(config, "algo", config.trainer.cold_start_defaults())
+        if text_words >= words:
+            encoder, _ = find_encoder(config.run.encoder)
+            config = _with_defaults(config, "encoder", encoder.text_defaults)
+    run = config.run
     if run.precision == "auto":
-        values["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
-    run = attrs.evolve(run, threads=run.threads or torch.get_num_threads(), **values)
+        run = attrs.evolve(run, precision="bfloat16" if has_fast_bfloat16(device) else "float32")
+    run = attrs.evolve(run, threads=run.threads or torch.get_num_threads())
 
     batch = run.batch_sentences * words // len(train) if run.batch_sentences else run.batch_words
-    sampled = min(batch, words) * getattr(config.trainer.options, "samples", 1)
+    sampled = min(batch, words + text_words) * getattr(config.trainer.options, "samples", 1)
     if sampled > _MAX_SAMPLED_WORDS:
         raise SpgError(
             f"the samples of a batch would have {sampled:,} words, and the limit is "
             f"{_MAX_SAMPLED_WORDS:,}; lower the batch size or --samples"
         )
-    return attrs.evolve(with_tags_if_any(config, train), run=run)
+    return attrs.evolve(config, run=run)
 
 
-def with_tags_if_any(config: Config, train: Sequence[Example]) -> Config:
+def with_tags_if_any(config: Config, train: Iterable[Example]) -> Config:
     """An encoder that reads tags by default does without them, if the corpus lacks some."""
     options, chosen = config.encoder_options, config.run.init or config.chose("use_tags", "encoder")
-    untagged = next((example for example in train if example.sentence.tags is None), None)
-    if chosen or untagged is None or getattr(options, "use_tags", False) is not True:
+    if chosen or getattr(options, "use_tags", False) is not True:
+        return config
+    if (untagged := next((e for e in train if e.sentence.tags is None), None)) is None:
         return config
     log.info(f"The sentence at {untagged.location} has no tags, so the encoder reads words only.")
     return attrs.evolve(config, encoder_options=attrs.evolve(options, use_tags=False))
 
 
-def _schedule(config: Config, words: int) -> dict[str, Any]:
+def _with_defaults(config: Config, owner: str, defaults: Mapping[str, Any]) -> Config:
+    values = {key: value for key, value in defaults.items() if not config.chose(key, owner)}
+    if owner == "run":
+        return attrs.evolve(config, run=attrs.evolve(config.run, **values))
+    if owner == "encoder":
+        return attrs.evolve(config, encoder_options=attrs.evolve(config.encoder_options, **values))
+    options = attrs.evolve(config.trainer.options, **values)
+    return attrs.evolve(config, trainer=type(config.trainer)(options)) if values else config
+
+
+def _schedule(config: Config, words: int, text_words: int) -> dict[str, Any]:
     run, trainer = config.run, config.trainer
     plugins = type(config.task), type(trainer), find_encoder(run.encoder)[0]
     usual = defaults_of(*plugins)["run"].get("pretrain_epochs") or RunOptions().pretrain_epochs
@@ -75,6 +96,7 @@ def _schedule(config: Config, words: int) -> dict[str, Any]:
         pretrains = False
     pretrains = (pretrains or config.chose("pretrain_epochs")) and run.pretrain_epochs > 0
 
+    words += 0 if pretrains else text_words
     # A small corpus gets smaller batches and more epochs, or it would see too few updates.
     largest = max(_MIN_BATCH_WORDS, words // _MIN_BATCHES)
     first_words = min(run.pretrain_batch_words or run.batch_words, largest)
@@ -106,4 +128,16 @@ def phases(config: Config) -> list[Phase]:
         return [main]
     words = run.pretrain_batch_words or run.batch_words
     schedule = run.pretrain_epochs, run.pretrain_learning_rate, words
-    return [Phase("pretrain", Supervised(), *schedule, from_scratch=True), main]
+    return [Phase("pretrain", Supervised(), *schedule, from_scratch=True, uses_text=False), main]
+
+
+def control_of(config: Config, out: Path, pretrained: Path) -> Config:
+    """Further supervision with the start, data, batches, updates and dropout of the last phase."""
+    run, policy = config.run, config.policy_options
+    if not phases(config)[-1].policy_dropout:
+        policy = attrs.evolve(policy, hidden_dropout=0.0)
+    init = str(pretrained) if run.pretrain_epochs else run.init
+    names = {"algo": Supervised.name, "init": init, "out": str(out)}
+    run = attrs.evolve(run, **names, pretrain_epochs=0, resume=True, control=False)
+    trainer = Supervised(SupervisedOptions(getattr(config.trainer.options, "updates", 1)))
+    return attrs.evolve(config, run=run, trainer=trainer, policy_options=policy)

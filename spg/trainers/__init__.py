@@ -1,1 +1,12 @@
-"""Training algorithms. Each chooses trajectories and applies a pure loss to them."""
+"""Training algorithms, and the parts that a policy-gradient one is built from."""
+
+from spg.trainers.losses import generalised_advantages, group_mean
+from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions, clipped_loss
+
+__all__ = [
+    "PolicyGradient",
+    "PolicyGradientOptions",
+    "clipped_loss",
+    "generalised_advantages",
+    "group_mean",
+]

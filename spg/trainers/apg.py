@@ -1,30 +1,29 @@
-"""Approximate Policy Gradient (Le & Fokkens 2017), and a tempered form of it."""
+"""Approximate Policy Gradient (Le & Fokkens 2017), and its tempered form, minimum risk training."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from attrs import frozen
 from torch import Tensor
 
 from spg.core.arrays import Floats
+from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
-from spg.core.settings import MAX_SAMPLES, setting
+from spg.core.settings import setting
 from spg.rollout import Distinct, Rollout, Walk, sample
 from spg.rollout.noise import uniforms
 from spg.trainers import memory
-from spg.trainers.base import Batch, Trainer
+from spg.trainers.batch import Batch
 from spg.trainers.candidates import gold_rollout, walkers
 from spg.trainers.losses import group_sum, policy_gradient_loss, tempered_weights
+from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions
 
 
 @frozen
-class APGOptions:
+class APGOptions(PolicyGradientOptions):
     strategy: Literal["random", "memory", "oracle"] = setting(
         "random", "the candidates: fresh samples, the best samples so far, or the gold path"
-    )
-    samples: int = setting(
-        8, "k, the samples for each sentence and the memory's size", minimum=1, maximum=MAX_SAMPLES
     )
     sampling: Literal["independent", "distinct"] = setting(
         "independent", "k independent draws less their duplicates, or exactly k distinct ones"
@@ -37,12 +36,18 @@ class APGOptions:
         0.01, "rho, the chance that memory drops a trajectory at each visit", minimum=0, maximum=1
     )
 
+    def is_minimum_risk(self) -> bool:
+        return (self.strategy, self.weighting) == ("random", "tempered") and self.samples > 1
 
-class APG(Trainer):
+    def __attrs_post_init__(self) -> None:
+        if self.credit == "corpus" and not self.is_minimum_risk():
+            raise SpgError("--credit corpus needs several fresh samples, with tempered weights")
+
+
+class APG(PolicyGradient):
     name = "apg"
     summary = "Approximate Policy Gradient: a weighted sum over a few distinct trajectories"
     Options = APGOptions
-    pretrains = True
     options: APGOptions
 
     def __init__(self, options: APGOptions | None = None) -> None:
@@ -50,7 +55,10 @@ class APG(Trainer):
         self._memory: dict[int, memory.Remembered] = {}
 
     def needs(self) -> OracleKind:
-        return OracleKind.STATIC if self.options.strategy == "oracle" else OracleKind.NONE
+        return OracleKind.STATIC if self.options.strategy == "oracle" else super().needs()
+
+    def cold_start_defaults(self) -> Mapping[str, Any]:
+        return super().cold_start_defaults() if self.options.is_minimum_risk() else {}
 
     def loss(self, batch: Batch) -> Tensor:
         options = self.options
@@ -69,10 +77,9 @@ class APG(Trainer):
         else:
             baselines = batch.best_rewards()[rollout.example] / 2
 
-        batch.log("reward", rewards.mean())
         batch.log("baseline", baselines.mean())
-        batch.log("distinct_samples", len(rollout) / len(batch))
-        return policy_gradient_loss(log_probs, weights, rewards, baselines)
+        loss = policy_gradient_loss(log_probs, weights, rewards, baselines)
+        return self.regularised(loss, batch, rollout)
 
     def _candidates(self, batch: Batch) -> tuple[Rollout, Floats]:
         each = self.options.samples
@@ -83,7 +90,7 @@ class APG(Trainer):
         else:
             chooser = walkers(batch, each, sample(batch.seeds(each)), gold=False)
             rollout = batch.roll_out(chooser).distinct()
-        rewards = batch.rewards(rollout)
+        rewards = self.rewards(batch, rollout)
         if self.options.strategy == "memory":
             return self._recall(batch, rollout, rewards)
         return rollout, rewards

@@ -4,7 +4,7 @@ import numpy as np
 
 from spg.core.arrays import Ints
 from spg.rollout import Rollout, Rule, Walk
-from spg.trainers.base import Batch
+from spg.trainers.batch import Batch
 
 
 def gold_rollout(batch: Batch) -> Rollout:

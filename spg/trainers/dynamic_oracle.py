@@ -8,7 +8,8 @@ from torch import Tensor
 from spg.core.oracle import OracleKind
 from spg.core.settings import MAX_SAMPLES, setting
 from spg.rollout import expert
-from spg.trainers.base import Batch, Trainer
+from spg.trainers.base import Trainer
+from spg.trainers.batch import Batch
 from spg.trainers.candidates import walkers
 from spg.trainers.losses import optimal_set_loss
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spg.core.arrays import Floats, Ints
+from spg.core.arrays import Floats, Ints, compiled
 from spg.rollout.scoring import ILLEGAL
 
 
@@ -27,6 +27,23 @@ def optimal_set_loss(logits: Tensor, optimal: Tensor, margin: float = 0.0) -> Te
 def group_sum(values: Floats, group: Ints) -> Floats:
     """[trajectories]: the sum of the values in each one's group."""
     return np.bincount(group, values).astype(float, copy=False)[group]
+
+
+def group_mean(values: Floats, group: Ints) -> Floats:
+    """[trajectories]: the mean of the values in each one's group."""
+    return group_sum(values, group) / np.bincount(group)[group]
+
+
+@compiled
+def generalised_advantages(
+    rewards: Floats, values: Floats, trajectory: Ints, decay: float
+) -> Floats:
+    """GAE with no discount and λ = `decay` (arxiv.org/abs/1506.02438). Arrays are [decisions]."""
+    advantages = rewards - values
+    for step in range(len(rewards) - 2, -1, -1):
+        if trajectory[step + 1] == trajectory[step]:
+            advantages[step] += values[step + 1] + decay * advantages[step + 1]
+    return advantages
 
 
 def tempered_weights(log_probs: Floats, group: Ints, alpha: float) -> Floats:

@@ -11,24 +11,23 @@ from typing import Any
 import numpy as np
 import torch
 from attrs import define
-from torch import Tensor
+from torch import Tensor, nn
 
 from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.example import Example
-from spg.core.reward import Metric
 from spg.data.batching import random_batches, shuffled_batches
 from spg.model import storage
 from spg.model.hardware import mixed_precision
-from spg.model.host import seed_generators
+from spg.model.host import bookmark_draws, seed_generators
 from spg.model.model import Model
 from spg.model.scoring import corpus_scores
 from spg.reporting.board import Board
 from spg.reporting.progress import EpochReport, percentages, scores_line
 from spg.settings.run import RunOptions
 from spg.settings.schedule import Phase
-from spg.trainers.base import Batch, Problem
+from spg.trainers.batch import Batch, Problem
 from spg.training.folder import PRETRAINED_FOLDER, Progress, RunFolder
 from spg.training.optimiser import Optimiser
 from spg.training.workers import Workers
@@ -41,6 +40,16 @@ class DivergedError(SpgError):
 
 
 @define(eq=False)
+class _Learner:
+    """What a phase adds to the model: the trainer's own network, and a frozen copy of the start."""
+
+    phase: Phase
+    optimiser: Optimiser
+    own: nn.Module
+    reference: Model | None
+
+
+@define(eq=False)
 class Loop:
     """`folder` and `board` are None on every worker but the leader."""
 
@@ -48,8 +57,8 @@ class Loop:
     phases: Sequence[Phase]
     model: Model
     problem: Problem
+    lengths: Ints
     dev: Sequence[Example]
-    metric: Metric
     progress: Progress
     device: torch.device
     workers: Workers
@@ -59,14 +68,14 @@ class Loop:
     def train(self, checkpoint: Mapping[str, Tensor]) -> None:
         """Run what is left, and end with the best weights. A new run's checkpoint is empty."""
         for phase in self.phases[self.progress.phase :]:
-            optimiser = Optimiser(self.model, self.run, phase.learning_rate, self.workers)
+            learner = self._learner(phase)
             if checkpoint:
-                self._restore(checkpoint, phase, optimiser)
+                self._restore(checkpoint, learner)
                 checkpoint = {}
             else:
-                self._begin(phase, optimiser)
+                self._begin(learner)
             while self.progress.epoch < phase.epochs:
-                self._epoch(phase, optimiser)
+                self._epoch(learner)
             self._take_best()
             if phase is not self.phases[-1]:
                 if self.folder:
@@ -74,75 +83,117 @@ class Loop:
                 self.progress.phase += 1
                 self.progress.epoch = 0
 
-    def _begin(self, phase: Phase, optimiser: Optimiser) -> None:
-        """The starting model is the one to beat, unless it is random and about to be imitated."""
-        if phase.trainer.pretrains or not phase.from_scratch or not phase.epochs:
-            self._conclude(phase, optimiser, {})
-            log.info(
-                f"{phase.name} starts from dev {scores_line(self.progress.history[-1]['dev'])}"
-            )
-        else:
-            self._checkpoint(phase, optimiser)
+    def last_phase(self) -> list[dict[str, Any]]:
+        return [line for line in self.progress.history if line["phase"] == self.phases[-1].name]
 
-    def _epoch(self, phase: Phase, optimiser: Optimiser) -> None:
-        epoch = self.progress.epoch
-        rng = np.random.default_rng([self.run.seed, phase.from_scratch, epoch])
-        lengths = np.array([len(example.sentence) for example in self.problem.examples])
-        if self.run.batch_sentences:
-            batches = random_batches(len(lengths), self.run.batch_sentences, rng)
+    def dev_counts(self) -> list[Sequence[float]]:
+        own = [self.dev[number] for number in self.workers.share(np.arange(len(self.dev)))]
+        return self.workers.gather(list(self.model.counts(own, self.problem.metric)))
+
+    def _learner(self, phase: Phase) -> _Learner:
+        seed_generators(self.run.seed, self.device)
+        own = phase.trainer.own_network(self.model.spec.policy_options["hidden"]) or nn.Module()
+        own.load_state_dict(self.workers.from_leader(own.state_dict))
+        own.to(self.device)
+        for name, value in vars(phase.trainer).items():
+            if isinstance(value, nn.Module | nn.Parameter) and not list(own.parameters()):
+                log.warning(
+                    f"spg trains only what own_network returns, and so not {phase.name}'s {name}."
+                )
+        reference = None
+        if phase.trainer.needs_reference():
+            reference = Model(self.model.spec)
+            reference.network.to(self.device).load_state_dict(self.model.network.state_dict())
+        optimiser = Optimiser(self.model, own, self.run, phase.learning_rate, self.workers)
+        return _Learner(phase, optimiser, own, reference)
+
+    def _begin(self, learner: _Learner) -> None:
+        """The starting model is the one to beat, unless it is random and about to be imitated."""
+        phase = learner.phase
+        if phase.trainer.pretrains or not phase.from_scratch or not phase.epochs:
+            self._conclude(learner, {})
+            scores = scores_line(self.progress.history[-1]["dev"])
+            log.info(f"{phase.name} starts from dev {scores}")
         else:
-            batches = shuffled_batches(lengths, phase.batch_words, rng)
+            self._checkpoint(learner)
+
+    def _epoch(self, learner: _Learner) -> None:
+        phase, epoch = learner.phase, self.progress.epoch
+        rng = np.random.default_rng([self.run.seed, phase.from_scratch, epoch])
+        batches = self._batches(phase, rng)
         sampling_seed, dropout_seed = rng.integers(2**62, size=2).tolist()
         seed_generators(dropout_seed + self.workers.rank, self.device)
         # One divisor for all batches, so that every sentence weighs the same in any of them.
-        mean_words = lengths.sum() / len(batches)
+        mean_words = sum(self.lengths[ids].sum() for ids in batches) / len(batches)
 
-        self.model.network.train()
-        self.model.policy.train(phase.policy_dropout)
+        for model in filter(None, (self.model, learner.reference)):
+            model.network.train()
+            model.policy.train(phase.policy_dropout)
         remaining = [later.epochs for later in self.phases[self.progress.phase :]]
         with EpochReport(phase.name, epoch + 1, remaining, len(batches), self.board) as report:
             for number, ids in enumerate(batches):
-                loss, figures = self._loss(phase, ids, sampling_seed)
                 step, steps = epoch * len(batches) + number, phase.epochs * len(batches)
-                norm = optimiser.step(loss / mean_words, step, steps)
-                if not math.isfinite(norm):
-                    raise DivergedError(f"the loss or its gradient is not finite in {report.title}")
+                # A worker with no share works on a stand-in that counts for nothing, so that it
+                # makes the same exchanges as the others and none of them waits for it.
+                share = self.workers.share(ids)
+                works = len(share) > 0
+                batch = self._batch(share if works else ids[:1], works, sampling_seed, learner)
+                for loss in phase.trainer.update_losses(batch):
+                    norm = learner.optimiser.step(loss * works / mean_words, step, steps)
+                    if not math.isfinite(norm):
+                        raise DivergedError(
+                            f"the loss or its gradient is not finite in {report.title}"
+                        )
+                    batch.expire()
+                    figures = {"loss": loss.item() / batch.lengths.sum(), "gradient_norm": norm}
                 self.progress.step += 1
-                report.add(
-                    figures | {"gradient_norm": norm}, lengths[ids].sum(), self.progress.step
-                )
+                report.add(figures | batch.logged, self.lengths[ids].sum(), self.progress.step)
         self.progress.epoch += 1
-        is_best = self._conclude(phase, optimiser, report.summary())
+        is_best = self._conclude(learner, report.summary())
         report.announce(self.progress.history[-1], is_best)
 
-    def _loss(self, phase: Phase, ids: Ints, seed: int) -> tuple[Tensor, dict[str, float]]:
-        # A worker with no share works on a stand-in that counts for nothing, so that it makes the
-        # same exchanges as the others and none of them waits for it.
-        share = self.workers.share(ids)
-        idle = not len(share)
-        own = ids[:1] if idle else share
-        sentences = [self.problem.examples[number].sentence for number in own]
-        torch.clear_autocast_cache()  # Inside a host's autocast, it would keep the old weights.
-        with mixed_precision(self.device, self.run.precision == "bfloat16"):
-            encoding = self.model.encode(sentences)
+    def _batches(self, phase: Phase, rng: np.random.Generator) -> list[Ints]:
+        """Those of the annotated examples and those of the text, shuffled together."""
 
-        def gather(items: list[Any]) -> list[Any]:
-            return self.workers.gather([] if idle else items)
+        def cut(lengths: Ints) -> list[Ints]:
+            if self.run.batch_sentences:
+                return random_batches(len(lengths), self.run.batch_sentences, rng)
+            return shuffled_batches(lengths, phase.batch_words, rng)
 
-        batch = Batch(self.problem, own, encoding, seed, gather)
-        loss = phase.trainer.loss(batch)
-        figures = {"loss": loss.item() / sum(map(len, sentences))} | batch.logged
-        return loss * (not idle), figures
+        annotated = self.problem.annotated
+        batches = cut(self.lengths[:annotated])
+        if not phase.uses_text or annotated == len(self.lengths):
+            return batches
+        batches += [annotated + ids for ids in cut(self.lengths[annotated:])]
+        return [batches[number] for number in rng.permutation(len(batches))]
 
-    def _conclude(self, phase: Phase, optimiser: Optimiser, figures: Mapping[str, Any]) -> bool:
+    def _batch(self, ids: Ints, works: bool, seed: int, learner: _Learner) -> Batch:
+        sentences = [self.problem.examples[number].sentence for number in ids]
+        rewind = bookmark_draws(self.device)
+
+        def encode(model: Model) -> Any:
+            rewind()
+            torch.clear_autocast_cache()  # Inside a host's autocast, it would keep the old weights.
+            with mixed_precision(self.device, self.run.precision == "bfloat16"):
+                return model.encode(sentences)
+
+        frozen = learner.reference
+        return Batch(
+            self.problem,
+            ids,
+            lambda: encode(self.model),
+            seed,
+            lambda items: self.workers.gather(items if works else []),
+            (lambda: (frozen.policy, encode(frozen))) if frozen else None,
+        )
+
+    def _conclude(self, learner: _Learner, figures: Mapping[str, Any]) -> bool:
         """Score dev, keep the model if it is the phase's best, and write a checkpoint."""
-        progress, merit = self.progress, self.metric.merit
+        phase, progress, merit = learner.phase, self.progress, self.problem.metric.merit
         self.model.network.eval()
         if not all(parameter.isfinite().all() for parameter in self.model.network.parameters()):
             raise DivergedError(f"a weight is not finite after {phase.name} epoch {progress.epoch}")
-        own = [self.dev[number] for number in self.workers.share(np.arange(len(self.dev)))]
-        counts = self.workers.gather(list(self.model.counts(own, self.metric)))
-        scores = corpus_scores(self.metric, counts, "dev")
+        scores = corpus_scores(self.problem.metric, self.dev_counts(), "dev")
 
         earlier = [merit(line["dev"]) for line in progress.history if line["phase"] == phase.name]
         is_best = merit(scores) > max(earlier, default=-math.inf) or not earlier
@@ -155,7 +206,7 @@ class Loop:
             if is_best:
                 self.board.scalars("kept", percentages(scores), progress.step)
             self.board.pictures(self._pictures(), progress.step)
-        self._checkpoint(phase, optimiser)
+        self._checkpoint(learner)
         return is_best
 
     def _pictures(self) -> list[Any]:
@@ -171,20 +222,26 @@ class Loop:
 
         self.model.network.eval().load_state_dict(self.workers.from_leader(read))
 
-    def _checkpoint(self, phase: Phase, optimiser: Optimiser) -> None:
+    def _checkpoint(self, learner: _Learner) -> None:
         if self.folder:
+            state = learner.phase.trainer.state()
             parts = {
                 "network": self.model.network.state_dict(),
-                "optimiser": optimiser.state(),
-                "trainer": {k: torch.from_numpy(v) for k, v in phase.trainer.state().items()},
+                "optimiser": learner.optimiser.state(),
+                "trainer": {name: torch.from_numpy(array) for name, array in state.items()},
+                "own": learner.own.state_dict(),
+                "reference": learner.reference.network.state_dict() if learner.reference else {},
             }
             tensors = {f"{part}.{name}": t for part in parts for name, t in parts[part].items()}
             self.folder.checkpoint(self.progress, tensors)
 
-    def _restore(self, tensors: Mapping[str, Tensor], phase: Phase, optimiser: Optimiser) -> None:
+    def _restore(self, tensors: Mapping[str, Tensor], learner: _Learner) -> None:
         def part(prefix: str) -> dict[str, Tensor]:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
         storage.set_weights(self.model, part("network."), "the checkpoint")
-        optimiser.restore(part("optimiser."))
-        phase.trainer.restore({k: v.numpy().copy() for k, v in part("trainer.").items()})
+        learner.optimiser.restore(part("optimiser."))
+        learner.phase.trainer.restore({k: v.numpy().copy() for k, v in part("trainer.").items()})
+        learner.own.load_state_dict(part("own."))
+        if learner.reference:
+            learner.reference.network.load_state_dict(part("reference."))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from spg.model.hardware import flushing_subnormals
 from spg.model.model import Model
@@ -21,10 +21,13 @@ def rate_factor(schedule: str, step: int, steps: int) -> float:
 
 
 class Optimiser:
-    def __init__(self, model: Model, run: RunOptions, peak_rate: float, workers: Workers) -> None:
+    def __init__(
+        self, model: Model, own: nn.Module, run: RunOptions, peak_rate: float, workers: Workers
+    ) -> None:
+        """`own` is the trainer's network."""
         self._run, self._peak_rate, self._workers = run, peak_rate, workers
         scaled: dict[float, list[Tensor]] = {}
-        for name, parameter in model.network.named_parameters():
+        for name, parameter in (*model.network.named_parameters(), *own.named_parameters("own")):
             part, _, own_name = name.partition(".")
             if parameter.requires_grad:
                 scale = model.encoder.rate_scale(own_name) if part == "encoder" else 1.0

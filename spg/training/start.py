@@ -9,54 +9,83 @@ import torch
 
 from spg.console import log
 from spg.core.errors import SpgError
-from spg.core.example import Example
+from spg.core.example import Example, Sentence
 from spg.core.growth import additions
 from spg.core.policy import Policy
+from spg.core.task import Task
 from spg.model import storage
 from spg.model.model import Model
 from spg.model.spec import ModelSpec
 from spg.registry import find_encoder, registry
+from spg.rollout.teacher import action_names
 from spg.settings.config import Config
+from spg.training.teachers import Teacher
 from spg.training.workers import Workers
 
 _NAMES_SHOWN = 8
 
 
-def starting_model(config: Config, train: Sequence[Example], workers: Workers) -> Model:
+def starting_model(
+    config: Config,
+    train: Sequence[Example],
+    workers: Workers,
+    text: Sequence[Example] = (),
+    teachers: Sequence[Teacher] = (),
+) -> Model:
+    """It covers the labels of the corpus and of the teachers, and the words of corpus and text."""
+    task, labels = config.task, _stored(config.task.inventory(train))
+    for teacher in teachers:
+        labels = _with_teachers(config.task, labels, teacher, train)
+    sentences = [task.spell(example.sentence) for example in (*train, *text)]
     torch.default_generator.manual_seed(config.run.seed)
     if init := config.run.init:
         spec, weights = workers.from_leader(lambda: storage.read_model(init))
         model = Model(attrs.evolve(spec, **_options(config)))
         storage.set_weights(model, weights, init)
-        model = _grown(model, train)
+        model = _grown(model, labels, sentences)
     else:
-        model = new_model(config, train)
+        model = _new(config, labels, sentences)
         model.encoder.load_pretrained()
     if workers.size > 1:  # Equal seeds need not give equal weights on different machines.
         model.network.load_state_dict(workers.from_leader(model.network.state_dict))
     return model
 
 
-def new_model(config: Config, train: Sequence[Example]) -> Model:
-    """A model for this corpus, with random weights."""
-    run, task = config.run, config.task
+def _with_teachers(
+    task: Task, labels: dict[str, Any], teacher: Teacher, train: Sequence[Example]
+) -> dict[str, Any]:
+    """One side may have labels that the other lacks. If both do, they follow different schemes."""
+    own, theirs = (
+        action_names(mdp, [train[0].sentence]) for mdp in (task.mdp(labels), teacher.model.mdp)
+    )
+    unknown, extra = [n for n in own if n not in theirs], [n for n in theirs if n not in own]
+    if unknown and extra:
+        raise SpgError(
+            f"the actions of the teacher {teacher.folder} do not match the corpus: it has "
+            f"{', '.join(extra[:3])} and lacks {', '.join(unknown[:3])}; "
+            "first fine-tune it on this corpus with --init"
+        )
+    known = teacher.model.spec.task_inventory
+    return _stored(task.grow_inventory(*((labels, known) if unknown else (known, labels))))
+
+
+def _new(config: Config, labels: dict[str, Any], sentences: Sequence[Sentence]) -> Model:
+    run = config.run
     encoder, argument = find_encoder(run.encoder)
-    sentences = [task.spell(example.sentence) for example in train]
     spec = ModelSpec(
         run.task,
         registry().package_of("task", run.task),
         run.encoder,
-        task_inventory=_stored(task.inventory(train)),
+        task_inventory=labels,
         encoder_inventory=_stored(encoder.inventory(sentences, config.encoder_options, argument)),
         **_options(config),
     )
     return Model(spec)
 
 
-def _grown(old: Model, train: Sequence[Example]) -> Model:
+def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> Model:
     spec, task = old.spec, old.task
-    labels = _stored(task.grow_inventory(spec.task_inventory, _stored(task.inventory(train))))
-    sentences = [task.spell(example.sentence) for example in train]
+    labels = _stored(task.grow_inventory(spec.task_inventory, found))
     words = _stored(old.encoder.grow_inventory(spec.encoder_inventory, sentences))
     new_labels = additions(spec.task_inventory, labels)
     origins = None

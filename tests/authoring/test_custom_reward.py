@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from kit.toy import Lengths
+from authoring.toy import Lengths
 
 import spg
 from support import SMALL_FLAT, flags

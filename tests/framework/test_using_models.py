@@ -55,7 +55,7 @@ def test_nbest_lists_are_distinct_and_ranked(cli, parser, tmp_path):
 
     (tmp_path / "text").write_text(" ".join(words))
     out = cli("predict", parser, tmp_path / "text", "--nbest", 12)[1]
-    assert out.startswith(f"# rank = 1\n# log_prob = {log_probs[0]:.4f}\n1\tthe\t")
+    assert out.startswith(f"# rank = 1\n# log_prob = {log_probs[0]:.4f}\n# sent_id = 1\n")
     (tmp_path / "out").write_text(out)
     assert tuple(e.gold for e in read_examples(tmp_path / "out", DependencyFormat())) == trees
 

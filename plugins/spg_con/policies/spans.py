@@ -25,6 +25,9 @@ class Encodings(NamedTuple):
 class _TwoHeads(Policy[Encodings]):
     """The structure head reads two adjacent spans, and the label head one."""
 
+    span_columns: tuple[int, int, int]
+    """Where an observation has the current span's ends and width."""
+
     def __init__(
         self, fenceposts: Fenceposts, choices: int, symbols: int, options: PolicyOptions
     ) -> None:
@@ -43,6 +46,10 @@ class _TwoHeads(Policy[Encodings]):
         grown = origins.output_layer(old.label_output, "label_output")
         self.load_state_dict(old.state_dict() | grown)
 
+    def state_vectors(self, encoding: Encodings, visits: Visits) -> Tensor:
+        span = visits.observation[visits.undecided].take(self.span_columns, 1)
+        return self.label(encoding.label, visits.example[visits.undecided], span)
+
     def _structure_logits(self, encoding: Encodings, example: Ints, spans: Ints) -> Tensor:
         return self.structure.logits(encoding.structure, example, spans, self.structure_output)
 
@@ -51,6 +58,8 @@ class _TwoHeads(Policy[Encodings]):
 
 
 class SpanPolicy(_TwoHeads):
+    span_columns = 1, 2, 4
+
     def __init__(self, fenceposts: Fenceposts, symbols: int, options: PolicyOptions) -> None:
         super().__init__(fenceposts, FIRST_LABEL, symbols, options)
 
@@ -61,13 +70,17 @@ class SpanPolicy(_TwoHeads):
             scores = self._structure_logits(encoding, example[rows], seen[rows, :5])
             logits[_index(rows, logits), :FIRST_LABEL] = scores
         if len(rows := np.flatnonzero(seen[:, 5])):
-            scores = self._label_logits(encoding, example[rows], seen[rows].take([1, 2, 4], 1))
+            scores = self._label_logits(
+                encoding, example[rows], seen[rows].take(self.span_columns, 1)
+            )
             logits[_index(rows, logits), FIRST_LABEL:] = scores
         return logits
 
 
 class TopDownPolicy(_TwoHeads):
     """A split is a pointer: the structure head scores the two parts at each fencepost."""
+
+    span_columns = 0, 1, 2
 
     def __init__(self, fenceposts: Fenceposts, symbols: int, options: PolicyOptions) -> None:
         super().__init__(fenceposts, 1, symbols, options)

@@ -119,6 +119,10 @@ class StackLstmPolicy(Policy[StackEncoding]):
             self.hidden(encoding.fenceposts, example, visits.observation[rows], summary)
         )
 
+    def state_vectors(self, encoding: StackEncoding, visits: Visits) -> Tensor:
+        rows = visits.undecided
+        return self.hidden(encoding.fenceposts, visits.example[rows], visits.observation[rows])
+
     def inherit_weights(self, old: Self, origins: Origins) -> None:
         actions = np.array(origins.actions)
         grown = {

@@ -1,0 +1,263 @@
+"""What an algorithm is given: a batch of examples, and all that it may ask about them."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from attrs import define, field
+from torch import Tensor
+
+from spg.core.arrays import Floats, Ints
+from spg.core.example import Example
+from spg.core.mdp import MDP, State
+from spg.core.oracle import DynamicOracle, Oracle
+from spg.core.policy import Policy
+from spg.core.reward import Metric, Reward
+from spg.rollout.costs import cost_function
+from spg.rollout.loop import Chooser, CostFunction, Rollout, roll_out
+from spg.rollout.noise import spawn
+from spg.rollout.scoring import masked, step_scorer
+from spg.rollout.teacher import Taught, TeacherView
+from spg.rollout.walk import Partial, Walk
+from spg.trainers.losses import optimal_set_loss
+
+Item = TypeVar("Item")
+
+_BACKGROUND = 100
+"""A sample's counts are added to this many times the batch's, so its share is nearly linear."""
+
+
+@define(eq=False)
+class Problem:
+    """What stays the same from batch to batch.
+
+    The first `annotated` examples have the corpus's gold, and any others a teacher's output.
+    `teachers` gives the teachers' views of the examples with the given numbers.
+    """
+
+    examples: Sequence[Example]
+    mdp: MDP
+    policy: Policy
+    reward: Reward
+    oracle: Oracle | None
+    metric: Metric
+    annotated: int
+    teachers: Callable[[Ints], Sequence[TeacherView]] | None = None
+    _paths: dict[int, Ints] = field(init=False, factory=dict)
+
+    def gold_path(self, number: int) -> Ints:
+        assert self.oracle is not None, "the algorithm must declare that it needs an oracle"
+        if (path := self._paths.get(number)) is None:
+            path = np.asarray(self.oracle.path(self.examples[number]), np.int32)
+            if number < self.annotated:  # The text may be larger than memory.
+                self._paths[number] = path
+        return path
+
+
+class Batch:
+    """An "example" here is a position in this batch; `ids` are those in the training set.
+
+    The batch is encoded once for each update, always with the same dropout masks. `reference` gives
+    the frozen starting policy and its encoding, with those masks too.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        ids: Ints,
+        encode: Callable[[], Any],
+        seed: int,
+        gather: Callable[[list[Any]], list[Any]] = list,
+        reference: Callable[[], tuple[Policy, Any]] | None = None,
+    ) -> None:
+        self.ids = ids
+        self.logged: dict[str, float] = {}
+        self._problem = problem
+        self._examples = [problem.examples[number] for number in ids]
+        self._encode, self._encoding = encode, encode()
+        self._reference = reference and cache(reference)
+        self._scored: tuple[Any, Tensor] | None = None
+        self._seed = seed
+        self._gather = gather
+        self._draws = 0
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def lengths(self) -> Ints:
+        """[examples]: the number of words."""
+        return np.array([len(example.sentence) for example in self._examples])
+
+    @property
+    def is_annotated(self) -> bool:
+        """Whether gold is the corpus's own, and not a teacher's output. No batch has both."""
+        return bool(self.ids[0] < self._problem.annotated)
+
+    @property
+    def has_oracle(self) -> bool:
+        return self._problem.oracle is not None
+
+    @property
+    def has_dynamic_oracle(self) -> bool:
+        return isinstance(self._problem.oracle, DynamicOracle)
+
+    def seeds(self, each: int = 1) -> Ints:
+        """[examples * each] fresh seeds, grouped by example. Batching does not affect them."""
+        self._draws += 1
+        streams = spawn(spawn(np.array([self._seed]), np.array([self._draws])), self.ids)
+        return spawn(streams, np.arange(each))
+
+    def gather(self, items: list[Item]) -> list[Item]:
+        """Every worker's items, in the order of the global batch. All workers must call it."""
+        return self._gather(items)
+
+    def log(self, name: str, value: float) -> None:
+        """Report a number to TensorBoard and the run's metrics."""
+        self.logged[name] = float(value)
+
+    def expire(self) -> None:
+        """The training loop calls this after each update, since the weights have changed."""
+        self._encoding = self._scored = None
+
+    # Trajectories.
+
+    def gold_paths(self) -> list[Ints]:
+        return [self._problem.gold_path(number) for number in self.ids.tolist()]
+
+    def roll_out(self, chooser: Chooser, *, costs: bool = False, teacher: bool = False) -> Rollout:
+        """Run the chooser. With `costs`, the dynamic oracle is consulted at every state.
+
+        With `teacher`, an action's cost is instead its negative log-probability under the teachers.
+        """
+        problem, sentences = self._problem, [example.sentence for example in self._examples]
+        encoding = self._encoded()
+        with torch.no_grad():
+            scorer = step_scorer(problem.policy, encoding) if chooser.needs_policy else None
+            if not teacher:
+                oracle = self._costs if costs else None
+                return roll_out(problem.mdp, sentences, chooser, scorer, oracle)
+            assert problem.teachers is not None, (
+                "the algorithm must declare that it needs a teacher"
+            )
+            taught = Taught(chooser, problem.mdp, sentences, problem.teachers(self.ids))
+            return taught.roll_out(scorer)
+
+    # The policy. All of these have gradients, unless they say otherwise.
+
+    def logits(self, rollout: Rollout) -> Tensor:
+        """[undecided nodes, actions]. Illegal actions get a huge negative logit."""
+        visits = rollout.visits
+        if self._scored and self._scored[0] is visits:
+            return self._scored[1]
+        logits = _logits(self._problem.policy, self._encoded(), rollout)
+        if logits.requires_grad:
+            self._scored = visits, logits
+        if len(logits):
+            # About 200 states estimate the mean well enough, for a fraction of the work.
+            some = logits.detach()[:: 1 + len(logits) // 200].log_softmax(dim=1)
+            self.log("entropy", -(some.exp() * some).sum(dim=1).mean().item())
+        return logits
+
+    def log_probs(self, rollout: Rollout) -> Tensor:
+        """[trajectories]: the sum of each one's action log-probabilities."""
+        terms = self.step_log_probs(rollout)
+        trajectories = torch.from_numpy(rollout.decisions.trajectory).to(terms.device)
+        return terms.new_zeros(len(rollout)).index_add(0, trajectories, terms)
+
+    def step_log_probs(self, rollout: Rollout) -> Tensor:
+        """[decisions]: the log-probability of the action taken at each of `rollout.decisions`."""
+        log_probs, steps = self.logits(rollout).log_softmax(dim=1), rollout.decisions
+        return _rows(log_probs.flatten(), steps.row * log_probs.shape[1] + steps.action)
+
+    def step_entropies(self, rollout: Rollout) -> Tensor:
+        """[decisions]."""
+        log_probs = self.logits(rollout).log_softmax(dim=1)
+        return _rows(-(log_probs.exp() * log_probs).sum(dim=1), rollout.decisions.row)
+
+    def step_divergences(self, rollout: Rollout) -> Tensor:
+        """[decisions]: the policy's KL divergence from the frozen copy of its start."""
+        log_probs = self.logits(rollout).log_softmax(dim=1)
+        gaps = log_probs - self.reference_logits(rollout).log_softmax(dim=1)
+        return _rows((log_probs.exp() * gaps).sum(dim=1), rollout.decisions.row)
+
+    @torch.no_grad()
+    def reference_logits(self, rollout: Rollout) -> Tensor:
+        """`logits` of the frozen copy, without gradients."""
+        assert self._reference, "the algorithm must declare that it needs a reference"
+        return _logits(*self._reference(), rollout)
+
+    def state_vectors(self, rollout: Rollout) -> Tensor | None:
+        """[decisions, hidden], without gradients: the policy's hidden layer, if it shows one."""
+        encoding = self._encoded()
+        with torch.no_grad():
+            vectors = self._problem.policy.state_vectors(encoding, rollout.visits)
+        return None if vectors is None else _rows(vectors, rollout.decisions.row)
+
+    def gold_loss(self) -> Tensor:
+        """The negative log-likelihood of the gold paths, or of their annotated parts."""
+        paths, examples = self.gold_paths(), np.arange(len(self))
+        assert self._problem.oracle is not None
+        tables = list(map(self._problem.oracle.alternatives, self._examples))
+        if all(table is None for table in tables):
+            return -self.log_probs(self.roll_out(Walk(examples, scripts=paths))).sum()
+        rule = Partial(paths, tables)
+        rollout = self.roll_out(Walk(examples, rule))
+        logits = self.logits(rollout)
+        right = np.concatenate(rule.allowed)[rollout.visits.undecided]
+        return optimal_set_loss(logits, torch.from_numpy(right).to(logits.device)).sum()
+
+    # Rewards.
+
+    def rewards(self, rollout: Rollout) -> Floats:
+        """[trajectories]."""
+        final, inverse = _distinct_ends(rollout)
+        return np.asarray(self._problem.reward(final, self._examples), np.float64)[inverse]
+
+    def best_rewards(self) -> Floats:
+        """[examples]: the most that each can earn."""
+        return np.asarray(self._problem.reward.maximum(self._examples), np.float64)
+
+    def metric_shares(self, rollout: Rollout) -> Floats:
+        """[trajectories]: how far each moves the corpus score of the whole batch's samples.
+
+        All workers must call it.
+        """
+        metric, (final, inverse) = self._problem.metric, _distinct_ends(rollout)
+        outputs = self._problem.mdp.output(final, [e.sentence for e in self._examples])
+        pairs = zip(outputs, final.example.tolist(), strict=True)
+        counts = np.array([metric.count(out, self._examples[n]) for out, n in pairs], float)
+        background = _BACKGROUND * np.sum(self.gather([counts[inverse].sum(axis=0)]), axis=0)
+        merits = [metric.merit(metric.scores(row)) for row in (background + counts).tolist()]
+        return np.array(merits)[inverse] - metric.merit(metric.scores(background.tolist()))
+
+    def loss_so_far(self) -> Callable[[State], Floats] | None:
+        """See `Reward.loss_so_far`."""
+        return self._problem.reward.loss_so_far(self._examples)
+
+    def _encoded(self) -> Any:
+        if self._encoding is None:
+            with torch.enable_grad():
+                self._encoding = self._encode()
+        return self._encoding
+
+    @cached_property
+    def _costs(self) -> CostFunction:
+        oracle = self._problem.oracle
+        assert isinstance(oracle, DynamicOracle), "costs need a dynamic oracle"
+        return cost_function(oracle, self._examples)
+
+
+def _logits(policy: Policy, encoding: Any, rollout: Rollout) -> Tensor:
+    return masked(policy.score(encoding, rollout.visits, policy.memory(encoding)), rollout.visits)
+
+
+def _rows(values: Tensor, rows: Ints) -> Tensor:
+    return values.index_select(0, torch.from_numpy(rows).to(values.device))
+
+
+def _distinct_ends(rollout: Rollout) -> tuple[State, Ints]:
+    _, first, inverse = np.unique(rollout.leaves, return_index=True, return_inverse=True)
+    return rollout.final.take(first), inverse

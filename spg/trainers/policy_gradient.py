@@ -1,0 +1,98 @@
+"""What the policy-gradient algorithms share: their rewards and their regularisers."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from attrs import frozen
+from torch import Tensor
+
+from spg.core.arrays import Floats
+from spg.core.oracle import OracleKind
+from spg.core.settings import MAX_SAMPLES, setting
+from spg.rollout import Rollout
+from spg.trainers.base import Trainer
+from spg.trainers.batch import Batch
+from spg.trainers.losses import group_mean
+
+
+@frozen
+class PolicyGradientOptions:
+    samples: int = setting(
+        8, "k, the trajectories for each sentence", minimum=1, maximum=MAX_SAMPLES
+    )
+    entropy: float = setting(0.0, "the bonus for each decision's entropy", minimum=0)
+    kl: float = setting(0.0, "the penalty on each decision's KL from the starting model", minimum=0)
+    supervised_share: float = setting(
+        0.0, "the share of the gold path's likelihood in the loss", minimum=0, maximum=1
+    )
+    credit: Literal["sentence", "corpus"] = setting(
+        "sentence",
+        "the task's reward; or each sample's standardised share in the corpus score, which is "
+        "the default from random weights",
+    )
+
+
+class PolicyGradient(Trainer):
+    Options: type = PolicyGradientOptions  # type: ignore[misc]
+    pretrains = True
+
+    def needs(self) -> OracleKind:
+        return OracleKind.STATIC if self.options.supervised_share else OracleKind.NONE
+
+    def needs_reference(self) -> bool:
+        return self.options.kl > 0
+
+    def cold_start_defaults(self) -> Mapping[str, Any]:
+        """A random policy soon settles on an output that is safe, such as finding nothing.
+
+        The corpus score gives that no credit, and the bonus keeps other outputs in reach.
+        """
+        return {"credit": "corpus", "entropy": 0.01} if self.options.samples > 1 else {}
+
+    def rewards(self, batch: Batch, rollout: Rollout) -> Floats:
+        """[trajectories], as `--credit` asks. All workers must call it."""
+        rewards = batch.rewards(rollout)
+        batch.log("reward", rewards.mean())
+        batch.log("distinct_samples", len(np.unique(rollout.leaves)) / len(batch))
+        if self.options.credit == "sentence":
+            return rewards
+        shares = batch.metric_shares(rollout)
+        shares -= group_mean(shares, rollout.example)
+        # The deviation is the batch's. A sentence's own would magnify gaps that hardly matter.
+        squares, count = np.sum(batch.gather([(shares @ shares, len(shares))]), axis=0)
+        return shares / (np.sqrt(squares / count) or 1)
+
+    def regularised(self, loss: Tensor, batch: Batch, rollout: Rollout) -> Tensor:
+        """(1 - share) (loss - entropy Σ H + kl Σ KL) + share · the supervised loss.
+
+        The sums are over a trajectory's decisions, and averaged over a sentence's trajectories.
+        """
+        options = self.options
+        if options.entropy or options.kl:
+            example = rollout.example[rollout.decisions.trajectory]
+            weights = loss.new_tensor(1 / np.bincount(rollout.example)[example])
+        if options.entropy:
+            loss = loss - options.entropy * weights @ batch.step_entropies(rollout)
+        if options.kl:
+            divergences = batch.step_divergences(rollout)
+            batch.log("kl", divergences.sum().item() / max(len(divergences), 1))
+            loss = loss + options.kl * weights @ divergences
+        if share := options.supervised_share:
+            loss = (1 - share) * loss + share * batch.gold_loss()
+        return loss
+
+
+def clipped_loss(
+    batch: Batch, log_probs: Tensor, sampled: Tensor, advantages: Floats, epsilon: float
+) -> Tensor:
+    """-Σ min(ρ A, clip(ρ, 1 ± ε) A), with ρ = p / p_sampled (arxiv.org/abs/1707.06347, Eq. 7).
+
+    The three arrays are [decisions]. It logs how far the policy has moved since it sampled.
+    """
+    gaps = log_probs - sampled
+    ratios, gains = gaps.exp(), log_probs.new_tensor(advantages)
+    if len(gaps):
+        batch.log("clipped_share", ((ratios - 1).abs() > epsilon).float().mean().item())
+        batch.log("update_kl", (ratios - 1 - gaps).mean().item())
+    return -(ratios * gains).minimum(ratios.clamp(1 - epsilon, 1 + epsilon) * gains).sum()

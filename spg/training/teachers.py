@@ -1,0 +1,133 @@
+"""A run's teachers. Their encoders are the cost, so each sentence is encoded once."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+import attrs
+import numpy as np
+import torch
+
+from spg.console import log
+from spg.core.arrays import Ints
+from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.mdp import MDP
+from spg.core.policy import TokenVectors
+from spg.data.batching import batches_by_length
+from spg.data.files import atomic_write
+from spg.model import storage
+from spg.model.hardware import mixed_precision
+from spg.model.model import Model
+from spg.reporting.progress import tracked
+from spg.rollout import Walk, expert
+from spg.rollout.scoring import step_scorer
+from spg.rollout.teacher import Taught, TeacherView, action_names
+from spg.settings.run import RunOptions
+from spg.training.text import digest_of
+
+_ENCODED_WORDS, _LABELLED_WORDS, _WINDOW = 1024, 8192, 5000
+
+
+class Teacher:
+    """A model whose word vectors lie on disk in float16, with two more for each sentence's ends."""
+
+    def __init__(self, folder: str, device: torch.device) -> None:
+        self.folder, self._device = folder, device
+        self.model = storage.load(folder, device=str(device))
+        with Path(folder, storage.WEIGHTS_FILE).open("rb") as weights:
+            self.digest = hashlib.file_digest(weights, "sha256").hexdigest()
+
+    def refuse_unmatched(self, student: Model, examples: Sequence[Example]) -> None:
+        """The student must be able to take each of the teacher's actions, and to tell which."""
+        sentences = [examples[0].sentence]
+        theirs, own = (action_names(model.mdp, sentences) for model in (self.model, student))
+        if extra := [name for name in theirs if name not in own]:
+            raise SpgError(
+                f"the teacher {self.folder} has {len(extra)} actions that the student lacks "
+                f"({', '.join(extra[:4])}); train both with the same settings of the task"
+            )
+        nameless = type(student.mdp).action_name is MDP.action_name
+        if nameless and self.model.spec.task_inventory != student.spec.task_inventory:
+            raise SpgError(
+                f"the teacher {self.folder} may number its actions differently; "
+                "give the task's MDP an action_name, or train the teacher on this corpus"
+            )
+
+    def encode(
+        self,
+        examples: Sequence[Example],
+        lengths: Ints,
+        ids: range,
+        run: RunOptions,
+        cleanup: ExitStack,
+    ) -> None:
+        """Store the vectors of the examples with these numbers, and then let the encoder go."""
+        self._examples, self._lengths, self._first = examples, lengths, ids.start
+        self._width = self.model.encoder.width
+        self._offsets = np.cumsum(np.append(0, lengths[ids.start :] + 2)) * self._width * 2
+        if run.teacher_cache:
+            sentences = digest_of(examples[number].sentence for number in ids)
+            file = Path(run.teacher_cache, f"{self.digest[:16]}-{sentences[:16]}.float16")
+            if not (file.is_file() and file.stat().st_size == self._offsets[-1]):
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(file) as stream:
+                    self._write(stream, run)
+            self._file: IO[bytes] = cleanup.enter_context(file.open("rb"))
+        else:
+            self._file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            self._write(self._file, run)
+        del self.model.encoder, self.model.network["encoder"]
+
+    @torch.no_grad()
+    def view(self, ids: Ints) -> TeacherView:
+        lengths, chunks = self._lengths[ids], []
+        for number in ids - self._first:
+            self._file.seek(self._offsets[number])
+            chunks.append(self._file.read(self._offsets[number + 1] - self._offsets[number]))
+        vectors = torch.frombuffer(bytearray().join(chunks), dtype=torch.float16)
+        positions = np.minimum(np.arange(lengths.max() + 2), lengths[:, None] + 1)
+        index = (np.cumsum(lengths + 2) - lengths - 2)[:, None] + positions
+        tokens = TokenVectors(
+            vectors.view(-1, self._width).to(self._device).float(), index, lengths
+        )
+        policy = self.model.policy
+        return TeacherView(self.model.mdp, step_scorer(policy, policy.encode(tokens)))
+
+    @torch.no_grad()
+    def _write(self, stream: IO[bytes], run: RunOptions) -> None:
+        size = self._offsets[-1] / 1e6
+        log.info(
+            f"The teacher {self.folder} encodes each sentence once, into {size:,.0f} MB on disk."
+        )
+        model, lengths = self.model, self._lengths[self._first :]
+        for batch in tracked(batches_by_length(lengths, _ENCODED_WORDS), "teacher"):
+            examples = model.readable(self._examples[self._first + number] for number in batch)
+            with mixed_precision(self._device, run.precision == "bfloat16"):
+                tokens = model.encoder([model.task.spell(e.sentence) for e in examples])
+            vectors = tokens.vectors.half().cpu().numpy()
+            for number, index in zip(batch, tokens.index, strict=True):
+                stream.seek(self._offsets[number])
+                stream.write(vectors[index[: lengths[number] + 2]].tobytes())
+
+
+@torch.no_grad()
+def labelled(
+    teachers: Sequence[Teacher], mdp: MDP, examples: Sequence[Example], ids: range
+) -> Iterator[Example]:
+    """Those examples, in order. Their gold is what the teachers build greedily in this MDP."""
+    for start in ids[::_WINDOW]:
+        window = [examples[number] for number in range(start, min(start + _WINDOW, ids.stop))]
+        for batch in batches_by_length(
+            np.array([len(e.sentence) for e in window]), _LABELLED_WORDS
+        ):
+            sentences = [window[number].sentence for number in batch]
+            views = [teacher.view(start + batch) for teacher in teachers]
+            walk = Walk(np.arange(len(batch)), expert())
+            final = Taught(walk, mdp, sentences, views).roll_out(None).final
+            for number, output in zip(batch, mdp.output(final, sentences), strict=True):
+                window[number] = attrs.evolve(window[number], gold=output)
+        yield from window

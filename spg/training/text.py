@@ -1,0 +1,87 @@
+"""Unlabelled text for a teacher. It stays on disk, since it may be larger than memory."""
+
+import hashlib
+import pickle
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from spg.console import log
+from spg.core.arrays import Ints
+from spg.core.errors import SpgError
+from spg.core.example import Example, Sentence
+from spg.model.scoring import reported_examples
+from spg.settings.config import Config
+
+_SAMPLED_WORDS = 2_000_000
+"""The student's vocabulary comes from this many, which bounds its size."""
+
+
+class Spool(Sequence[Example]):
+    """Examples in a nameless temporary file, which no other process can write to."""
+
+    def __init__(self, examples: Iterable[Example], cleanup: ExitStack) -> None:
+        self._file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._ends, lengths = array("q", [0]), array("q")
+        for example in examples:
+            self._ends.append(self._ends[-1] + self._file.write(pickle.dumps(example)))
+            lengths.append(len(example.sentence))
+        self.lengths: Ints = np.array(lengths)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, number: Any) -> Any:
+        start, end = self._ends[number], self._ends[number + 1]
+        self._file.seek(start)
+        return pickle.loads(self._file.read(end - start))
+
+    def sample(self) -> list[Example]:
+        """Evenly spaced examples, few enough to hold in memory."""
+        stride = 1 + int(self.lengths.sum()) // _SAMPLED_WORDS
+        return [self[number] for number in range(0, len(self), stride)]
+
+
+class Joined(Sequence[Example]):
+    """The annotated examples, then the text's."""
+
+    def __init__(self, first: Sequence[Example], second: Sequence[Example]) -> None:
+        self._first, self._second = first, second
+
+    def __len__(self) -> int:
+        return len(self._first) + len(self._second)
+
+    def __getitem__(self, number: Any) -> Any:
+        beyond = number - len(self._first)
+        return self._first[number] if beyond < 0 else self._second[beyond]
+
+
+def read_text(config: Config, train: Sequence[Example], cleanup: ExitStack) -> Spool:
+    """The sentences that a teacher labels, beside the annotated ones."""
+
+    def examples() -> Iterator[Example]:
+        for path in config.run.text:
+            example = None
+            for example in reported_examples(path, config.task.format(), config.read, gold=False):
+                yield example
+            if example is None:
+                raise SpgError(f"{path} holds no sentences")
+        # An algorithm that consults the teacher meets the training inputs anyway.
+        if config.run.teacher and not (config.run.text or config.trainer.needs_teacher):
+            yield from train
+
+    text = Spool((Example(e.sentence, location=e.location) for e in examples()), cleanup)
+    if text:
+        log.info(f"Text: {len(text):,} sentences, {text.lengths.sum():,} words")
+    return text
+
+
+def digest_of(sentences: Iterable[Sentence]) -> str:
+    digest = hashlib.sha256()
+    for sentence in sentences:
+        digest.update(repr(sentence).encode())
+    return digest.hexdigest()
