@@ -31,7 +31,6 @@ class TinyProblem:
         tokens, start = TokenVectors(self.vectors, index, lengths), self.start
 
         def encode(policy=self.policy):
-            torch.manual_seed(seed)
             return policy.encode(tokens)
 
         return Batch(self.problem, ids, encode, seed, reference=lambda: (start, encode(start)))
@@ -59,3 +58,17 @@ class TinyProblem:
     def gradient(self, value):
         parts = torch.autograd.grad(value, list(self.policy.parameters()))
         return torch.cat([part.flatten() for part in parts])
+
+
+def estimate(problem, trainer):
+    """The direction in which the trainer moves the weights, for an average example."""
+    return problem.gradient(-next(trainer.update_losses(problem.batch())) / len(problem.examples))
+
+
+def exact_gradient(problem):
+    _, log_probs, rewards = problem.enumerated()
+    return problem.gradient((log_probs.exp() * rewards).sum())
+
+
+def error(estimated, exact):
+    return ((estimated - exact).norm() / exact.norm()).item()

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import attrs
 import numpy as np
 import torch
 
@@ -19,11 +18,11 @@ from spg.core.example import Example, Sentence
 from spg.core.policy import Visits
 from spg.model import storage
 from spg.model.model import Model
-from spg.model.spec import ModelSpec
-from spg.registry import find_encoder
 from spg.rollout import Walk, greedy, roll_out
 from spg.rollout.scoring import masked, step_scorer
 from spg.settings.config import Config
+from spg.settings.schedule import with_tags_if_any
+from spg.training.start import new_model
 
 _TOLERANCE = 1e-3
 _RELOAD = "import sys; from spg.authoring.model_checks import reload; reload(*sys.argv[1:])"
@@ -120,20 +119,8 @@ def _predictions(model: Model, sentences: Sequence[Sentence]) -> list[tuple[str,
 
 
 def _random_model(harness: Harness, config: Config) -> Model:
-    encoder, argument = find_encoder(config.run.encoder)
     sentences = [harness.task.spell(example.sentence) for example in harness.examples]
-    inventory = encoder.inventory(sentences, config.encoder_options, argument)
-    spec = ModelSpec(
-        config.run.task,
-        None,
-        config.run.encoder,
-        attrs.asdict(config.task.options),
-        attrs.asdict(config.encoder_options),
-        attrs.asdict(config.policy_options),
-        harness.inventory,
-        json.loads(json.dumps(inventory)),
-    )
-    model = Model(spec)
+    model = new_model(with_tags_if_any(config, harness.examples), harness.inventory, sentences)
     list(model.readable(harness.examples))
     with torch.no_grad():
         for parameter in model.network.parameters():  # A layer of zeros would hide its input.

@@ -59,9 +59,11 @@ class PolicyGradient(Trainer):
             return rewards
         shares = batch.metric_shares(rollout)
         shares -= group_mean(shares, rollout.example)
-        # The deviation is the batch's. A sentence's own would magnify gaps that hardly matter.
-        squares, count = np.sum(batch.gather([(shares @ shares, len(shares))]), axis=0)
-        return shares / (np.sqrt(squares / count) or 1)
+        # The deviation is the batch's, since a sentence's own would magnify gaps that hardly
+        # matter. Samples that all agree are left out, or it would shrink as the policy sharpens.
+        differing = np.count_nonzero(np.abs(shares) > 1e-12)
+        squares, count = np.sum(batch.gather([(shares @ shares, differing)]), axis=0)
+        return shares / np.sqrt(squares / count) if count else np.zeros_like(shares)
 
     def regularised(self, loss: Tensor, batch: Batch, rollout: Rollout) -> Tensor:
         """(1 - share) (loss - entropy Σ H + kl Σ KL) + share · the supervised loss.

@@ -44,7 +44,7 @@ def starting_model(
         storage.set_weights(model, weights, init)
         model = _grown(model, labels, sentences)
     else:
-        model = _new(config, labels, sentences)
+        model = new_model(config, labels, sentences)
         model.encoder.load_pretrained()
     if workers.size > 1:  # Equal seeds need not give equal weights on different machines.
         model.network.load_state_dict(workers.from_leader(model.network.state_dict))
@@ -69,7 +69,8 @@ def _with_teachers(
     return _stored(task.grow_inventory(*((labels, known) if unknown else (known, labels))))
 
 
-def _new(config: Config, labels: dict[str, Any], sentences: Sequence[Sentence]) -> Model:
+def new_model(config: Config, labels: dict[str, Any], sentences: Sequence[Sentence]) -> Model:
+    """A model with random weights, and with the vocabulary of these sentences."""
     run = config.run
     encoder, argument = find_encoder(run.encoder)
     spec = ModelSpec(

@@ -4,9 +4,9 @@ import json
 import sys
 
 import pytest
-from authoring.toy import Lengths
 
 import spg
+from authoring.toy import Lengths
 from support import SMALL_FLAT, flags
 
 QUICK = SMALL_FLAT | {"use_tags": False, "pretrain_epochs": 0, "learning_rate": 0.05}

@@ -26,6 +26,8 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
     for algo, mark in shown.items():
         out = tmp_path / algo
         settings = few_steps | {"task": task, "algo": algo, "pretrain_epochs": 0, "out": out}
+        if algo == "distill":  # It comes after the algorithms that every task has.
+            settings["teacher"] = tmp_path / "apg"
         status, _, err = cli("train", *flags(settings))
         lacks_oracle = (algo, oracle) in [
             ("supervised", "none"),
@@ -50,16 +52,27 @@ def share_of_best_reward(model, examples):
 
 @pytest.mark.parametrize("task", ["seq.tag", "con.top_down"], ids=["count", "F1"])
 @pytest.mark.parametrize("algo", ALGORITHMS)
-def test_each_algorithm_raises_the_reward_from_random_weights(tmp_path, task, algo):
-    chosen = Registry().usable("task")[task]()
+def test_each_algorithm_raises_the_reward_and_its_negative_does_not(tmp_path, task, algo):
+    chosen, trainer = Registry().usable("task")[task](), Registry().usable("algorithm")[algo]
     short = sorted(chosen.sample(), key=lambda example: len(example.sentence))[:120]
     file, unseen = tmp_path / "short", short[1::2]
     file.write_text("".join(chosen.format().write(e, e.gold) for e in short[::2]), "utf-8")
     settings = SMALL_FLAT | {"train": file, "dev": file, "pretrain_epochs": 0, "hidden": 64}
     settings |= {"batch_sentences": 6, "learning_rate": 0.01, "hidden_dropout": 0, "dropout": 0}
     settings |= {"word_width": 16, "tag_width": 16}
-    before, after = (
-        spg.train(task, algo, epochs=epochs, out=tmp_path / str(epochs), **settings)
-        for epochs in (0, 6)
-    )
-    assert share_of_best_reward(after, unseen) > share_of_best_reward(before, unseen) + 0.25
+    if trainer.needs_teacher:
+        spg.train(task, epochs=6, out=tmp_path / "teacher", **settings)
+        settings |= {"teacher": tmp_path / "teacher", "supervised_share": 0}
+
+    class Flipped(trainer):
+        def update_losses(self, batch):
+            return (-loss for loss in super().update_losses(batch))
+
+    def reward(trainer, epochs, name):
+        model = spg.train(task, trainer, epochs=epochs, out=tmp_path / name, **settings)
+        return share_of_best_reward(model, unseen)
+
+    before = reward(trainer, 0, "start")
+    assert reward(trainer, 6, "trained") > before + 0.25
+    if task == "seq.tag":
+        assert reward(Flipped, 6, "flipped") < before + 0.2

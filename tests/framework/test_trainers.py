@@ -11,21 +11,7 @@ from spg.trainers.dynamic_oracle import DynamicOracleOptions, DynamicOracleTrain
 from spg.trainers.losses import leave_one_out, optimal_set_loss, running_moments, tempered_weights
 from spg.trainers.reinforce import Reinforce, ReinforceOptions
 from spg.trainers.supervised import Supervised
-from tiny_problem import TinyProblem
-
-
-def estimate(problem, trainer):
-    """The direction in which the trainer moves the weights, for an average example."""
-    return problem.gradient(-trainer.loss(problem.batch()) / len(problem.examples))
-
-
-def exact_gradient(problem):
-    _, log_probs, rewards = problem.enumerated()
-    return problem.gradient((log_probs.exp() * rewards).sum())
-
-
-def error(estimated, exact):
-    return ((estimated - exact).norm() / exact.norm()).item()
+from tiny_problem import TinyProblem, error, estimate, exact_gradient
 
 
 @pytest.mark.parametrize(("baseline", "samples"), [("fixed", 1), ("leave-one-out", 3)])

@@ -17,6 +17,7 @@ ALGORITHMS = {
     "supervised": {"algo": "supervised"},
     "dynamic-oracle": {"algo": "dynamic-oracle"},
     "lols": {"algo": "lols"},
+    "ppo": {"algo": "ppo", "kl": 0.1},
     "running": {"algo": "reinforce", "baseline": "running"},
     "memory": {"algo": "apg", "strategy": "memory", "forget": 0.3},
 }

@@ -22,6 +22,7 @@ from support import SMALL_BILSTM, SMALL_FLAT, flags, history, refusal, weights
 STATEFUL = {
     "memory": {"algo": "apg", "strategy": "memory", "forget": 0.3, **SMALL_FLAT},
     "running": {"algo": "reinforce", "baseline": "running", "gold": True, **SMALL_BILSTM},
+    "critic": {"algo": "ppo", "kl": 0.1, "samples": 2, **SMALL_FLAT},
 }
 
 
@@ -49,7 +50,7 @@ def stop_at_write(patch, number, error):
     patch.setattr(Path, "replace", interrupted)
 
 
-@pytest.mark.parametrize(("kind", "stride"), [("memory", 1), ("running", 4)])
+@pytest.mark.parametrize(("kind", "stride"), [("memory", 1), ("running", 4), ("critic", 5)])
 def test_resuming_from_any_state_of_the_disk(settings, tmp_path, kind, stride):
     settings |= STATEFUL[kind]
     spg.train(out=tmp_path / "unbroken", **settings)
