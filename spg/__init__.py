@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from spg.core.errors import SpgError as SpgError
     from spg.core.example import Example as Example
     from spg.core.example import Sentence as Sentence
+    from spg.core.format import MAX_DOCUMENT_WORDS as MAX_DOCUMENT_WORDS
     from spg.core.format import MAX_WORDS as MAX_WORDS
     from spg.core.format import Block as Block
     from spg.core.format import Format as Format
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from spg.model.model import Model as Model
     from spg.model.scoring import score as score
     from spg.model.storage import load as load
+    from spg.plain.jsonl import JsonLines as JsonLines
     from spg.plain.task import PlainTask as PlainTask
     from spg.registry import catalogue as catalogue
     from spg.trainers.base import Trainer as Trainer
@@ -62,7 +64,7 @@ _EXPORTS = {
     "core.arrays": "Bools Floats Ints compiled padded",
     "core.errors": "InputError Location SpgError",
     "core.example": "Example Sentence",
-    "core.format": "MAX_WORDS Block Format Line ReadOptions",
+    "core.format": "MAX_DOCUMENT_WORDS MAX_WORDS Block Format Line ReadOptions",
     "core.growth": "Origins",
     "core.hooks": "hookimpl",
     "core.mdp": "MDP State",
@@ -73,6 +75,7 @@ _EXPORTS = {
     "core.tally": "Tally",
     "core.task": "Splits Task",
     "authoring.checking": "check",
+    "plain.jsonl": "JsonLines",
     "plain.task": "PlainTask",
     "authoring.tracing": "trace",
     "model.model": "Model",

@@ -1,8 +1,12 @@
 """What tasks need to draw their outputs."""
 
-from functools import cache
+from __future__ import annotations
 
-from PIL import ImageFont
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from PIL import ImageFont
 
 __all__ = ["ERROR_COLOUR", "GOLD_COLOUR", "INK", "font", "printable"]
 
@@ -14,6 +18,8 @@ GOLD_COLOUR = "#1f77b4"
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     """A system font with wide coverage if there is one, else Pillow's own."""
+    from PIL import ImageFont
+
     for name in ("DejaVuSans.ttf", "Arial Unicode.ttf", "NotoSans-Regular.ttf", "arial.ttf"):
         try:
             return ImageFont.truetype(name, size)

@@ -101,8 +101,8 @@ class BracketF1(Metric):
 
     key = "f1"
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, rules: Rules | None = None) -> None:
+        self.rules = rules or rules_of("collins")
 
     def count(self, output: Brackets, example: Example) -> tuple[int, int, int, int, int]:
         """Matched, gold and predicted brackets; exact matches; sentences."""

@@ -1,22 +1,29 @@
 """A picture of a predicted tree. False phrases are red, and missed ones are blue bars below."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
-
-from PIL import Image, ImageDraw
+from typing import TYPE_CHECKING
 
 from spg import Example
 from spg.drawing import ERROR_COLOUR, GOLD_COLOUR, INK, font, printable
-from spg_con.evalb import Rules
+from spg_con.evalb import Rules, rules_of
 from spg_con.trees import WRAPPER, Bracket, Brackets, walk
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 MAX_DRAWN_WORDS = 100
 _FONT_SIZE, _ROW, _GAP = 14, 36, 16
 _Point = tuple[float, int]  # Pixels from the left, and rows above the words.
 
 
-def draw_tree(example: Example, output: Brackets, rules: Rules) -> Image.Image | None:
+def draw_tree(example: Example, output: Brackets, rules: Rules | None = None) -> Image.Image | None:
     """None for a sentence that is too long to make a readable picture."""
+    from PIL import Image, ImageDraw
+
+    rules = rules or rules_of("collins")
     words = [printable(word) for word in example.sentence.words]
     if len(words) > MAX_DRAWN_WORDS:
         return None

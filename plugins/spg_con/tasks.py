@@ -11,6 +11,7 @@ from attrs import frozen
 from spg import Example, OracleKind, Sentence, Splits, Task, setting
 from spg_con.evalb import BracketF1, inlined, rules_of
 from spg_con.penn import PennFormat
+from spg_con.pictures import draw_tree
 from spg_con.trees import Brackets, chains, has_root, plainly_spelled, to_nltk
 
 if TYPE_CHECKING:
@@ -81,8 +82,6 @@ class _TreeTask(Task):
         return fetch(name)
 
     def draw(self, example: Example, output: Brackets) -> Image | None:
-        from spg_con.pictures import draw_tree
-
         return draw_tree(example, output, rules_of(self.options.evalb))
 
     def _fenceposts(self, token_width: int) -> Fenceposts:

@@ -1,9 +1,21 @@
 """Transition-based dependency parsing: arc-standard, arc-eager and swap."""
 
 import spg
+from spg_dep.conll import DependencyFormat
+from spg_dep.picture import draw_tree
+from spg_dep.projectivity import projectivised
+from spg_dep.sample import sample_corpus
+from spg_dep.scores import AttachmentScores
 from spg_dep.tree import DependencyTree
 
-__all__ = ["DependencyTree"]
+__all__ = [
+    "AttachmentScores",
+    "DependencyFormat",
+    "DependencyTree",
+    "draw_tree",
+    "projectivised",
+    "sample_corpus",
+]
 
 
 @spg.hookimpl

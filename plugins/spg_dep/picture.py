@@ -1,12 +1,16 @@
 """A parse as arcs above its words. Wrong arcs are red, and their gold arcs blue, below."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-
-from PIL import Image, ImageDraw
+from typing import TYPE_CHECKING
 
 from spg.drawing import ERROR_COLOUR, GOLD_COLOUR, INK, font, printable
 from spg_dep.tree import DependencyTree
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _LEVEL, _MARGIN, _GAP, _WORD_HEIGHT = 26, 16, 22, 14
 
@@ -15,6 +19,8 @@ Arcs = Mapping[int, tuple[int, str]]
 
 
 def draw_tree(words: Sequence[str], tree: DependencyTree, gold: DependencyTree) -> Image.Image:
+    from PIL import Image, ImageDraw
+
     arcs, true_arcs = (
         dict(enumerate(zip(t.heads, t.labels, strict=True), 1)) for t in (tree, gold)
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spg import Ints, compiled
+from spg_dep.tree import DependencyTree
 
 
 def head_array(heads: Sequence[int]) -> Ints:
@@ -13,6 +14,11 @@ def head_array(heads: Sequence[int]) -> Ints:
 
 def is_projective(heads: Sequence[int]) -> bool:
     return _shortest_crossing_arc(head_array(heads)) == 0
+
+
+def projectivised(tree: DependencyTree) -> DependencyTree:
+    """The tree with its crossing arcs lifted, and its labels as they were."""
+    return DependencyTree(tuple(lifted(head_array(tree.heads))[1:].tolist()), tree.labels)
 
 
 @compiled

@@ -14,6 +14,7 @@ from spg_dep.arc_standard import ArcStandard, Swap
 from spg_dep.conll import DependencyFormat
 from spg_dep.dynamic_oracles import ArcEagerOracle, ArcStandardOracle
 from spg_dep.nltk_sample import fetch_nltk_sample
+from spg_dep.picture import draw_tree
 from spg_dep.projectivity import is_projective
 from spg_dep.sample import sample_corpus, tiny_corpus
 from spg_dep.scores import AttachmentScores, CorrectArcs
@@ -139,8 +140,6 @@ class DependencyTask(Task):
         return fetch_ud(name, self.format())
 
     def draw(self, example: Example, output: Any) -> Image:
-        from spg_dep.picture import draw_tree
-
         return draw_tree(example.sentence.words, output, example.gold)
 
 

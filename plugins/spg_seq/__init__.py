@@ -1,9 +1,13 @@
 """Sequence labelling: part-of-speech tagging and named-entity recognition."""
 
 import spg
+from spg_seq.entities import EntityScores
+from spg_seq.entity_files import EntityFormat
 from spg_seq.schemes import Entity
+from spg_seq.tag_files import TagFormat
+from spg_seq.tagging import Accuracy
 
-__all__ = ["Entity"]
+__all__ = ["Accuracy", "Entity", "EntityFormat", "EntityScores", "TagFormat"]
 
 
 @spg.hookimpl

@@ -79,7 +79,8 @@ def run_checks(
     )
     given = None
     if config.run.data or config.run.train:
-        given = load_corpus(config.task, config.run, config.read).train
+        config, loaded = load_corpus(config)
+        given = loaded.train
     first, *others = _checks(config, budget, importable)
     harnesses: dict[str, Harness] = {}
     try:

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
+from attrs import asdict, fields_dict
+from attrs.filters import include
 
 from spg.authoring.faults import Covered, Fault, blaming, shortened
 from spg.authoring.harness import Episode, Harness
@@ -86,7 +88,7 @@ def reload(folder: str, threads: str, plugin: str) -> None:
     torch.set_num_threads(int(threads))
     model = storage.load(folder, device="cpu", plugin=plugin or None)
     file = Path(folder, "exchange.json")
-    sentences = [Sentence(*fields) for fields in json.loads(file.read_text())]
+    sentences = [Sentence(**record) for record in json.loads(file.read_text())]
     file.write_text(json.dumps(_predictions(model, sentences)))
 
 
@@ -94,7 +96,8 @@ def _predictions_elsewhere(
     folder: str, plugin: str | None, sentences: Sequence[Sentence]
 ) -> list[tuple[str, float]]:
     file = Path(folder, "exchange.json")
-    file.write_text(json.dumps([(sentence.words, sentence.tags) for sentence in sentences]))
+    own = include(*fields_dict(Sentence))
+    file.write_text(json.dumps([asdict(sentence, filter=own) for sentence in sentences]))
     hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     finished = subprocess.run(
         [sys.executable, "-c", _RELOAD, folder, str(torch.get_num_threads()), plugin or ""],

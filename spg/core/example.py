@@ -1,6 +1,8 @@
 """What a task reads: a sentence, and perhaps its right answer."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, chain, pairwise
+from typing import Any, Self
 
 from attrs import field, frozen
 
@@ -15,15 +17,37 @@ def _tuple(words: Any) -> tuple[str, ...]:
     return tuple(words)
 
 
+def _fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+
+
 @frozen
 class Sentence:
-    """All that an MDP or an encoder may see. `tags` is None for untagged text."""
+    """A task's input, and all that an MDP or an encoder may see. `tags` is None if untagged.
+
+    `fields` holds further inputs by name: a value for each word, or one for the whole. A document
+    is a `Sentence` too, whose `breaks` are the positions where its later sentences begin.
+    """
 
     words: tuple[str, ...] = field(converter=_tuple)
     tags: tuple[str, ...] | None = field(default=None, converter=_optional_tuple)
+    fields: dict[str, Any] = field(
+        default={}, converter=_fields, kw_only=True, hash=False, repr=False
+    )
+    breaks: tuple[int, ...] = field(default=(), converter=tuple, kw_only=True, repr=False)
+
+    @classmethod
+    def document(cls, sentences: Iterable[Sequence[str]], **others: Any) -> Self:
+        """Join tokenised sentences. Tags and fields are given for the whole document."""
+        parts = list(sentences)
+        return cls(chain(*parts), breaks=accumulate(map(len, parts[:-1])), **others)
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def bounds(self) -> list[tuple[int, int]]:
+        """The start and the end of each sentence."""
+        return list(pairwise((0, *self.breaks, len(self.words))))
 
 
 @frozen

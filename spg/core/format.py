@@ -12,6 +12,7 @@ from spg.core.settings import setting
 
 MAX_WORDS = 10_000
 """The longest sentence that is read."""
+MAX_DOCUMENT_WORDS = 100_000
 
 
 @frozen
@@ -52,6 +53,8 @@ class Format(ABC):
 
     suffixes: tuple[str, ...] = ()
     """The usual file endings, best first. They pick the files out of a folder."""
+    reads_documents: bool = False
+    """Whether an example is a document. In tokenised text, a blank line then ends one."""
 
     def recognises(self, head: Sequence[str]) -> bool:
         """Whether a file with these first non-blank lines is in this format, even if malformed.

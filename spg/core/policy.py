@@ -1,7 +1,7 @@
 """The network: an encoder turns words into vectors, and a policy scores actions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from attrs import define
@@ -54,6 +54,16 @@ class Encoder(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, sentences: Sequence[Sentence]) -> TokenVectors: ...
+
+    def forward_with_fields(
+        self, sentences: Sequence[Sentence], add_fields: Callable[[TokenVectors], TokenVectors]
+    ) -> TokenVectors:
+        """`add_fields` adds a task's fields to vectors. Best call it before reading context."""
+        return add_fields(self(sentences))
+
+    def fields_width(self) -> int:
+        """The width of the vectors that `add_fields` is given."""
+        return self.width
 
     def load_pretrained(self) -> None:
         """Fetch outside weights. It is called for a new model, never for a saved one."""

@@ -43,3 +43,4 @@ class PolicyOptions:
         "relu", "the hidden layer's activation", fixed=True
     )
     hidden_dropout: float = setting(0.3, "dropout on the hidden layer", minimum=0, maximum=0.95)
+    history: bool = setting(False, "give the policy a recurrent memory of its actions", fixed=True)

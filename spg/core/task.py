@@ -5,12 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import frozen
 
 from spg.core.example import Example, Sentence
-from spg.core.format import Format
+from spg.core.format import Format, ReadOptions
 from spg.core.growth import merged
 from spg.core.mdp import MDP
 from spg.core.oracle import Oracle, OracleKind
@@ -46,6 +46,9 @@ class Task(ABC):
     """An attrs class of `setting` fields. `self.options` holds the user's values."""
     real_data: ClassVar[str] = "--data FOLDER"
     """How to train on real data. A run on the sample corpus shows it."""
+    input_fields: Mapping[str, Literal["word", "example"]] = {}
+    """The `Sentence.fields` that the encoder embeds. A word's value is a string, and an example's a
+    string or several. The MDP may read other fields too."""
 
     def __init__(self, options: Any = None) -> None:
         self.options = self.Options() if options is None else options
@@ -54,6 +57,10 @@ class Task(ABC):
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
         """Settings that suit this task. Those that the run does not have are ignored."""
         return {}
+
+    def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> Any:
+        """A new model's options, with whatever the training files decide, such as how to split."""
+        return self.options
 
     @abstractmethod
     def format(self) -> Format: ...
@@ -91,6 +98,10 @@ class Task(ABC):
     def spell(self, sentence: Sentence) -> Sentence:
         """The sentence as the encoder is shown it, for instance without a format's escapes."""
         return sentence
+
+    def python_input(self, item: Any) -> Any:
+        """Turn an item that `Model.predict` was given into a `Sentence` or a list of words."""
+        return item
 
     def present(self, output: Any, sentence: Sentence) -> Any:
         """An output as Python callers and reward functions get it, if that is a richer type."""

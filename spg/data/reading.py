@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, groupby, islice
 from pathlib import Path
 
 from spg.console import log
 from spg.core.errors import InputError, Location
 from spg.core.example import Example, Sentence
-from spg.core.format import MAX_WORDS, Block, Format, Line, ReadOptions
+from spg.core.format import MAX_DOCUMENT_WORDS, MAX_WORDS, Block, Format, Line, ReadOptions
 from spg.core.tally import Tally
 from spg.data.corpora import corpus_files
 from spg.data.files import as_path, display_name, read_lines
@@ -47,7 +47,7 @@ def read_examples(
         blocks, parse = _reader(file, file_format, options, gold, numbers)
         for block in blocks:
             try:
-                yield _within_limits(parse(block))
+                yield within_limits(parse(block))
             except InputError as error:
                 if not options.skip_invalid:
                     raise
@@ -65,6 +65,8 @@ def _reader(
         if not (guessed and file_format.recognises(head)):
             _warn_if_untokenised(name, head)
             parse_text = partial(_parse_text, numbers=numbers, guessed=guessed)
+            if file_format.reads_documents:
+                return _paragraphs(name, lines), partial(_parse_document, parse_line=parse_text)
             return (Block(name, [line]) for line in lines if line.text.strip()), parse_text
     blocks = file_format.split(name, lines, options)
     return blocks, lambda block: file_format.parse(block, options, gold)
@@ -106,10 +108,26 @@ def _parse_text(block: Block, numbers: Iterator[int], guessed: bool) -> Example:
     return Example(Sentence(word.findall(text)), location=location)
 
 
-def _within_limits(example: Example) -> Example:
-    if (words := len(example.sentence.words)) > MAX_WORDS:
-        cause = f"the sentence has more than {MAX_WORDS:,} words, which is the limit"
+def _paragraphs(name: str, lines: Iterable[Line]) -> Iterator[Block]:
+    for has_text, group in groupby(lines, lambda line: bool(line.text.strip())):
+        if has_text:  # More lines than these would be refused anyway.
+            yield Block(name, list(islice(group, MAX_DOCUMENT_WORDS + 1)))
+
+
+def _parse_document(block: Block, parse_line: Callable[[Block], Example]) -> Example:
+    lines = [parse_line(Block(block.path, [line])) for line in block.lines]
+    return Example(Sentence.document(e.sentence.words for e in lines), location=lines[0].location)
+
+
+def within_limits(example: Example) -> Example:
+    sentence = example.sentence
+    if sentence.breaks and len(sentence) > MAX_DOCUMENT_WORDS:
+        cause = f"the document has more than {MAX_DOCUMENT_WORDS:,} words, which is the limit"
         raise InputError(example.location, cause)
-    if not words:
-        raise InputError(example.location, "the sentence has no words")
+    for start, end in sentence.bounds() if sentence.breaks else [(0, len(sentence))]:
+        if end - start > MAX_WORDS:
+            cause = f"the sentence has more than {MAX_WORDS:,} words, which is the limit"
+            raise InputError(example.location, cause)
+        if end <= start:
+            raise InputError(example.location, "the sentence has no words")
     return example

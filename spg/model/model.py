@@ -1,6 +1,7 @@
 """A task with a network: what `spg.train` and `spg.load` return."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,19 @@ import numpy as np
 import torch
 from torch import nn
 
-from spg.core.errors import InputError, Location, SpgError
+from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import MAX_WORDS
+from spg.core.policy import Policy, TokenVectors
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
 from spg.data.batching import prediction_batches, windows
 from spg.model.host import own_arithmetic
+from spg.model.inputs import python_examples
 from spg.model.outputs import output_stream
 from spg.model.scoring import configured, corpus_scores, reported_examples
 from spg.model.spec import ModelSpec
+from spg.nn.documents import encoded_in_pieces
+from spg.nn.fields import FieldEmbeddings, field_fault
 from spg.options import build
 from spg.registry import find_encoder, find_task
 from spg.rollout import Beam, Chooser, Rollout, Walk, greedy, roll_out
@@ -40,27 +44,37 @@ class Model:
         encoder, _ = find_encoder(spec.encoder)
         self.spec = spec
         self.task = task(build(task.Options, spec.task_options))
+        self._reads_documents = self.task.format().reads_documents
         self.mdp = self.task.mdp(spec.task_inventory)
         self.encoder = encoder(spec.encoder_inventory, build(encoder.Options, spec.encoder_options))
         self.policy = self.task.policy(
             self.mdp, self.encoder.width, build(PolicyOptions, spec.policy_options)
         )
-        self.network = nn.ModuleDict({"encoder": self.encoder, "policy": self.policy}).eval()
+        self.network = nn.ModuleDict({"encoder": self.encoder, "policy": self.policy})
+        if kinds := self.task.input_fields:
+            width = self.encoder.fields_width()
+            self.network["fields"] = FieldEmbeddings(kinds, spec.field_inventory, width)
+        self.network.eval()
+        if spec.policy_options.get("history") and type(self.policy).memory is Policy.memory:
+            raise SpgError(f"the policy of {spec.task} has no memory, so it cannot take --history")
 
     def predict(
         self,
-        sentences: Iterable[Sequence[str]],
+        sentences: Iterable[Any],
         tags: Iterable[Sequence[str]] | None = None,
         *,
         beam: int = 1,
     ) -> list[Any]:
-        """An output for each tokenised sentence."""
-        pairs = self.annotate(_examples(sentences, tags), beam)
+        """An output for each input: a list of words, or a `Sentence` if it has fields.
+
+        A document is a list of such lists.
+        """
+        pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
         return [self.task.present(output, example.sentence) for example, output in pairs]
 
     def nbest(
         self,
-        sentences: Iterable[Sequence[str]],
+        sentences: Iterable[Any],
         k: int,
         tags: Iterable[Sequence[str]] | None = None,
         *,
@@ -72,7 +86,9 @@ class Model:
         """
         return [
             [(self.task.present(output, example.sentence), log_prob) for output, log_prob in ranked]
-            for example, ranked in self.annotate(_examples(sentences, tags), beam, k)
+            for example, ranked in self.annotate(
+                python_examples(self.task, sentences, tags), beam, k
+            )
         ]
 
     def predict_file(
@@ -133,7 +149,8 @@ class Model:
             window.clear()  # The next one can then reuse its memory.
 
     def readable(self, examples: Iterable[Example]) -> Iterator[Example]:
-        """The same examples, unless one lacks the tags that the encoder reads."""
+        """The same examples, unless one lacks the tags or the fields that the encoder reads."""
+        kinds = self.task.input_fields
         for example in examples:
             if self.encoder.needs_tags and example.sentence.tags is None:
                 raise InputError(
@@ -141,10 +158,24 @@ class Model:
                     "the model needs part-of-speech tags, and this sentence has none; "
                     "tag the input, or train with --no-use-tags",
                 )
+            if kinds and (cause := field_fault(self.task.spell(example.sentence), kinds)):
+                raise InputError(example.location, cause)
             yield example
 
     def encode(self, sentences: Sequence[Sentence]) -> Any:
-        return self.policy.encode(self.encoder([self.task.spell(s) for s in sentences]))
+        return self.policy.encode(self.tokens(sentences))
+
+    def tokens(self, sentences: Sequence[Sentence]) -> TokenVectors:
+        def encode(parts: Sequence[Sentence]) -> TokenVectors:
+            if not self.task.input_fields:
+                return self.encoder(parts)
+            add_fields = partial(self.network["fields"], sentences=parts)
+            return self.encoder.forward_with_fields(parts, add_fields)
+
+        spelled = [self.task.spell(sentence) for sentence in sentences]
+        if self._reads_documents:
+            return encoded_in_pieces(spelled, self.task.input_fields, encode)
+        return encode(spelled)
 
     @own_arithmetic()
     @torch.no_grad()
@@ -185,38 +216,3 @@ class Model:
             for number, candidates in zip(crowded, wider, strict=True):
                 ranked[number] = candidates
         return ranked
-
-
-def _examples(
-    sentences: Iterable[Sequence[str]], tags: Iterable[Sequence[str]] | None
-) -> Iterator[Example]:
-    sentences = _listed(sentences, 'the input is a list of sentences, as in [["A", "sentence"]]')
-    tag_lists: list[Any] = [None] * len(sentences)
-    if tags is not None:
-        tag_lists = _listed(tags, 'tags are a list for each sentence, as in [["DET", "NOUN"]]')
-    if len(tag_lists) != len(sentences):
-        raise SpgError(f"there are {len(sentences)} sentences but {len(tag_lists)} lists of tags")
-    for number, (words, own_tags) in enumerate(zip(sentences, tag_lists, strict=True), 1):
-        location = Location("<sentences>", number)
-        words = _strings(words, location, 'a sentence is a list of words, as in ["A", "sentence"]')
-        if not 1 <= len(words) <= MAX_WORDS:
-            raise InputError(location, f"a sentence has 1 to {MAX_WORDS:,} words, not {len(words)}")
-        if own_tags is not None:
-            own_tags = _strings(own_tags, location, "a sentence's tags are a list of strings")
-            if len(own_tags) != len(words):
-                raise InputError(location, f"{len(words)} words have {len(own_tags)} tags")
-        yield Example(Sentence(words, own_tags), location=location)
-
-
-def _listed(items: Any, accepted: str) -> list[Any]:
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise SpgError(f"{accepted}, not {type(items).__name__}")
-    return list(items)
-
-
-def _strings(items: Any, location: Location, accepted: str) -> list[str]:
-    if not isinstance(items, str | Mapping | Set) and isinstance(items, Iterable):
-        items = list(items)
-        if all(isinstance(item, str) and item for item in items):
-            return items
-    raise InputError(location, f"{accepted}, not {items!r:.60}")

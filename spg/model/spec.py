@@ -29,6 +29,7 @@ class ModelSpec:
     policy_options: dict[str, Any] = field(validator=instance_of(dict))
     task_inventory: dict[str, Any] = field(validator=instance_of(dict))
     encoder_inventory: dict[str, Any] = field(validator=instance_of(dict))
+    field_inventory: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
 
     def to_json(self) -> str:
         header = {"format": FORMAT, "spg": spg.__version__}

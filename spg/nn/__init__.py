@@ -1,12 +1,15 @@
 """Reusable parts of policies."""
 
+from spg.nn.candidates import CandidatePolicy
 from spg.nn.dropout import dropout_mask
 from spg.nn.forest import ForestLSTM
 from spg.nn.pointer import PointerPolicy
-from spg.nn.slots import SlotEncoding, SlotLayer, SlotPolicy
+from spg.nn.slot_policy import SlotPolicy
+from spg.nn.slots import SlotEncoding, SlotLayer
 from spg.nn.table import Table
 
 __all__ = [
+    "CandidatePolicy",
     "ForestLSTM",
     "PointerPolicy",
     "SlotEncoding",

@@ -1,6 +1,6 @@
 """The encoders that are trained from scratch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from attrs import evolve, frozen
@@ -86,3 +86,11 @@ class BiLSTMEncoder(ChenManningEncoder):
 
     def forward(self, sentences: Sequence[Sentence]) -> TokenVectors:
         return self.bilstm(self.lexicon(sentences, per_occurrence=True))
+
+    def forward_with_fields(
+        self, sentences: Sequence[Sentence], add_fields: Callable[[TokenVectors], TokenVectors]
+    ) -> TokenVectors:
+        return self.bilstm(add_fields(self.lexicon(sentences, per_occurrence=True)))
+
+    def fields_width(self) -> int:
+        return self.lexicon.width

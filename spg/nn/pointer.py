@@ -1,6 +1,7 @@
 """A feed-forward policy whose actions point at words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,9 +9,10 @@ from attrs import define
 from torch import Tensor, nn
 
 from spg.core.arrays import Ints
-from spg.core.policy import Policy, TokenVectors, Visits
+from spg.core.policy import TokenVectors, Visits
 from spg.core.settings import PolicyOptions
-from spg.nn.slots import SlotEncoding, SlotLayer, SlotPolicy
+from spg.nn.slot_policy import SlotBasedPolicy
+from spg.nn.slots import SlotEncoding
 
 _REACH = 8
 """Words that are further from the first slot count as equally far."""
@@ -25,7 +27,7 @@ class PointerEncoding:
     values: Tensor
 
 
-class PointerPolicy(Policy[PointerEncoding]):
+class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
     """Logits for `actions` fixed actions, then for each word of the batch's longest sentence.
 
     The hidden layer is a `SlotLayer` that also sees the mean of the words on offer. A word's logit
@@ -40,9 +42,8 @@ class PointerPolicy(Policy[PointerEncoding]):
         actions: int,
         options: PolicyOptions,
     ) -> None:
-        super().__init__()
+        super().__init__(token_width, token_slots, symbols, actions, options)
         self.actions = actions
-        self.slots = SlotLayer(token_width, token_slots, symbols, options)
         self.words = nn.Linear(token_width, 2 * options.hidden)
         self.output = nn.Linear(options.hidden, actions + 2 * _REACH + 1)
 
@@ -50,10 +51,11 @@ class PointerPolicy(Policy[PointerEncoding]):
         index = torch.from_numpy(tokens.index[:, 1:-1]).to(tokens.vectors.device)
         words = self.words(tokens.vectors).float().index_select(0, index.flatten())
         keys, values = words.view(*index.shape, -1).chunk(2, dim=2)
-        return PointerEncoding(self.slots.encode(tokens), keys.contiguous(), values.contiguous())
+        return PointerEncoding(self._encode_slots(tokens), keys.contiguous(), values.contiguous())
 
-    def score(self, encoding: PointerEncoding, visits: Visits, memory: None) -> Tensor:
+    def score(self, encoding: PointerEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, device = visits.undecided, encoding.keys.device
+        recalled = self._recalled(encoding.slots, visits, memory)
         if not len(rows):  # An empty slice of the graph, since a loss may be built on it.
             return encoding.keys.flatten()[:0].view(0, 1).expand(0, visits.legal.shape[1])
         example, observation = visits.example[rows], visits.observation[rows]
@@ -62,7 +64,9 @@ class PointerPolicy(Policy[PointerEncoding]):
         offered = torch.from_numpy(visits.legal[rows, self.actions :]).to(device).float()
         shares = offered / offered.sum(dim=1, keepdim=True).clamp(min=1)
         mean = by_sentence.multiply(shares, encoding.values)
-        hidden = self.slots(encoding.slots, example, observation, mean)
+        hidden = self.slots(
+            encoding.slots, example, observation, mean if recalled is None else mean + recalled
+        )
 
         matches = by_sentence.multiply(hidden, encoding.keys.transpose(1, 2))
         logits = self.output(hidden)
@@ -74,8 +78,6 @@ class PointerPolicy(Policy[PointerEncoding]):
     def state_vectors(self, encoding: PointerEncoding, visits: Visits) -> Tensor:
         rows = visits.undecided
         return self.slots(encoding.slots, visits.example[rows], visits.observation[rows])
-
-    inherit_weights = SlotPolicy.inherit_weights  # type: ignore[assignment]
 
 
 class _BySentence:

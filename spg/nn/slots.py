@@ -1,6 +1,6 @@
-"""A feed-forward policy over a few slots, each holding a token or a small symbol.
+"""A hidden layer over a few slots, each holding a token or a small symbol.
 
-Its first layer is linear in the slots. Each token is projected once for each slot, and a state's
+It is linear in the slots. Each token is projected once for each slot, and a state's
 hidden layer is then a sum of gathered rows, which all samples of a sentence share.
 """
 
@@ -14,8 +14,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from spg.core.arrays import Ints, compiled
-from spg.core.growth import Origins
-from spg.core.policy import Policy, TokenVectors, Visits
+from spg.core.policy import TokenVectors
 from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags
 from spg.nn.dropout import dropout_mask
@@ -36,6 +35,7 @@ class SlotEncoding:
     symbols: Tensor
     index: Ints
     masks: Tensor | None
+    history: Tensor | None = None
 
 
 class SlotLayer(nn.Module):
@@ -122,40 +122,6 @@ class SlotLayer(nn.Module):
         if encoding.masks is None:
             return hidden
         return hidden * encoding.masks.index_select(0, bags[:, -1])
-
-
-class SlotPolicy(Policy[SlotEncoding]):
-    """A `SlotLayer` and a logit for each of a fixed set of actions."""
-
-    def __init__(
-        self,
-        token_width: int,
-        token_slots: int,
-        symbols: Sequence[int],
-        actions: int,
-        options: PolicyOptions,
-    ) -> None:
-        super().__init__()
-        self.slots = SlotLayer(token_width, token_slots, symbols, options)
-        self.output = nn.Linear(options.hidden, actions)
-
-    def encode(self, tokens: TokenVectors) -> SlotEncoding:
-        return self.slots.encode(tokens)
-
-    def score(self, encoding: SlotEncoding, visits: Visits, memory: None) -> Tensor:
-        example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
-        return self.slots.logits(encoding, example, seen, self.output)
-
-    def state_vectors(self, encoding: SlotEncoding, visits: Visits) -> Tensor:
-        rows = visits.undecided
-        return self.slots(encoding, visits.example[rows], visits.observation[rows])
-
-    def inherit_weights(self, old: Self, origins: Origins) -> None:
-        kept = {key: value for key, value in old.state_dict().items() if ".symbols." not in key}
-        grown = self.slots.inherited(old.slots, "slots") | origins.output_layer(
-            old.output, "output"
-        )
-        self.load_state_dict(kept | grown)
 
 
 @compiled

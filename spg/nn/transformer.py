@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
@@ -111,7 +111,15 @@ class TransformerEncoder(Encoder):
     def rate_scale(self, parameter: str) -> float:
         return self.options.transformer_rate if parameter.startswith("transformer.") else 1.0
 
+    def fields_width(self) -> int:
+        return self.boundaries.shape[1]
+
     def forward(self, sentences: Sequence[Sentence]) -> TokenVectors:
+        return self.forward_with_fields(sentences, lambda tokens: tokens)
+
+    def forward_with_fields(
+        self, sentences: Sequence[Sentence], add_fields: Callable[[TokenVectors], TokenVectors]
+    ) -> TokenVectors:
         windows, window, position, word = self.subwords.split(sentences)
         device = self.mix.device
         ids = torch.from_numpy(padded(windows)).to(device)
@@ -132,7 +140,7 @@ class TransformerEncoder(Encoder):
         tokens = TokenVectors(
             dropped(vectors, self.options.dropout * self.training), index, lengths
         )
-        return self.bilstm(tokens) if self.bilstm else tokens
+        return self.bilstm(add_fields(tokens)) if self.bilstm else add_fields(tokens)
 
     def _mixed(self, ids: Tensor) -> Tensor:
         layers = self.transformer(

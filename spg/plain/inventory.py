@@ -6,6 +6,7 @@ from typing import Any
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.plain.candidates import CandidateMDP, adapter
 from spg.plain.mdp import PlainMDP
 from spg.plain.oracle import naming
 from spg.plain.rules import Rules
@@ -22,8 +23,8 @@ def take_inventory(task: Rules, examples: Sequence[Example]) -> dict[str, Any]:
         "feature_slots": 0,
         "features": [],
     }
-    inventory["actions"] = _named_actions(PlainMDP(task, inventory), task.actions, examples)
-    mdp = PlainMDP(task, inventory)
+    inventory["actions"] = _named_actions(adapter(task, inventory), task.actions, examples)
+    mdp = adapter(task, inventory)
     task = mdp.task
 
     for example in examples:
@@ -36,10 +37,30 @@ def take_inventory(task: Rules, examples: Sequence[Example]) -> dict[str, Any]:
         raise mdp.mistake("finished", "is true of every start state, so there is nothing to learn")
     if not inventory["token_slots"]:
         raise mdp.mistake("observe", "returned no position; the policy must look at some word")
-    if inventory["feature_slots"]:
-        seen = {str(feature) for feature in _features(mdp, examples) if feature is not None}
+    if inventory["feature_slots"] or task.max_candidates:
+        seen = {
+            str(feature) for feature in _features(mdp, examples, inventory) if feature is not None
+        }
         inventory["features"] = list(dict.fromkeys([*map(str, mdp.names), *sorted(seen)]))
+    if task.max_candidates and not inventory.get("candidate_slots"):
+        raise mdp.mistake(
+            "describe_candidate", "gave no position; a candidate needs one, if only None"
+        )
     return inventory
+
+
+def _features(
+    mdp: PlainMDP, examples: Sequence[Example], inventory: dict[str, Any]
+) -> Iterator[Any]:
+    """The symbols of states and of their candidates, whose slots it notes in the inventory."""
+    for sentence, value, legal in _visited(mdp, examples):
+        yield from mdp.listed("features", mdp.task.features(sentence, value))
+        if isinstance(mdp, CandidateMDP):
+            for action in mdp.columns_of(legal).keys() - mdp.column.keys():
+                positions, symbols = mdp.described(sentence, value, action)
+                inventory.setdefault("candidate_slots", len(positions))
+                inventory.setdefault("candidate_feature_slots", len(symbols))
+                yield from symbols
 
 
 def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) -> list[Any]:
@@ -53,7 +74,7 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
     found: dict[str, Any] = {}
     for example in examples:
         with naming(example):
-            actions = mdp.listed(method, task.actions_for(example.sentence, example.gold))
+            actions = mdp.listed(method, task.actions_for(example.sentence, task._target(example)))
         found.update((repr(action), action) for action in immutable(tuple(actions)))
 
     learned = [found[text] for text in sorted(found)]
@@ -66,7 +87,7 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
                 f"{title} has the action {action!r:.60}; a name must be {kinds} or a tuple of such"
             )
     names = list(dict.fromkeys([*declared, *learned]))
-    if not (names or task.pointers):
+    if not (names or task.pointers or task.max_candidates):
         raise SpgError(
             f"{title} has no actions; list them in `actions`, write `gold_actions` or "
             "`actions_for`, or set pointers = True"
@@ -81,8 +102,8 @@ def _is_name(action: Any) -> bool:
     return type(action) in (str, int, float, bool)
 
 
-def _features(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[Any]:
-    """The symbols along gold paths and random ones. A fault is left for rollouts to report."""
+def _visited(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[tuple[Any, Any, Any]]:
+    """The states along gold paths and random ones. A fault is left for rollouts to report."""
     task, rng = mdp.task, Random(0)
     has_gold = task._defines("gold_actions")
     walks = [(example, True) for example in examples if has_gold]
@@ -90,13 +111,13 @@ def _features(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[Any]:
     for example, on_gold in walks:
         with naming(example):
             sentence = example.sentence
-            script = iter(task.gold_actions(sentence, example.gold) if on_gold else ())
+            script = iter(task.gold_actions(sentence, task._target(example)) if on_gold else ())
             value = task.start(sentence)
             for _ in range(mdp.step_limit(len(sentence))):
                 if task.finished(sentence, value):
                     break
-                yield from mdp.listed("features", task.features(sentence, value))
-                if not (legal := mdp.listed("legal", task.legal(sentence, value))):
+                yield sentence, value, (legal := mdp.listed("legal", task.legal(sentence, value)))
+                if not legal:
                     break
                 if (action := next(script, None)) not in legal:
                     action = rng.choice(legal if legal is mdp.names else sorted(legal, key=repr))

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain
 from typing import Any
 
 from spg.core.errors import SpgError
@@ -18,9 +19,16 @@ _DECODER = json.JSONDecoder()
 
 
 class JsonLines(Format):
-    """`tags` is optional. Other keys are written back as they came."""
+    """`tags` is optional, and each of `fields` is a key. Others are written back as they came.
+
+    A document has `sentences`, a list of lists, in place of `words`. Its tags and its fields for
+    words are nested likewise.
+    """
 
     suffixes = (".jsonl", ".ndjson", ".json")
+
+    def __init__(self, fields: Mapping[str, str] | None = None, documents: bool = False) -> None:
+        self._fields, self.reads_documents = fields or {}, documents
 
     def recognises(self, head: Sequence[str]) -> bool:
         return any(re.match(r'\s*\[?\s*\{\s*"', text) for text in head)
@@ -34,20 +42,63 @@ class JsonLines(Format):
         number, text = block.lines[0]
         try:
             record = _record(text, gold)
+            sentence = self._sentence(record)
         except json.JSONDecodeError as error:
             cause = f"invalid JSON at column {error.colno}; each line must be like {_SHAPE}"
             raise block.error(number, cause) from None
         except ValueError as error:
             raise block.error(number, str(error)) from None
-        sentence = Sentence(record["words"], record.get("tags"))
         answer = immutable(record["output"]) if gold else None
         return Example(sentence, answer, block.location, record)
 
     def write(self, example: Example, output: Any) -> str:
-        return _line(example, output=output)
+        return self._line(example, output=output)
 
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
-        return _line(example, output=output, rank=rank, log_prob=round(log_prob, 4))
+        return self._line(example, output=output, rank=rank, log_prob=round(log_prob, 4))
+
+    def _sentence(self, record: dict[str, Any]) -> Sentence:
+        lengths: list[int] = []
+        if self.reads_documents and "words" not in record:
+            if not (
+                isinstance(parts := record.get("sentences"), list)
+                and all(map(_is_list_of_text, parts))
+            ):
+                raise ValueError(
+                    '"sentences" must be a list of lists of words, as in [["Go", "!"]]'
+                )
+            lengths = list(map(len, parts))
+            nested = {key: record[key] for key in self._by_word() if record.get(key) is not None}
+            for key, value in nested.items():
+                if (
+                    not isinstance(value, list)
+                    or [isinstance(v, list) and len(v) for v in value] != lengths
+                ):
+                    raise ValueError(f'"{key}" must have a list for each sentence, of its length')
+            record = record | {k: list(chain(*v)) for k, v in (nested | {"words": parts}).items()}
+        if "words" not in record:
+            raise ValueError(f'there is no "words" key; each line must be like {_SHAPE}')
+        if not _is_list_of_text(words := record["words"]):
+            raise ValueError('"words" must be a list of non-empty strings, as in ["A", "sentence"]')
+        tags = record.get("tags")
+        if tags is not None and not (_is_list_of_text(tags) and len(tags) == len(words)):
+            raise ValueError('"tags" must be a list with a string for each word')
+        fields = {name: record[name] for name in self._fields if name in record}
+        return Sentence(words, tags, fields=fields, breaks=accumulate(lengths[:-1]))
+
+    def _by_word(self) -> list[str]:
+        return ["tags", *(name for name, kind in self._fields.items() if kind == "word")]
+
+    def _line(self, example: Example, **answers: Any) -> str:
+        record, sentence = example.source, example.sentence
+        if not isinstance(record, dict):
+            inputs = {"words": sentence.words, "tags": sentence.tags} | sentence.fields
+            record = {key: value for key, value in inputs.items() if value is not None}
+            if self.reads_documents:
+                record = {"sentences": record.pop("words")} | record
+                for key in record.keys() & {"sentences", *self._by_word()}:
+                    record[key] = [record[key][start:end] for start, end in sentence.bounds()]
+        return _dumped(record | answers, example)
 
 
 def _records(text: str) -> Iterator[str]:
@@ -68,13 +119,8 @@ def _record(text: str, gold: bool) -> dict[str, Any]:
     if text.count("[") + text.count("{") > _MAX_DEPTH and _depth(text) > _MAX_DEPTH:
         raise ValueError(f"the line is nested more than {_MAX_DEPTH} deep, which is the limit")
     record = json.loads(text)
-    if not isinstance(record, dict) or "words" not in record:
+    if not isinstance(record, dict) or not record.keys() & {"words", "sentences"}:
         raise ValueError(f'there is no "words" key; each line must be like {_SHAPE}')
-    if not _is_list_of_text(record["words"]):
-        raise ValueError('"words" must be a list of non-empty strings, as in ["A", "sentence"]')
-    tags = record.get("tags")
-    if tags is not None and not (_is_list_of_text(tags) and len(tags) == len(record["words"])):
-        raise ValueError('"tags" must be a list with a string for each word')
     if gold and record.get("output") is None:
         raise ValueError(f'"output" is missing; each line must be like {_SHAPE}')
     return record
@@ -96,13 +142,9 @@ def _is_list_of_text(value: Any) -> bool:
     )
 
 
-def _line(example: Example, **answers: Any) -> str:
-    record = example.source
-    if not isinstance(record, dict):
-        words, tags = example.sentence.words, example.sentence.tags
-        record = {"words": words} if tags is None else {"words": words, "tags": tags}
+def _dumped(record: dict[str, Any], example: Example) -> str:
     try:
-        text = json.dumps(record | answers, ensure_ascii=False)
+        text = json.dumps(record, ensure_ascii=False)
     except TypeError as error:
         raise SpgError(
             f"the output for {example.location} cannot be written as JSON ({error}); build it from "

@@ -12,10 +12,10 @@ import numpy as np
 from attrs import define
 from numpy.typing import NDArray
 
-from spg.core.arrays import Bools, Ints
+from spg.core.arrays import Bools, Floats, Ints
 from spg.core.errors import SpgError
 from spg.core.example import Sentence
-from spg.core.format import MAX_WORDS
+from spg.core.format import MAX_DOCUMENT_WORDS, MAX_WORDS
 from spg.core.growth import Origins
 from spg.core.mdp import MDP, State
 from spg.plain.rules import Rules
@@ -54,7 +54,8 @@ class PlainMDP(MDP[PlainState]):
     def __init__(self, task: Rules, inventory: Mapping[str, Any]) -> None:
         self.task = with_actions(task, inventory["actions"])
         self.names = self.task.actions
-        self.actions = [*self.names, *range(MAX_WORDS if task.pointers else 0)]
+        longest = MAX_DOCUMENT_WORDS if task.reads_documents else MAX_WORDS
+        self.actions = [*self.names, *range(longest if task.pointers else 0)]
         self.column = {action: column for column, action in enumerate(self.actions)}
         self.token_slots: int = inventory["token_slots"]
         self._symbol = {text: number for number, text in enumerate(inventory["features"])}
@@ -102,10 +103,17 @@ class PlainMDP(MDP[PlainState]):
 
     def advance(self, state: PlainState, actions: Ints) -> None:
         sentences, before = state.sentence.tolist(), state.value.tolist()
-        chosen = map(self.actions.__getitem__, actions.tolist())
+        chosen = self.actions_at(state, np.arange(len(state)), actions)
         values = list(map(self.next_value, sentences, before, chosen))
         state.value = _objects(values)
         state.done = self._finished(sentences, values)
+
+    def actions_at(self, state: PlainState, rows: Ints, columns: Ints) -> Iterable[Any]:
+        return map(self.actions.__getitem__, columns.tolist())
+
+    def columns_of(self, legal: Sequence[Any]) -> Mapping[Any, int]:
+        """The columns of a state's legal actions, and perhaps of others."""
+        return self.column
 
     def next_value(self, sentence: Sentence, value: Any, action: Any) -> Any:
         following = self.task.advance(sentence, value, action)
@@ -125,22 +133,30 @@ class PlainMDP(MDP[PlainState]):
         if not len(rows):
             return observation
         slots = list(map(self.task.observe, sentences, values))
-        positions = self._flat("observe", slots, self.token_slots)
+        observation[rows, : self.token_slots] = self._positions(
+            "observe", slots, self.token_slots, state.length[rows]
+        )
+        if self._has_features:
+            slots = list(map(self.task.features, sentences, values))
+            observation[rows, self.token_slots :] = self._symbols(
+                "features", slots, len(self.symbols)
+            )
+        return observation
+
+    def _positions(self, method: str, results: Sequence[Any], size: int, lengths: Ints) -> Floats:
+        positions = self._flat(method, results, size)
         for kind in set(map(type, positions)) - {int, type(None)}:
             if not issubclass(kind, Integral) or kind is bool:
                 wrong = next(item for item in positions if type(item) is kind)
                 advice = "give word positions or None, and return symbols from `features`"
-                raise self.mistake("observe", f"returned {wrong!r:.60}; {advice}")
-        table = np.array(positions, float).reshape(len(rows), -1)  # None becomes NaN.
-        inside = np.minimum(np.maximum(table + 1, 0), state.length[rows, None] + 1)
-        observation[rows, : self.token_slots] = np.fmax(inside, -1)
+                raise self.mistake(method, f"returned {wrong!r:.60}; {advice}")
+        table = np.array(positions, float).reshape(len(results), size)  # None becomes NaN.
+        return np.fmax(np.minimum(np.maximum(table + 1, 0), lengths[:, None] + 1), -1)
 
-        if self._has_features:
-            slots = list(map(self.task.features, sentences, values))
-            texts = map(str, self._flat("features", slots, len(self.symbols)))
-            numbers = np.fromiter(map(self._symbol.get, texts, repeat(-1)), np.int64)
-            observation[rows, self.token_slots :] = numbers.reshape(len(rows), -1)
-        return observation
+    def _symbols(self, method: str, results: Sequence[Any], size: int) -> Ints:
+        texts = map(str, self._flat(method, results, size))
+        numbers = np.fromiter(map(self._symbol.get, texts, repeat(-1)), np.int64)
+        return numbers.reshape(len(results), size)
 
     def output(self, state: PlainState, sentences: Sequence[Sentence]) -> list[Any]:
         outputs = list(map(self.task.output, state.sentence.tolist(), state.value.tolist()))

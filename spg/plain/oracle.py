@@ -10,7 +10,7 @@ from spg.core.arrays import Floats
 from spg.core.errors import InputError
 from spg.core.example import Example
 from spg.core.oracle import DynamicOracle, Oracle
-from spg.plain.mdp import PlainMDP, PlainState
+from spg.plain.mdp import Objects, PlainMDP, PlainState
 from spg.plain.values import immutable
 
 
@@ -36,6 +36,10 @@ class PlainOracle(Oracle):
             return self._follow(example, script or (), strict)
 
     def reachable(self, example: Example) -> bool:
+        if self._task._defines("nearest_reachable"):
+            nearest = self._task.nearest_reachable(example.sentence, example.gold)
+            if immutable(nearest) != example.gold:
+                return False
         script = self._script(example)
         if script is None:
             script = immutable(list(self._task.actions_for(example.sentence, example.gold)))
@@ -44,11 +48,13 @@ class PlainOracle(Oracle):
     def _script(self, example: Example) -> Sequence[Any] | None:
         if not self._task._defines("gold_actions"):
             return None
-        script = self._task.gold_actions(example.sentence, example.gold)
+        script = self._task.gold_actions(example.sentence, self._task._target(example))
         return immutable(tuple(self._mdp.listed("gold_actions", script)))
 
     def _is_known(self, script: Sequence[Any]) -> bool:
         pointers, column = self._task.pointers, self._mdp.column
+        if self._task.max_candidates:
+            return True
         return all(action in column or (pointers and type(action) is int) for action in script)
 
     def _follow(self, example: Example, script: Sequence[Any], strict: bool) -> list[int]:
@@ -68,31 +74,37 @@ class PlainOracle(Oracle):
                 raise self._mismatch(example, f"{cause} {value!r:.100}")
             else:
                 raise self._mismatch(example, f"ends in the unfinished state {value!r:.100}")
-            path.append(mdp.column.get(action, -1))
+            path.append(mdp.columns_of(legal).get(action, -1))
             value = mdp.next_value(sentence, value, action)
         if strict and len(path) < len(script):
             raise self._mismatch(example, f"goes on after the finished state {value!r:.100}")
         return path
 
     def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
-        return min(legal, key=lambda action: self._mdp.column.get(action, -1))
+        return self._in_order(legal)[0]
+
+    def _in_order(self, legal: Sequence[Any]) -> list[Any]:
+        columns = self._mdp.columns_of(legal)
+        return sorted(legal, key=lambda action: columns.get(action, -1))
 
     def _mismatch(self, example: Example, cause: str) -> InputError:
         return InputError(example.location, str(self._mdp.mistake("gold_actions", cause)))
 
 
 class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
-    def costs(self, state: PlainState, targets: Sequence[Example]) -> Floats:
+    def targets(self, examples: Sequence[Example]) -> Objects:
+        return np.fromiter(map(self._task._target, examples), object, len(examples))
+
+    def costs(self, state: PlainState, targets: Objects) -> Floats:
         legal = self._mdp.legal(state)
         rows, columns = np.nonzero(legal)
-        golds = np.fromiter((example.gold for example in targets), object, len(targets))
         answers = list(
             map(
                 self._task.cost,
                 state.sentence[rows].tolist(),
                 state.value[rows].tolist(),
-                map(self._mdp.actions.__getitem__, columns.tolist()),
-                golds[state.example[rows]].tolist(),
+                self._mdp.actions_at(state, rows, columns),
+                targets[state.example[rows]].tolist(),
             )
         )
         costs = np.full(legal.shape, np.inf)
@@ -110,6 +122,6 @@ class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
         raise self._mdp.mistake("cost", "must return a finite number for each legal action")
 
     def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
-        legal = sorted(legal, key=lambda action: self._mdp.column.get(action, -1))
-        costs = [self._task.cost(example.sentence, value, action, example.gold) for action in legal]
+        legal, gold = self._in_order(legal), self._task._target(example)
+        costs = [self._task.cost(example.sentence, value, action, gold) for action in legal]
         return legal[self._numbers(costs).argmin()]

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, ClassVar
 
-from spg.core.example import Sentence
+from spg.core.example import Example, Sentence
+from spg.plain.values import immutable
 
 
 class Rules(ABC):
@@ -14,6 +15,10 @@ class Rules(ABC):
     """The named actions. On `self`, it also holds those that `actions_for` found in training."""
     pointers: ClassVar[bool] = False
     """Whether a whole number, as an action, points at a word."""
+    max_candidates: ClassVar[int] = 0
+    """If positive, a legal action that is not named is a candidate, of up to so many a state."""
+    reads_documents: ClassVar[bool] = False
+    """Whether an input has many sentences, whose positions run through the whole."""
     exact_costs: ClassVar[bool] = False
     """Whether `cost` is exactly the score that an action forfeits. `spg check` verifies it."""
 
@@ -51,6 +56,16 @@ class Rules(ABC):
         """Optional. Symbols for the policy, such as the last action; always equally many."""
         return ()
 
+    def describe_candidate(
+        self, sentence: Sentence, state: Any, action: Any
+    ) -> tuple[Sequence[int | None], Sequence[Any]]:
+        """With `max_candidates`: a candidate's word positions and symbols; always equally many."""
+        raise NotImplementedError
+
+    def nearest_reachable(self, sentence: Sentence, gold: Any) -> Any:
+        """Optional. Gold itself, or what the oracles are to build instead, or None to skip it."""
+        return gold
+
     def gold_actions(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
         """Optional. The actions that build gold: a static oracle."""
         raise NotImplementedError
@@ -64,11 +79,19 @@ class Rules(ABC):
 
     def actions_for(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
         """Optional. The named actions that a training example needs; by default, its gold ones."""
-        return self.gold_actions(sentence, gold) if self._defines("gold_actions") else ()
+        named = self._defines("gold_actions") and not self.max_candidates
+        return self.gold_actions(sentence, gold) if named else ()
 
-    def examples(self) -> Iterable[tuple[Sequence[str], Any]]:
-        """Optional. Pairs of words and gold, the same on every call, for a run without data."""
+    def examples(self) -> Iterable[tuple[Sentence | Sequence[str], Any]]:
+        """Optional. Pairs of words, or a `Sentence`, and gold; the same on every call."""
         return ()
+
+    def _target(self, example: Example) -> Any:
+        """What the oracles build. Where gold is skipped in training, they must try it as it is."""
+        if not self._defines("nearest_reachable"):
+            return example.gold
+        nearest = self.nearest_reachable(example.sentence, example.gold)
+        return example.gold if nearest is None else immutable(nearest)
 
     @classmethod
     def _defines(cls, method: str) -> bool:

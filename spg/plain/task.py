@@ -11,12 +11,14 @@ from spg.core.format import Format
 from spg.core.oracle import Oracle, OracleKind
 from spg.core.reward import FunctionReward, Metric, Reward
 from spg.core.settings import PolicyOptions
+from spg.core.tally import Tally
 from spg.core.task import Task
+from spg.plain.candidates import CandidateMDP, adapter
 from spg.plain.inventory import take_inventory
 from spg.plain.jsonl import JsonLines
 from spg.plain.mdp import PlainMDP
 from spg.plain.metric import MeanScore
-from spg.plain.oracle import PlainDynamicOracle, PlainOracle
+from spg.plain.oracle import PlainDynamicOracle, PlainOracle, naming
 from spg.plain.rules import Rules
 from spg.plain.signatures import check_signatures, refuse_incomplete
 from spg.plain.values import immutable
@@ -40,6 +42,11 @@ class PlainTask(Rules, Task):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         check_signatures(cls, PlainTask)
+        if cls.max_candidates and (cls.pointers or not cls._defines("describe_candidate")):
+            raise SpgError(
+                f"{cls.__name__} has max_candidates, so it needs no pointers and must write "
+                "def describe_candidate(self, sentence, state, action)"
+            )
         if cls._defines("cost"):
             cls.oracle_kind = OracleKind.EXACT if cls.exact_costs else OracleKind.DYNAMIC
         elif cls._defines("gold_actions"):
@@ -50,23 +57,37 @@ class PlainTask(Rules, Task):
         return super().__new__(cls)
 
     def format(self) -> Format:
-        return JsonLines()
+        return JsonLines(self.input_fields, self.reads_documents)
 
     def metric(self) -> Metric:
         return MeanScore(self.score)
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        kept = []
+        for example in examples:
+            with naming(example):
+                nearest = self.nearest_reachable(example.sentence, example.gold)
+            if nearest is None:
+                tally.add("are unreachable and were skipped", example.location)
+                continue
+            if immutable(nearest) != immutable(example.gold):
+                tally.add("are unreachable and were repaired for the oracles", example.location)
+            kept.append(example)
+        return kept
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         return take_inventory(self, examples)
 
     def mdp(self, inventory: Mapping[str, Any]) -> PlainMDP:
-        return PlainMDP(self, inventory)
+        return adapter(self, inventory)
 
     def policy(self, mdp: PlainMDP, token_width: int, options: PolicyOptions) -> Policy:
-        from spg.nn.pointer import PointerPolicy
-        from spg.nn.slots import SlotPolicy
+        from spg.nn import CandidatePolicy, PointerPolicy, SlotPolicy
 
-        policy = PointerPolicy if self.pointers else SlotPolicy
-        return policy(token_width, mdp.token_slots, mdp.symbols, len(mdp.names), options)
+        sizes = token_width, mdp.token_slots, mdp.symbols, len(mdp.names)
+        if isinstance(mdp, CandidateMDP):
+            return CandidatePolicy(*sizes, mdp.candidate_slots, mdp.candidate_symbols, options)
+        return (PointerPolicy if self.pointers else SlotPolicy)(*sizes, options)
 
     def reward(self, mdp: PlainMDP) -> Reward:
         return FunctionReward(mdp, self.score)
@@ -79,11 +100,13 @@ class PlainTask(Rules, Task):
     def sample(self) -> Sequence[Example]:
         source, sample = f"<{type(self).__name__}.examples>", []
         for number, pair in enumerate(self.examples(), 1):
-            words = pair[0] if isinstance(pair, tuple | list) and len(pair) == 2 else None
+            given = pair[0] if isinstance(pair, tuple | list) and len(pair) == 2 else None
+            words = given.words if isinstance(given, Sentence) else given
             if isinstance(words, str) or not words or not all(isinstance(w, str) for w in words):
                 raise SpgError(
                     f"{type(self).__name__}.examples must give pairs of a list of words and its "
                     f"gold, but item {number} is {pair!r:.100}"
                 )
-            sample.append(Example(Sentence(words), immutable(pair[1]), Location(source, number)))
+            sentence = given if isinstance(given, Sentence) else Sentence(words)
+            sample.append(Example(sentence, immutable(pair[1]), Location(source, number)))
         return sample

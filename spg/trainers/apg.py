@@ -112,6 +112,8 @@ class APG(PolicyGradient):
         examples = np.repeat(np.arange(len(ids)), [len(paths) for paths in recalled])
         scripts = [memory.unpacked(path) for paths in recalled for path in paths]
         rewards = np.array([reward for paths in recalled for reward in paths.values()])
+        batch.log("reward", rewards.mean())
+        batch.log("distinct_samples", len(rewards) / len(ids))
         return batch.roll_out(Walk(examples, scripts=scripts)), rewards
 
     def state(self) -> dict[str, np.ndarray]:

@@ -48,7 +48,9 @@ class PolicyGradient(Trainer):
 
         The corpus score gives that no credit, and the bonus keeps other outputs in reach.
         """
-        return {"credit": "corpus", "entropy": 0.01} if self.options.samples > 1 else {}
+        return (
+            {"credit": "corpus", "entropy": 0.1, "samples": 32} if self.options.samples > 1 else {}
+        )
 
     def rewards(self, batch: Batch, rollout: Rollout) -> Floats:
         """[trajectories], as `--credit` asks. All workers must call it."""

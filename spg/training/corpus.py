@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from spg.console import log
 from spg.core.errors import InputError, SpgError
@@ -17,6 +17,7 @@ from spg.core.task import Splits, Task
 from spg.data.corpora import corpus_files, find_splits
 from spg.data.files import read_lines
 from spg.data.reading import read_examples
+from spg.settings.config import Config
 from spg.settings.run import RunOptions
 
 _MAX_HELD_OUT = 2_000
@@ -31,12 +32,15 @@ class Corpus:
     digests: dict[str, str]
 
 
-def load_corpus(task: Task, run: RunOptions, reading: ReadOptions) -> Corpus:
-    tally = Tally()
+def load_corpus(config: Config) -> tuple[Config, Corpus]:
+    """The corpus, and the settings with what its files decide."""
+    task, run, reading, tally = config.task, config.run, config.read, Tally()
     dev: Sequence[Example] = ()
     if run.data or run.train:
-        file_format = task.format()
         splits = _locate(task, run)
+        if not (run.init or config.resumed):
+            task = type(task)(task.fit_options(splits.train, reading))
+        file_format = task.format()
         train = _read(splits.train, file_format, reading, tally, run.train_limit)
         if splits.dev:
             dev = _read(splits.dev, file_format, reading, dev_tally := Tally(), None)
@@ -64,7 +68,7 @@ def load_corpus(task: Task, run: RunOptions, reading: ReadOptions) -> Corpus:
     for name, examples in (("Train", train), ("Dev", dev)):
         size = sum(len(example.sentence) for example in examples)
         log.info(f"{name}: {len(examples):,} sentences, {size:,} words")
-    return Corpus(train, dev, digests)
+    return evolve(config, task=task), Corpus(train, dev, digests)
 
 
 def _locate(task: Task, run: RunOptions) -> Splits:

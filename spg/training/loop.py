@@ -211,7 +211,9 @@ class Loop:
 
     def _pictures(self) -> list[Any]:
         typical = sorted(self.dev, key=lambda e: abs(len(e.sentence) - _PICTURED_LENGTH))
-        pairs = self.model.annotate(e for e in typical[:_PICTURES] if len(e.sentence) <= 100)
+        # A task that reads documents draws only a part of one.
+        short = (e for e in typical[:_PICTURES] if len(e.sentence) <= 100 or e.sentence.breaks)
+        pairs = self.model.annotate(short)
         drawn = (self.model.task.draw(example, output) for example, output in pairs)
         return [picture for picture in drawn if picture is not None]
 

@@ -8,14 +8,15 @@ import attrs
 import torch
 
 from spg.console import log
-from spg.core.errors import SpgError
+from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.growth import additions
+from spg.core.growth import additions, merged
 from spg.core.policy import Policy
 from spg.core.task import Task
 from spg.model import storage
 from spg.model.model import Model
 from spg.model.spec import ModelSpec
+from spg.nn.fields import FieldEmbeddings, field_fault
 from spg.registry import find_encoder, registry
 from spg.rollout.teacher import action_names
 from spg.settings.config import Config
@@ -37,6 +38,9 @@ def starting_model(
     for teacher in teachers:
         labels = _with_teachers(config.task, labels, teacher, train)
     sentences = [task.spell(example.sentence) for example in (*train, *text)]
+    for example, sentence in zip((*train, *text), sentences, strict=True):
+        if cause := field_fault(sentence, task.input_fields):
+            raise InputError(example.location, cause)
     torch.default_generator.manual_seed(config.run.seed)
     if init := config.run.init:
         spec, weights = workers.from_leader(lambda: storage.read_model(init))
@@ -79,6 +83,7 @@ def new_model(config: Config, labels: dict[str, Any], sentences: Sequence[Senten
         run.encoder,
         task_inventory=labels,
         encoder_inventory=_stored(encoder.inventory(sentences, config.encoder_options, argument)),
+        field_inventory=FieldEmbeddings.inventory(config.task.input_fields, sentences),
         **_options(config),
     )
     return Model(spec)
@@ -88,6 +93,7 @@ def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> 
     spec, task = old.spec, old.task
     labels = _stored(task.grow_inventory(spec.task_inventory, found))
     words = _stored(old.encoder.grow_inventory(spec.encoder_inventory, sentences))
+    fields = merged(spec.field_inventory, FieldEmbeddings.inventory(task.input_fields, sentences))
     new_labels = additions(spec.task_inventory, labels)
     origins = None
     if (
@@ -101,16 +107,21 @@ def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> 
             "train without --init, or remove them from the data"
         )
     labels = labels if origins else spec.task_inventory
-    if (labels, words) == (spec.task_inventory, spec.encoder_inventory):
+    grown = attrs.evolve(
+        spec, task_inventory=labels, encoder_inventory=words, field_inventory=fields
+    )
+    if grown == spec:
         return old
 
-    model = Model(attrs.evolve(spec, task_inventory=labels, encoder_inventory=words))
+    model = Model(grown)
+    if fields:
+        model.network["fields"].inherit_weights(old.network["fields"])  # type: ignore[operator]
     model.encoder.inherit_weights(old.encoder)
     if origins:
         model.policy.inherit_weights(old.policy, origins)
     else:
         model.policy.load_state_dict(old.policy.state_dict())
-    new_words = additions(spec.encoder_inventory, words)
+    new_words = additions(spec.encoder_inventory, words) | additions(spec.field_inventory, fields)
     counts = [f"{len(items):,} {kind}" for kind, items in new_words.items()]
     gains = ", ".join(filter(None, [_described(new_labels), *counts])) or "wider limits"
     log.info(f"To cover the data, the model grows by: {gains}")

@@ -107,7 +107,7 @@ class Teacher:
         for batch in tracked(batches_by_length(lengths, _ENCODED_WORDS), "teacher"):
             examples = model.readable(self._examples[self._first + number] for number in batch)
             with mixed_precision(self._device, run.precision == "bfloat16"):
-                tokens = model.encoder([model.task.spell(e.sentence) for e in examples])
+                tokens = model.tokens([example.sentence for example in examples])
             vectors = tokens.vectors.half().cpu().numpy()
             for number, index in zip(batch, tokens.index, strict=True):
                 stream.seek(self._offsets[number])

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
+from attrs import astuple
 
 from spg.console import log
 from spg.core.arrays import Ints
@@ -83,5 +84,5 @@ def read_text(config: Config, train: Sequence[Example], cleanup: ExitStack) -> S
 def digest_of(sentences: Iterable[Sentence]) -> str:
     digest = hashlib.sha256()
     for sentence in sentences:
-        digest.update(repr(sentence).encode())
+        digest.update(repr(astuple(sentence)).encode())
     return digest.hexdigest()

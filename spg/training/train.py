@@ -63,7 +63,7 @@ def train(task: Any = None, algo: Any = None, **settings: Any) -> Model:
         cleanup.callback(torch.set_num_threads, torch.get_num_threads())
         set_threads(config.run.threads)
 
-        corpus = load_corpus(config.task, config.run, config.read)
+        config, corpus = load_corpus(config)
         teachers = [Teacher(folder, device) for folder in config.run.teacher]
         text = read_text(config, corpus.train, cleanup)
         if teachers:

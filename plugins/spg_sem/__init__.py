@@ -1,0 +1,8 @@
+"""Semantic roles and coreference, in the CoNLL-2012 layout."""
+
+import spg
+
+
+@spg.hookimpl
+def spg_tasks() -> list[type[spg.Task]]:
+    return []

@@ -1,0 +1,60 @@
+"""Checking what Python callers give a model."""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
+
+import attrs
+
+from spg.core.errors import InputError, Location, SpgError
+from spg.core.example import Example, Sentence
+from spg.core.format import MAX_WORDS
+from spg.core.task import Task
+from spg.data.reading import within_limits
+
+_SENTENCE = 'a sentence is a list of words, as in ["A", "sentence"]'
+_DOCUMENT = 'a document is a list of sentences, as in [["It", "rains"], ["Run", "!"]]'
+
+
+def python_examples(task: Task, inputs: Any, tags: Any) -> Iterator[Example]:
+    items = _listed(inputs, 'the input is a list of sentences, as in [["A", "sentence"]]')
+    tag_lists: list[Any] = [None] * len(items)
+    if tags is not None:
+        tag_lists = _listed(tags, 'tags are a list for each sentence, as in [["DET", "NOUN"]]')
+    if len(tag_lists) != len(items):
+        raise SpgError(f"there are {len(items)} sentences but {len(tag_lists)} lists of tags")
+    documents = task.format().reads_documents
+    for number, (item, own_tags) in enumerate(zip(items, tag_lists, strict=True), 1):
+        location = Location("<sentences>", number)
+        sentence = _sentence(task.python_input(item), documents, location)
+        if (own_tags := sentence.tags if own_tags is None else own_tags) is not None:
+            own_tags = _strings(own_tags, location, "a sentence's tags are a list of strings")
+            if len(own_tags) != len(sentence):
+                raise InputError(location, f"{len(sentence)} words have {len(own_tags)} tags")
+            sentence = attrs.evolve(sentence, tags=own_tags)
+        yield within_limits(Example(sentence, location=location))
+
+
+def _sentence(item: Any, is_document: bool, location: Location) -> Sentence:
+    if isinstance(item, Sentence):
+        _strings(item.words, location, _SENTENCE)
+        return item
+    if is_document:
+        parts = item if isinstance(item, list | tuple) else [item]
+        return Sentence.document(_strings(part, location, _DOCUMENT) for part in parts)
+    if not 1 <= len(words := _strings(item, location, _SENTENCE)) <= MAX_WORDS:
+        raise InputError(location, f"a sentence has 1 to {MAX_WORDS:,} words, not {len(words)}")
+    return Sentence(words)
+
+
+def _listed(items: Any, accepted: str) -> list[Any]:
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise SpgError(f"{accepted}, not {type(items).__name__}")
+    return list(items)
+
+
+def _strings(items: Any, location: Location, accepted: str) -> list[str]:
+    if not isinstance(items, str | Mapping | Set) and isinstance(items, Iterable):
+        items = list(items)
+        if all(isinstance(item, str) and item for item in items):
+            return items
+    raise InputError(location, f"{accepted}, not {items!r:.60}")
