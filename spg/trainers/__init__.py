@@ -1,6 +1,6 @@
 """Training algorithms, and the parts that a policy-gradient one is built from."""
 
-from spg.trainers.losses import generalised_advantages, group_mean
+from spg.trainers.losses import generalised_advantages, group_mean, leave_one_out
 from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions, clipped_loss
 
 __all__ = [
@@ -9,4 +9,5 @@ __all__ = [
     "clipped_loss",
     "generalised_advantages",
     "group_mean",
+    "leave_one_out",
 ]

@@ -55,8 +55,8 @@ def tempered_weights(log_probs: Floats, group: Ints, alpha: float) -> Floats:
 
 
 def leave_one_out(rewards: Floats, group: Ints) -> Floats:
-    """[trajectories]: the mean reward of the other members of each one's group."""
-    return (group_sum(rewards, group) - rewards) / (np.bincount(group)[group] - 1)
+    """[trajectories]: the mean reward of the other members of each one's group, or 0."""
+    return (group_sum(rewards, group) - rewards) / np.maximum(np.bincount(group)[group] - 1, 1)
 
 
 def running_moments(moments: Floats, rewards: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,6 +1,6 @@
 """Proximal Policy Optimisation (Schulman et al. 2017, arxiv.org/abs/1707.06347)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -9,9 +9,15 @@ from torch import Tensor, nn
 
 from spg import Batch, Floats, Ints, setting
 from spg.rollout import Frontier, Rollout, Walk, sample
-from spg.trainers import PolicyGradient, PolicyGradientOptions, clipped_loss, generalised_advantages
+from spg.trainers import (
+    PolicyGradient,
+    PolicyGradientOptions,
+    clipped_loss,
+    generalised_advantages,
+    leave_one_out,
+)
 
-_FACTS, _CRITIC_WIDTH = 4, 64
+_FACTS, _CRITIC_WIDTH = 5, 64
 
 
 @frozen
@@ -31,27 +37,26 @@ class PPO(PolicyGradient):
     options: PPOOptions
 
     def own_network(self, hidden: int) -> nn.Module:
-        self.hidden = hidden
-        layers = nn.Linear(hidden + _FACTS, _CRITIC_WIDTH), nn.Tanh(), nn.Linear(_CRITIC_WIDTH, 1)
-        self.critic = nn.Sequential(*layers, nn.Flatten(0))
+        self.hidden, head = hidden, nn.Linear(_CRITIC_WIDTH, 1, bias=False)
+        nn.init.zeros_(head.weight)
+        self.critic = nn.Sequential(nn.Linear(hidden + _FACTS, _CRITIC_WIDTH), nn.Tanh(), head)
         return self.critic
 
     def update_losses(self, batch: Batch) -> Iterator[Tensor]:
         options, k = self.options, self.options.samples
         rollout, rewards, errors = self._sample(batch)
-        sampled = batch.step_log_probs(rollout).detach()
-        states = self._states(batch, rollout, errors)
-        values = self.critic(states).detach().double().cpu().numpy()
-        trajectory = rollout.decisions.trajectory
+        sampled, trajectory = batch.step_log_probs(rollout).detach(), rollout.decisions.trajectory
+        returns = generalised_advantages(rewards, np.zeros_like(rewards), trajectory, 1.0)
+        value = self._value(batch, rollout, returns, errors)
+        values = value().detach().double().cpu().numpy()
         advantages = generalised_advantages(rewards, values, trajectory, options.gae_lambda)
-        returns = generalised_advantages(rewards, np.zeros_like(values), trajectory, 1.0)
         if len(returns) and returns.var():
             batch.log("explained_variance", 1 - (returns - values).var() / returns.var())
 
         for _ in range(options.updates):
             log_probs = batch.step_log_probs(rollout)
             loss = clipped_loss(batch, log_probs, sampled, advantages / k, options.epsilon)
-            misfit = (self.critic(states) - states.new_tensor(returns)).square().sum() / k
+            misfit = (value() - sampled.new_tensor(returns)).square().sum() / k
             yield self.regularised(loss, batch, rollout) + options.value_weight * misfit
 
     def _sample(self, batch: Batch) -> tuple[Rollout, Floats, Floats]:
@@ -82,14 +87,22 @@ class PPO(PolicyGradient):
             before = totals - totals[np.searchsorted(trajectory, trajectory)]
         return rollout, rewards, before
 
-    def _states(self, batch: Batch, rollout: Rollout, errors: Floats) -> Tensor:
-        """What the critic reads. Unlike the policy, it may see what depends on gold."""
+    def _value(
+        self, batch: Batch, rollout: Rollout, returns: Floats, errors: Floats
+    ) -> Callable[[], Tensor]:
+        """The critic, which unlike the policy may see what depends on gold.
+
+        No state shows how hard the rest of a sentence is. So the critic corrects a first guess:
+        what the sentence's other samples went on to earn from the same step.
+        """
         trajectory = rollout.decisions.trajectory
-        words = batch.lengths[rollout.example[trajectory]]
+        example = rollout.example[trajectory]
         step = np.arange(len(trajectory)) - np.searchsorted(trajectory, trajectory)
+        guess, words = leave_one_out(returns, step * len(batch) + example), batch.lengths[example]
         entropies = batch.step_entropies(rollout).detach()
-        facts = entropies.new_tensor(np.stack([np.log(words), step / words, np.log1p(errors)], 1))
+        facts = np.stack([guess, np.log(words), step / words, np.log1p(errors)], axis=1)
+        known = torch.cat([entropies.new_tensor(facts), entropies[:, None]], dim=1)
         if (hidden := batch.state_vectors(rollout)) is None:
-            hidden = facts.new_zeros(len(facts), self.hidden)
-        hidden = nn.functional.normalize(hidden, dim=1)
-        return torch.cat([hidden, facts, entropies[:, None]], dim=1)
+            hidden = known.new_zeros(len(known), self.hidden)
+        states = torch.cat([known, nn.functional.normalize(hidden, dim=1)], dim=1)
+        return lambda: states[:, 0] + self.critic(states)[:, 0]

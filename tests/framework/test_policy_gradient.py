@@ -40,11 +40,13 @@ def test_ppo_is_unbiased_with_any_critic_at_lambda_one(dense, monkeypatch):
     problem = TinyProblem(copies=6_000)
     if not dense:
         monkeypatch.setattr(problem.problem.reward, "loss_so_far", lambda _: None)
-    assert error(estimate(problem, ppo(gae_lambda=1.0)), exact_gradient(problem)) < 0.05
+    trainer = ppo(gae_lambda=1.0)
+    torch.nn.init.normal_(trainer.critic[-1].weight, std=0.1)
+    assert error(estimate(problem, trainer), exact_gradient(problem)) < 0.05
 
 
 def test_the_critic_learns_the_exact_values():
-    problem, trainer = TinyProblem(copies=100), ppo(updates=1)
+    problem, trainer = TinyProblem(copies=600), ppo(updates=1, samples=1)
     optimiser = torch.optim.Adam(trainer.critic.parameters(), 0.02)
     explained = []
     for seed in range(60):
@@ -56,8 +58,8 @@ def test_the_critic_learns_the_exact_values():
 
     _, log_probs, rewards = problem.enumerated()
     batch = problem.batch([0])
-    rollout, _, errors = trainer._sample(batch)
-    first = trainer.critic(trainer._states(batch, rollout, errors))[0].item()
+    rollout, steps, errors = trainer._sample(batch)
+    first = trainer._value(batch, rollout, steps, errors)()[0].item()
     assert first == pytest.approx((log_probs.exp() @ rewards).item() - 3, abs=0.15)
 
 
