@@ -13,8 +13,8 @@ def _optional_tuple(tags: Any) -> tuple[str, ...] | None:
     return None if tags is None else tuple(tags)
 
 
-def _tuple(words: Any) -> tuple[str, ...]:
-    return tuple(words)
+def _tuple(items: Any) -> tuple[Any, ...]:
+    return tuple(items)
 
 
 def _fields(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class Sentence:
     fields: dict[str, Any] = field(
         default={}, converter=_fields, kw_only=True, hash=False, repr=False
     )
-    breaks: tuple[int, ...] = field(default=(), converter=tuple, kw_only=True, repr=False)
+    breaks: tuple[int, ...] = field(default=(), converter=_tuple, kw_only=True, repr=False)
 
     @classmethod
     def document(cls, sentences: Iterable[Sequence[str]], **others: Any) -> Self:

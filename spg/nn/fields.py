@@ -50,7 +50,7 @@ class FieldEmbeddings(nn.Module):
                 numbers = padded(rows, Vocabulary.UNKNOWN)
                 vectors = vectors + table(torch.from_numpy(numbers).to(device)).sum(1, keepdim=True)
         index = np.arange(tokens.index.size).reshape(tokens.index.shape)
-        ends = np.minimum(np.arange(index.shape[1]), tokens.lengths[:, None] + 1)
+        ends = np.minimum(np.arange(tokens.index.shape[1]), tokens.lengths[:, None] + 1)
         return TokenVectors(vectors.flatten(0, 1), index[:, :1] + ends, tokens.lengths)
 
     def inherit_weights(self, old: Self) -> None:

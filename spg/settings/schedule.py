@@ -137,7 +137,7 @@ def control_of(config: Config, out: Path, pretrained: Path) -> Config:
     if not phases(config)[-1].policy_dropout:
         policy = attrs.evolve(policy, hidden_dropout=0.0)
     init = str(pretrained) if run.pretrain_epochs else run.init
-    names = {"algo": Supervised.name, "init": init, "out": str(out)}
+    names: dict[str, Any] = {"algo": Supervised.name, "init": init, "out": str(out)}
     run = attrs.evolve(run, **names, pretrain_epochs=0, resume=True, control=False)
     trainer = Supervised(SupervisedOptions(getattr(config.trainer.options, "updates", 1)))
     return attrs.evolve(config, run=run, trainer=trainer, policy_options=policy)

@@ -1,7 +1,7 @@
 """What the policy-gradient algorithms share: their rewards and their regularisers."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from attrs import frozen
@@ -34,7 +34,7 @@ class PolicyGradientOptions:
 
 
 class PolicyGradient(Trainer):
-    Options: type = PolicyGradientOptions  # type: ignore[misc]
+    Options: ClassVar[type] = PolicyGradientOptions
     pretrains = True
 
     def needs(self) -> OracleKind:
