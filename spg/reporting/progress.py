@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from spg.core.reward import Metric
 from spg.reporting.board import Board
 
 Item = TypeVar("Item")
+Record = TypeVar("Record", bound=Mapping[str, Any])
 
 _STEPS_A_POINT = 20
 _LATER_PHASE_COST = 2
@@ -118,10 +119,21 @@ def scores_line(scores: Mapping[str, float]) -> str:
     return " ".join(f"{name} {figure(value)}" for name, value in percentages(scores).items())
 
 
+def kept_record(records: Sequence[Record], merit: Callable[[Any], float]) -> Record:
+    """The record of the model that a phase keeps: the first of the best.
+
+    A start that has just grown predicts none of its new labels, and dev's score may not show that.
+    So any epoch beats it, and of equals the one that has had the most time for them.
+    """
+    if records[0].get("grown"):
+        records = records[:0:-1] or records
+    return max(records, key=lambda record: merit(record["dev"]))
+
+
 def final_table(records: Sequence[Mapping[str, Any]], metric: Metric) -> str:
     """Before and after, for the records of a run's last phase."""
     first, last = records[0], records[-1]
-    best = max(records, key=lambda record: metric.merit(record["dev"]))
+    best = kept_record(records, metric.merit)
     names = list(percentages(best["dev"]))
     rows = [(f"last, epoch {last['epoch']}", last), (f"best, epoch {best['epoch']} (kept)", best)]
     if first["epoch"] == 0:
@@ -141,7 +153,7 @@ def control_table(
     """An algorithm beside its control. `test` is the paired bootstrap of the kept models."""
     rows = [[f"dev {metric.key}", "last epoch", "kept", "its epoch"]]
     for name, run in (("control", control), (records[0]["phase"], records)):
-        best = max(run, key=lambda record: metric.merit(record["dev"]))
+        best = kept_record(run, metric.merit)
         scores = (figure(record["dev"][metric.key]) for record in (run[-1], best))
         rows.append([name, *scores, str(best["epoch"] or "the start")])
     last = records[-1]["dev"][metric.key] - control[-1]["dev"][metric.key]

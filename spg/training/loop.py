@@ -24,7 +24,7 @@ from spg.model.host import bookmark_draws, seed_generators
 from spg.model.model import Model
 from spg.model.scoring import corpus_scores
 from spg.reporting.board import Board
-from spg.reporting.progress import EpochReport, percentages, scores_line
+from spg.reporting.progress import EpochReport, kept_record, percentages, scores_line
 from spg.settings.run import RunOptions
 from spg.settings.schedule import Phase
 from spg.trainers.batch import Batch, Problem
@@ -51,7 +51,10 @@ class _Learner:
 
 @define(eq=False)
 class Loop:
-    """`folder` and `board` are None on every worker but the leader."""
+    """`folder` and `board` are None on every worker but the leader.
+
+    `grew` says that the starting model has labels that it was never trained on.
+    """
 
     run: RunOptions
     phases: Sequence[Phase]
@@ -64,6 +67,7 @@ class Loop:
     workers: Workers
     folder: RunFolder | None
     board: Board | None
+    grew: bool
 
     def train(self, checkpoint: Mapping[str, Tensor]) -> None:
         """Run what is left, and end with the best weights. A new run's checkpoint is empty."""
@@ -111,7 +115,7 @@ class Loop:
         """The starting model is the one to beat, unless it is random and about to be imitated."""
         phase = learner.phase
         if phase.trainer.pretrains or not phase.from_scratch or not phase.epochs:
-            self._conclude(learner, {})
+            self._conclude(learner, {"grown": True} if self.grew else {})
             scores = scores_line(self.progress.history[-1]["dev"])
             log.info(f"{phase.name} starts from dev {scores}")
         else:
@@ -195,10 +199,10 @@ class Loop:
             raise DivergedError(f"a weight is not finite after {phase.name} epoch {progress.epoch}")
         scores = corpus_scores(self.problem.metric, self.dev_counts(), "dev")
 
-        earlier = [merit(line["dev"]) for line in progress.history if line["phase"] == phase.name]
-        is_best = merit(scores) > max(earlier, default=-math.inf) or not earlier
         position = {"phase": phase.name, "epoch": progress.epoch, "step": progress.step}
         progress.history.append({**position, **figures, "dev": scores})
+        records = [line for line in progress.history if line["phase"] == phase.name]
+        is_best = kept_record(records, merit) is records[-1]
         if self.folder and is_best:
             storage.save(self.model, self.folder.path)
         if self.board:

@@ -65,12 +65,16 @@ class Runner:
             return found and (read_spec(folder.path), *found)
 
         tensors: Mapping[str, Tensor] = {}
+        grew = False
         if resumed := workers.from_leader(last_checkpoint):
             spec, progress, tensors = resumed
             _check_resumable(progress, config, corpus, workers)
             model = Model(spec)
         else:
             model = starting_model(config, corpus.train, workers, self.text.sample(), self.teachers)
+            if init := config.run.init:
+                known = workers.from_leader(lambda: read_spec(init).task_inventory)
+                grew = model.spec.task_inventory != known
             progress = Progress(config.essentials(), corpus.digests, workers.size)
         deque(model.readable(chain(corpus.train, corpus.dev, self.text)), maxlen=0)
         model.network.to(self.device)
@@ -90,7 +94,7 @@ class Runner:
             log.info(
                 f"Training in {path}; watch with: tensorboard --logdir {shlex.quote(str(path))}"
             )
-            place = self.device, workers, folder, board
+            place = self.device, workers, folder, board, grew
             loop = Loop(config.run, plan, model, problem, lengths, corpus.dev, progress, *place)
             loop.train(tensors)
             if folder:

@@ -103,7 +103,7 @@ def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> 
         origins = task.mdp(labels).action_origins(old.mdp)
     if origins is None and new_labels:
         raise SpgError(
-            f"the policy of {spec.task} cannot grow, and the data has {_described(new_labels)}; "
+            f"the policy of {spec.task} cannot grow, and the data adds {_described(new_labels)}; "
             "train without --init, or remove them from the data"
         )
     labels = labels if origins else spec.task_inventory
@@ -129,11 +129,13 @@ def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> 
 
 
 def _described(new: dict[str, list[Any]]) -> str:
-    parts = []
+    parts, seen = [], []
     for kind, items in new.items():
-        names = [" ".join(map(str, item)) if isinstance(item, list) else item for item in items]
-        shown = ", ".join(map(str, names[:_NAMES_SHOWN])) + ", ..." * (len(names) > _NAMES_SHOWN)
-        parts.append(f"{len(names):,} new {kind.replace('_', ' ')} ({shown})")
+        names = [" ".join(map(str, i)) if isinstance(i, list) else str(i) for i in items]
+        if not set(names) <= set(seen):  # An inventory may list a label in several places.
+            shown = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+            parts.append(f"{len(names):,} {kind.replace('_', ' ')} ({shown})")
+        seen += names
     return ", ".join(parts)
 
 

@@ -72,6 +72,21 @@ def test_labels_that_move_between_root_and_words_change_no_prediction(parser, tr
     )
 
 
+def test_a_new_subtype_is_learned_although_the_score_ignores_it(tmp_path):
+    task = find_task("dep.arc_standard")()
+    spg.train(
+        task.name,
+        **corpus(task, tmp_path / "old"),
+        out=tmp_path / "a",
+        epochs=12,
+        **SMALL_FLAT | CALM,
+    )
+    data = corpus(task, tmp_path / "new", lambda text: text.replace("\tdet\t", "\tdet:art\t"))
+    model = spg.train(init=tmp_path / "a", **data, out=tmp_path / "b", epochs=6)
+    assert history(tmp_path / "b")[0]["dev"]["las"] == 100
+    assert model.evaluate(data["dev"], subtypes=True)["las"] > 99
+
+
 @pytest.mark.parametrize("algo", ["supervised", "dynamic-oracle"])
 @pytest.mark.parametrize("name", ["dep.arc_standard", "dep.arc_eager"])
 def test_a_blank_label_is_never_learned(name, algo, tmp_path):
@@ -129,7 +144,7 @@ def test_a_plain_task_grows_unless_its_policy_cannot(tmp_path):
 
     spg.train(Rigid, out=tmp_path / "d", epochs=1, **SMALL_FLAT)
     spg.train(init=tmp_path / "d", out=tmp_path / "e", epochs=1)
-    with pytest.raises(spg.SpgError, match=r"cannot grow.*1 new actions \(middling\)"):
+    with pytest.raises(spg.SpgError, match=r"cannot grow.*1 actions \(middling\)"):
         spg.train(init=tmp_path / "d", **data, out=tmp_path / "f")
 
 

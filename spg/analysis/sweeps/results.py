@@ -10,7 +10,7 @@ import numpy as np
 from spg.analysis.summary import TABLE_5, avoided
 from spg.analysis.sweeps.grid import Grid
 from spg.analysis.sweeps.jobs import Job
-from spg.reporting.progress import percentages
+from spg.reporting.progress import kept_record, percentages
 from spg.reporting.significance import paired_bootstrap
 from spg.training.custom_reward import WithMeanReward
 
@@ -34,10 +34,10 @@ def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
     metric = first.config.task.metric()
     key = WithMeanReward.key if first.config.run.reward else metric.key
 
-    def merit(line: Record) -> float:
-        return metric.merit(line["dev"]) if key == metric.key else line["dev"][key]
+    def merit(scores: Record) -> float:
+        return metric.merit(scores) if key == metric.key else scores[key]
 
-    kept = [max(history, key=merit) for history in histories]
+    kept = [kept_record(history, merit) for history in histories]
     own, others = ({job.config.run.seed: job.results() for job in side} for side in (jobs, control))
     row: Record = {
         "task": first.task,
