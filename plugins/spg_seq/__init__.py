@@ -1,4 +1,4 @@
-"""Sequence labelling: part-of-speech tagging and named-entity recognition."""
+"""Sequences: tagging, named-entity recognition and string transduction."""
 
 import spg
 from spg_seq.entities import EntityScores
@@ -13,5 +13,6 @@ __all__ = ["Accuracy", "Entity", "EntityFormat", "EntityScores", "TagFormat"]
 @spg.hookimpl
 def spg_tasks() -> list[type[spg.Task]]:
     from spg_seq.tasks import EntityTask, TagTask
+    from spg_seq.transduce.task import TransduceTask
 
-    return [TagTask, EntityTask]
+    return [TagTask, EntityTask, TransduceTask]

@@ -1,0 +1,1 @@
+"""String transduction: pronunciation, inflection, transliteration and normalisation."""

@@ -1,0 +1,170 @@
+"""The task `seq.transduce`."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve, frozen
+
+from spg import (
+    Example,
+    OracleKind,
+    PolicyOptions,
+    ReadOptions,
+    Sentence,
+    SpgError,
+    Tally,
+    Task,
+    setting,
+)
+from spg.data import Vocabulary, read_lines
+from spg_seq.transduce.editor import HISTORY, Editor
+from spg_seq.transduce.files import PairFormat, features_of
+from spg_seq.transduce.layout import HEAD_LINES, Layout, decided, table_of
+from spg_seq.transduce.oracle import EditOracle
+from spg_seq.transduce.picture import draw_strings
+from spg_seq.transduce.sample import sample_corpus, tiny_corpus
+from spg_seq.transduce.scores import Correctness, ErrorRates
+from spg_seq.transduce.stochastic import fitted_costs
+from spg_seq.transduce.symbols import SPACE, Symbols, composed, joined, symbols_of, visible
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from spg import Policy
+
+log = logging.getLogger("spg")
+
+_SPARE_SYMBOLS = 2
+
+
+@frozen
+class TransduceOptions(Layout):
+    window: int = setting(
+        0,
+        "symbols that the policy sees on each side of the next",
+        minimum=0,
+        maximum=10,
+        fixed=True,
+    )
+
+
+class TransduceTask(Task):
+    name = "seq.transduce"
+    summary = "string to string: pronunciation, inflection, transliteration"
+    real_data = "--data FOLDER, with an input, a tab and an output on each line of its files"
+    oracle_kind = OracleKind.EXACT
+    input_fields = {"features": "example"}  # noqa: RUF012
+    Options = TransduceOptions
+    options: TransduceOptions
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        # Embeddings ignore case and tell no digits apart, so the spelling has to stay.
+        symbols = {"word_width": 64, "spelling_width": 32, "word_dropout": 0.02}
+        if encoder == "chen-manning":  # It has no context.
+            return symbols | {"history": True, "use_tags": False, "window": 3}
+        if encoder == "bilstm":
+            return symbols | {"history": True, "pretrain_epochs": 30}
+        return {"history": True}
+
+    def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> Layout:
+        table = []
+        for file in files:
+            head = list(islice(read_lines(file, reading.encoding), HEAD_LINES))
+            table += table_of(str(file), head, reading)
+        return decided(self.options, table)
+
+    def format(self) -> PairFormat:
+        return PairFormat(self.options)
+
+    def metric(self) -> ErrorRates:
+        return ErrorRates(self.options.output_split)
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        if row := examples[0].source:
+            layout = row.layout
+            splits = f"--input-split {layout.input_split} --output-split {layout.output_split}"
+            if layout != self.options:  # A model of the sample has settled nothing.
+                raise SpgError(
+                    "the model of --init does not say how to read files; "
+                    f"pass {splits} --feature-column {layout.feature_column}"
+                )
+            log.info(f"Took {splits} --feature-column {layout.feature_column}.")
+        return examples
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        symbols = Vocabulary.ranked(symbol for example in examples for symbol in example.gold)
+        sizes = [(len(example.sentence), len(example.gold)) for example in examples]
+        stretch = 1 + math.ceil(sum(m for _, m in sizes) / sum(n for n, _ in sizes))
+        return {
+            "symbols": sorted(symbols, key=SPACE.__eq__),
+            "stretch": stretch,
+            "slack": _SPARE_SYMBOLS + max(0, *(m - stretch * n for n, m in sizes)),
+            "alignment": {"costs": fitted_costs(examples)},
+        }
+
+    def grow_inventory(
+        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Known edits keep their costs, so that the model is taught the alignments it knows."""
+        old, new = inventory["alignment"]["costs"], found["alignment"]["costs"]
+        costs = {symbol: new.get(symbol, {}) | old.get(symbol, {}) for symbol in old | new}
+        return super().grow_inventory(inventory, found) | {"alignment": {"costs": costs}}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Editor:
+        return Editor(inventory, self.options.window)
+
+    def policy(self, mdp: Editor, token_width: int, options: PolicyOptions) -> Policy:
+        from spg.nn import SlotPolicy
+
+        recent = [len(mdp.alphabet)] * HISTORY
+        return SlotPolicy(token_width, mdp.token_slots, recent, len(mdp.names), options)
+
+    def reward(self, mdp: Editor) -> Correctness:
+        return Correctness(mdp)
+
+    def oracle(self, mdp: Editor) -> EditOracle:
+        return EditOracle(mdp)
+
+    def spell(self, sentence: Sentence) -> Sentence:
+        if SPACE in sentence.words:  # A subword tokeniser would make nothing of it.
+            sentence = evolve(sentence, words=map(visible, sentence.words))
+        if "features" not in sentence.fields and self.options.feature_column != "present":
+            sentence = evolve(sentence, fields={"features": ()})
+        return sentence
+
+    def python_input(self, item: Any) -> Any:
+        """A string or a list of symbols; with features, a tuple of a string and those."""
+        match item:
+            case str():
+                return Sentence(symbols_of(item, self.options.input_split))
+            case tuple([str(text), str(features)]) if self.options.feature_column in (
+                "present",
+                "auto",
+            ):
+                return evolve(self.python_input(text), fields={"features": features_of(features)})
+            case tuple([str(text), str(features)]) if len(text) > 1 or len(features) > 1:
+                raise SpgError(
+                    f"the model reads no features, so give it a string or a list, not {item!r:.60}"
+                )
+            case list() | tuple():
+                return [composed(s) if isinstance(s, str) else s for s in item]
+        return item
+
+    def present(self, output: Symbols, sentence: Sentence) -> str:
+        return joined(output, self.options.output_split)
+
+    def sample(self) -> Sequence[Example]:
+        return sample_corpus()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_corpus()
+
+    def draw(self, example: Example, output: Symbols) -> Image:
+        return draw_strings(example.sentence, output, example.gold)
