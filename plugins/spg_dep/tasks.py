@@ -61,7 +61,7 @@ class DependencyTask(Task):
             "pretrain_batch_words": 512,
             "epochs": 9,
             "batch_words": 1024,
-            "learning_rate": 3e-3,
+            "learning_rate": 1.5e-3 if algo == "ppo" else 3e-3,  # It updates twice on a batch.
             "sampling_dropout": False,
         }
 

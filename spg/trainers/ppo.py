@@ -25,7 +25,7 @@ class PPOOptions(PolicyGradientOptions):
     updates: int = setting(2, "gradient steps on each batch of samples", minimum=1, maximum=100)
     epsilon: float = setting(0.2, "how far from 1 a step's ratio is clipped", minimum=0)
     gae_lambda: float = setting(
-        0.95, "GAE's lambda; 1 trusts the critic least", minimum=0, maximum=1
+        1.0, "GAE's lambda; below 1, putting an error off looks like a gain", minimum=0, maximum=1
     )
     value_weight: float = setting(0.05, "the weight of the critic's squared error", minimum=0)
 

@@ -83,7 +83,7 @@ def test_a_new_subtype_is_learned_although_the_score_ignores_it(tmp_path):
     )
     data = corpus(task, tmp_path / "new", lambda text: text.replace("\tdet\t", "\tdet:art\t"))
     model = spg.train(init=tmp_path / "a", **data, out=tmp_path / "b", epochs=6)
-    assert history(tmp_path / "b")[0]["dev"]["las"] == 100
+    assert history(tmp_path / "b")[0]["dev"]["las"] == pytest.approx(100)
     assert model.evaluate(data["dev"], subtypes=True)["las"] > 99
 
 
