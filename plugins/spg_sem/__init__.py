@@ -5,4 +5,6 @@ import spg
 
 @spg.hookimpl
 def spg_tasks() -> list[type[spg.Task]]:
-    return []
+    from spg_sem.coref.task import CorefTask
+
+    return [CorefTask]

@@ -1,0 +1,41 @@
+"""The structure that the task predicts."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+Span = tuple[int, int]
+"""A start and an exclusive end, in words from the start of the document."""
+Clusters = tuple[tuple[Span, ...], ...]
+"""Sorted at both levels. No span occurs twice."""
+
+GIVEN = "mentions"
+"""The field of a document that holds its mentions' spans, if they are given."""
+
+
+class Mention(NamedTuple):
+    """`start` and `end` count the words of the whole document, and `end` is exclusive."""
+
+    start: int
+    end: int
+    text: str
+
+
+def grouped(mentions: Iterable[tuple[Span, Hashable]]) -> Clusters:
+    """The clusters of spans that have the same label."""
+    clusters: dict[Hashable, list[Span]] = defaultdict(list)
+    for span, label in mentions:
+        clusters[label].append(span)
+    return tuple(sorted(tuple(sorted(spans)) for spans in clusters.values()))
+
+
+def cluster_numbers(clusters: Clusters) -> dict[Span, int]:
+    return {span: number for number, spans in enumerate(clusters) for span in spans}
+
+
+def has_singletons(clusters: Clusters) -> bool:
+    return any(len(spans) == 1 for spans in clusters)
+
+
+def without_singletons(clusters: Clusters) -> Clusters:
+    return tuple(spans for spans in clusters if len(spans) > 1)

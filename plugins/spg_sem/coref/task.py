@@ -1,0 +1,124 @@
+"""The coreference task."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from attrs import frozen
+
+from spg import (
+    Example,
+    FunctionReward,
+    OracleKind,
+    PolicyOptions,
+    Sentence,
+    SpgError,
+    Tally,
+    Task,
+    setting,
+)
+from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers, has_singletons
+from spg_sem.coref.document import pronouns_of
+from spg_sem.coref.files import CorefFormat, with_mentions
+from spg_sem.coref.mdp import Resolver
+from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, CLUSTERS
+from spg_sem.coref.oracle import CorefOracle
+from spg_sem.coref.phases import JOIN, SLOTS, SYMBOLS
+from spg_sem.coref.picture import draw_clusters
+from spg_sem.coref.sample import sample_corpus
+from spg_sem.coref.scores import CorefScores, conll_f1
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from spg import Policy
+
+
+@frozen
+class CorefOptions:
+    mentions: Literal["predicted", "given"] = setting(
+        "predicted", "find the mentions, or take those that the input marks"
+    )
+    candidates: int = setting(
+        20,
+        "the most clusters that a mention chooses among",
+        minimum=1,
+        maximum=CLUSTERS,
+        fixed=True,
+    )
+
+
+class CorefTask(Task):
+    name = "sem.coref"
+    summary = "coreference in documents, in the CoNLL-2012 layout or JSON Lines"
+    real_data = "--data FOLDER, with train and dev files in the CoNLL-2012 layout, as LitBank's are"
+    oracle_kind = OracleKind.DYNAMIC
+    Options = CorefOptions
+    options: CorefOptions
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        if encoder == "chen-manning":  # By default it has no characters.
+            return {"use_tags": False, "spelling_width": 64}
+        if encoder == "bilstm":
+            sizes = {"layers": 1, "lstm_width": 128, "word_width": 64, "spelling_width": 64}
+            return sizes | {"hidden": 128, "min_count": 2, "pretrain_learning_rate": 4e-3}
+        return {}
+
+    def format(self) -> CorefFormat:
+        return CorefFormat(self.options.mentions == "given")
+
+    def metric(self) -> CorefScores:
+        return CorefScores()
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        oracle = CorefOracle(Resolver([], True, True, self.options.candidates))
+        for example in examples:
+            if len(cluster_numbers(oracle.nearest(example))) < len(cluster_numbers(example.gold)):
+                what = "have mentions that cross another or a sentence's end, which are left out"
+                tally.add(what, example.location)
+        return examples
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        if not any(example.gold for example in examples):
+            raise SpgError("the training data has no mentions; they belong in its last column")
+        singletons = any(has_singletons(example.gold) for example in examples)
+        return {"pronouns": pronouns_of(examples), "singletons": singletons}
+
+    def grow_inventory(
+        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Other pronouns would change what the policy is told about every cluster."""
+        return super().grow_inventory(inventory, {"singletons": found["singletons"]})
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Resolver:
+        finds, candidates = self.options.mentions == "predicted", self.options.candidates
+        return Resolver(inventory["pronouns"], inventory["singletons"], finds, candidates)
+
+    def policy(self, mdp: Resolver, token_width: int, options: PolicyOptions) -> Policy:
+        from spg.nn import CandidatePolicy
+
+        return CandidatePolicy(
+            token_width, SLOTS, SYMBOLS, JOIN, CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, options
+        )
+
+    def reward(self, mdp: Resolver) -> FunctionReward:
+        return FunctionReward(mdp, conll_f1)
+
+    def oracle(self, mdp: Resolver) -> CorefOracle:
+        return CorefOracle(mdp)
+
+    def present(self, output: Clusters, sentence: Sentence) -> list[list[Mention]]:
+        return [
+            [Mention(start, end, " ".join(sentence.words[start:end])) for start, end in spans]
+            for spans in output
+        ]
+
+    def sample(self) -> Sequence[Example]:
+        if self.options.mentions == "predicted":
+            return sample_corpus()
+        return [with_mentions(e, cluster_numbers(e.gold)) for e in sample_corpus()]
+
+    def draw(self, example: Example, output: Clusters) -> Image:
+        return draw_clusters(example.sentence.words, output, example.gold)
