@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from spg import MAX_DOCUMENT_WORDS, MAX_WORDS, Block, Example, Format, Line, ReadOptions
 from spg.data import join_columns, split_columns
@@ -39,7 +39,7 @@ class Table:
 
     lines: Sequence[Line]
     sentences: list[list[Row]]
-    options: ReadOptions = ReadOptions()
+    options: ReadOptions = field(factory=ReadOptions)
 
     @property
     def rows(self) -> list[Row]:

@@ -1,0 +1,1 @@
+"""Semantic role labelling with PropBank spans."""

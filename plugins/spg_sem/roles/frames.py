@@ -1,0 +1,91 @@
+"""What a role labeller outputs, and how CoNLL-2005 scored it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from spg import Example, Metric
+
+VERB = "V"
+PREDICATES = "predicates"
+"""The field of a sentence that holds the positions of its predicates, if they are given."""
+MAX_LENGTH = 500
+"""In words. Each predicate takes a pass over its sentence, so the cost is quadratic."""
+
+
+class Role(NamedTuple):
+    """A labelled span of words. `end` is exclusive."""
+
+    label: str
+    start: int
+    end: int
+
+
+class Argument(NamedTuple):
+    """The `(start, end)` of each piece of an argument, which may be discontinuous."""
+
+    label: str
+    spans: tuple[tuple[int, int], ...]
+
+
+class Frame(NamedTuple):
+    """A predicate's position, and its spans in order, with `V` for the predicate itself."""
+
+    predicate: int
+    roles: tuple[Role, ...]
+
+    def arguments(self) -> list[Argument]:
+        """What is scored: a `C-X` joins the latest `X`, or else is one, and `V` is left out."""
+        found: list[tuple[str, list[tuple[int, int]]]] = []
+        latest: dict[str, list[tuple[int, int]]] = {}
+        for label, start, end in self.roles:
+            head = label.removeprefix("C-")
+            if head == label or head not in latest:
+                latest[head] = []
+                found.append((head, latest[head]))
+            latest[head].append((start, end))
+        return [Argument(label, tuple(spans)) for label, spans in found if label != VERB]
+
+    def bracketed(self, words: Sequence[str]) -> str:
+        """The sentence, as in `[ARG0 Owls] [V hunt] [ARG1 small birds] .`"""
+        shown = list(words)
+        for label, start, end in reversed(self.roles):
+            shown[start] = f"[{label} {shown[start]}"
+            shown[end - 1] += "]"
+        return " ".join(shown)
+
+
+Frames = tuple[Frame, ...]
+
+
+def _counts(output: Iterable[Frame], gold: Iterable[Frame]) -> tuple[int, int, int]:
+    found, wanted = (
+        {(frame.predicate, argument) for frame in frames for argument in frame.arguments()}
+        for frames in (output, gold)
+    )
+    return len(found & wanted), len(wanted), len(found)
+
+
+def sentence_f1(output: Frames, gold: Frames) -> float:
+    """From 0 to 1. Finding nothing where there is nothing earns 1."""
+    matched, wanted, found = _counts(output, gold)
+    return 2 * matched / (wanted + found) if wanted + found else 1.0
+
+
+class RoleScores(Metric):
+    """An argument is right if its predicate, its label and all its pieces are."""
+
+    key = "f1"
+
+    def count(self, output: Frames, example: Example) -> Sequence[float]:
+        return _counts(output, example.gold)
+
+    def scores(self, totals: Sequence[float]) -> dict[str, float]:
+        matched, gold, predicted = map(int, totals)
+        return {
+            "precision": 100 * matched / max(predicted, 1),
+            "recall": 100 * matched / max(gold, 1),
+            "f1": 200 * matched / max(gold + predicted, 1),
+            "matched": matched,
+            "gold": gold,
+            "predicted": predicted,
+        }

@@ -1,0 +1,121 @@
+"""The exact dynamic oracle for the number of wrong and of missed spans, `V` among them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spg import DynamicOracle, Example, Floats, Ints, compiled
+from spg_sem.roles.frames import PREDICATES, VERB, Frame, Frames, Role
+from spg_sem.roles.labeller import (
+    BEGIN_VERB,
+    CONTINUE,
+    FINDING,
+    NONE,
+    OUTSIDE,
+    PREDICATE,
+    SKIP,
+    Labelling,
+    RoleLabeller,
+)
+
+
+class Targets(NamedTuple):
+    """Gold's `actions[example, predicate, word]`, and the number of each predicate's `spans`."""
+
+    actions: Ints
+    spans: Ints
+
+
+def flattened(frame: Frame) -> Frame:
+    """The nearest frame whose `V` starts at the predicate, and whose spans do not overlap."""
+    at = frame.predicate
+    end = next((end for label, start, end in frame.roles if label == VERB and start <= at < end), 0)
+    kept = [Role(VERB, at, max(end, at + 1))]
+    for role in frame.roles:
+        if role.label != VERB and all(role.end <= r.start or r.end <= role.start for r in kept):
+            kept.append(role)
+    return Frame(at, tuple(sorted(kept, key=lambda role: role.start)))
+
+
+class RoleOracle(DynamicOracle[Labelling]):
+    def __init__(self, labeller: RoleLabeller) -> None:
+        self._begin, self._width = labeller.begin, len(labeller.names)
+
+    def _nearest(self, example: Example) -> Frames:
+        frames = {frame.predicate: frame for frame in example.gold}
+        predicates = sorted(example.sentence.fields.get(PREDICATES, frames))
+        flat = (flattened(frames.get(at, Frame(at, ()))) for at in predicates)
+        return tuple(
+            Frame(at, tuple(role for role in roles if role.label in self._begin))
+            for at, roles in flat
+        )
+
+    def reachable(self, example: Example) -> bool:
+        return self._nearest(example) == example.gold
+
+    def targets(self, examples: Sequence[Example]) -> Targets:
+        longest = max(len(example.sentence) for example in examples)
+        actions = np.full((len(examples), longest, longest), OUTSIDE, np.int16)
+        spans = np.zeros((len(examples), longest), np.int64)
+        for number, example in enumerate(examples):
+            for predicate, roles in self._nearest(example):
+                spans[number, predicate] = len(roles)
+                for label, start, end in roles:
+                    actions[number, predicate, start:end] = CONTINUE
+                    actions[number, predicate, start] = self._begin[label]
+        return Targets(actions, spans)
+
+    def path(self, example: Example) -> Ints:
+        [actions], [spans] = self.targets([example])
+        labelling = actions[spans > 0].ravel().astype(np.int64)
+        if PREDICATES in example.sentence.fields:
+            return labelling
+        return np.concatenate([np.where(spans > 0, PREDICATE, SKIP), labelling])
+
+    def costs(self, state: Labelling, targets: Targets) -> Floats:
+        s = state
+        rows = s.example, s.length, s.predicate, s.position, s.opened, s.latest
+        return _costs(*rows, *targets, self._width)
+
+    def loss(self, output: Frames, example: Example) -> float:
+        found, wanted = (
+            {(frame.predicate, role) for frame in frames for role in frame.roles}
+            for frames in (output, self._nearest(example))
+        )
+        return len(found ^ wanted)
+
+
+@compiled
+def _costs(
+    example: Ints,
+    length: Ints,
+    predicate: Ints,
+    position: Ints,
+    opened: Ints,
+    latest: Ints,
+    actions: Ints,
+    spans: Ints,
+    width: int,
+) -> Floats:
+    costs = np.zeros((len(example), width), np.float32)
+    for row, word in enumerate(position):
+        if predicate[row] == length[row]:
+            continue
+        if predicate[row] == FINDING:  # A false predicate need have no span but its V.
+            costs[row, SKIP] = spans[example[row], word]
+            costs[row, PREDICATE] = spans[example[row], word] == 0
+            continue
+        if word == predicate[row]:
+            continue
+        gold = actions[example[row], predicate[row]]
+        # An open span that is right so far becomes both a wrong and a missed one if it is closed
+        # too early or too late.
+        right = opened[row] != NONE and gold[opened[row]] == latest[row]
+        for inside in range(opened[row] + 1, word):
+            right = right and gold[inside] == CONTINUE
+        for action in range(OUTSIDE, width):
+            if action != gold[word]:
+                spoils = right and (action == CONTINUE or gold[word] == CONTINUE)
+                costs[row, action] = 2 * spoils + (gold[word] >= BEGIN_VERB) + (action > CONTINUE)
+    return costs

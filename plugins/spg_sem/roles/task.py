@@ -1,0 +1,123 @@
+"""The task `sem.roles`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal
+
+from attrs import evolve, frozen
+
+from spg import (
+    Example,
+    FunctionReward,
+    OracleKind,
+    PolicyOptions,
+    Sentence,
+    SpgError,
+    Tally,
+    Task,
+    setting,
+)
+from spg.data import Vocabulary
+from spg_sem.roles.files import RoleFormat
+from spg_sem.roles.frames import PREDICATES, VERB, Frame, Frames, RoleScores, sentence_f1
+from spg_sem.roles.labeller import TOKEN_SLOTS, RoleLabeller
+from spg_sem.roles.oracle import RoleOracle, flattened
+from spg_sem.roles.picture import draw_frames
+from spg_sem.roles.sample import sample_corpus, tiny_corpus
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from spg import Policy
+
+
+@frozen
+class RoleOptions:
+    predicates: Literal["given", "predicted"] = setting(
+        "given", "take the predicates from a file that marks them, or always find them"
+    )
+    reader_width: int = setting(
+        96,
+        "units in each direction of the BiLSTM that runs for each predicate; 0 for none",
+        minimum=0,
+        maximum=2048,
+        fixed=True,
+    )
+
+
+class RolesTask(Task):
+    name = "sem.roles"
+    summary = "semantic roles: PropBank spans in the CoNLL-2012 layout"
+    real_data = "--data FOLDER, with train and dev files in the CoNLL-2012 layout"
+    oracle_kind = OracleKind.EXACT
+    Options = RoleOptions
+    options: RoleOptions
+
+    def format(self) -> RoleFormat:
+        return RoleFormat(self.options.predicates == "given")
+
+    def metric(self) -> RoleScores:
+        return RoleScores()
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        """Training hides the predicates, so that it also teaches finding them."""
+        for example in examples:
+            if any(flattened(frame) != frame for frame in example.gold):
+                what = "have overlapping spans, or a V away from its predicate, and were repaired"
+                tally.add(what, example.location)
+        return [evolve(e, sentence=evolve(e.sentence, fields={})) for e in examples]
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        roles = (role for example in examples for frame in example.gold for role in frame.roles)
+        labels = Vocabulary.ranked(role.label for role in roles if role.label != VERB)
+        if not labels:
+            raise SpgError("the training data has no roles; each predicate needs a column of them")
+        return {"roles": labels}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> RoleLabeller:
+        return RoleLabeller(inventory["roles"])
+
+    def policy(self, mdp: RoleLabeller, token_width: int, options: PolicyOptions) -> Policy:
+        from spg.nn import SlotPolicy
+        from spg_sem.roles.policy import RolePolicy
+
+        if not self.options.reader_width:
+            return SlotPolicy(token_width, TOKEN_SLOTS, mdp.symbols, len(mdp.names), options)
+        if options.history:
+            raise SpgError(f"{self.name} takes --history only with --reader-width 0")
+        return RolePolicy(mdp, token_width, self.options.reader_width, options)
+
+    def reward(self, mdp: RoleLabeller) -> FunctionReward:
+        return FunctionReward(mdp, sentence_f1)
+
+    def oracle(self, mdp: RoleLabeller) -> RoleOracle:
+        return RoleOracle(mdp)
+
+    def python_input(self, item: Any) -> Any:
+        if isinstance(item, Sentence) and PREDICATES in item.fields:
+            given = item.fields[PREDICATES]
+            if not isinstance(given, tuple) or not all(_is_position(at, item) for at in given):
+                raise SpgError(
+                    f'"{PREDICATES}" must be a list of word positions from 0 to {len(item) - 1}, '
+                    f"not {given!r:.60}"
+                )
+        return item
+
+    def present(self, output: Frames, sentence: Sentence) -> list[Frame]:
+        return list(output)
+
+    def sample(self) -> Sequence[Example]:
+        return sample_corpus()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_corpus()
+
+    def draw(self, example: Example, output: Frames) -> Image:
+        return draw_frames(example.sentence.words, output, example.gold)
+
+
+def _is_position(value: Any, sentence: Sentence) -> bool:
+    is_number = isinstance(value, Integral) and not isinstance(value, bool)
+    return is_number and value in range(len(sentence))
