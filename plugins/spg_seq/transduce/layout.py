@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from attrs import evolve, frozen
 
@@ -68,7 +68,7 @@ def table_of(path: str, head: Sequence[Line], options: ReadOptions) -> list[list
 def decided(layout: Layout, table: Sequence[Sequence[str]]) -> Layout:
     """Settle what is `auto`, by what most rows have."""
     has_features = 2 * sum(len(row) > 2 for row in table) > len(table)
-    found = {
+    found: dict[str, Any] = {
         "input_split": _split([row[0] for row in table]),
         "output_split": _split([row[1] for row in table if len(row) > 1]),
         "feature_column": "present" if has_features else "absent",

@@ -114,8 +114,8 @@ def _viterbi(costs: Ints, source: Ints, gold: Ints, symbols: int) -> tuple[Ints,
             if j < m:
                 symbol = gold[j] if 0 <= gold[j] < symbols else 0  # Any one is as wrong.
                 rest[i, j], action[i, j] = costs[0, j + 1] + rest[i, j + 1], INSERT + 2 * symbol
-                # The 1 makes a copy win where the table knows neither symbol.
                 if i < n:
+                    # The 1 makes a copy win where the table knows neither symbol.
                     total = costs[i + 1, j + 1] - (source[i] == gold[j]) + rest[i + 1, j + 1]
                     if total <= rest[i, j]:
                         copies = source[i] == gold[j] or source[i] == symbol

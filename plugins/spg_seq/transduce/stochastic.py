@@ -34,7 +34,7 @@ def fitted_costs(examples: Sequence[Example]) -> Costs:
     sources = padded([[inputs[s] for s in example.sentence.words] for example in examples])
     golds = padded([[outputs[s] for s in example.gold] for example in examples])
 
-    counts = np.ones((len(inputs), len(outputs)))
+    counts: Floats = np.ones((len(inputs), len(outputs)))
     for symbol in inputs.keys() & outputs.keys() - {""}:
         counts[inputs[symbol], outputs[symbol]] = _COPY_BIAS
     for _ in range(_ITERATIONS):
