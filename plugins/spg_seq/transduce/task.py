@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,17 +59,17 @@ class TransduceTask(Task):
     summary = "string to string: pronunciation, inflection, transliteration"
     real_data = "--data FOLDER, with an input, a tab and an output on each line of its files"
     oracle_kind = OracleKind.EXACT
-    input_fields = {"features": "example", "capitals_and_digits": "word"}  # noqa: RUF012
+    input_fields = {"features": "example", "symbols": "word"}  # noqa: RUF012
     Options = TransduceOptions
     options: TransduceOptions
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        symbols = {"history": True, "word_width": 128, "spelling_width": 0, "word_dropout": 0.02}
+        symbols = {"history": True, "word_width": 128, "spelling_width": 32, "word_dropout": 0.02}
         if encoder == "chen-manning":  # It has no context.
-            return symbols | {"use_tags": False, "window": 3, "pretrain_epochs": 40}
+            return symbols | {"use_tags": False, "window": 3, "pretrain_epochs": 30}
         if encoder == "bilstm":
-            schedule = {"pretrain_epochs": 40, "pretrain_learning_rate": 6e-3, "weight_decay": 0.25}
+            schedule = {"pretrain_epochs": 30, "pretrain_learning_rate": 6e-3, "weight_decay": 0.1}
             return symbols | schedule | {"lstm_width": 128, "hidden": 160}
         return {"history": True}
 
@@ -134,8 +133,8 @@ class TransduceTask(Task):
         return EditOracle(mdp)
 
     def spell(self, sentence: Sentence) -> Sentence:
-        """Word embeddings ignore case and tell no digits apart, so a field does."""
-        fields = sentence.fields | {"capitals_and_digits": tuple(map(_unfolded, sentence.words))}
+        """Word embeddings ignore case and tell no digits apart, so a field has the symbols too."""
+        fields = sentence.fields | {"symbols": sentence.words}
         if self.options.feature_column != "present":
             fields.setdefault("features", ())
         # A subword tokeniser would make nothing of a space.
@@ -170,8 +169,3 @@ class TransduceTask(Task):
 
     def draw(self, example: Example, output: Symbols) -> Image:
         return draw_strings(example.sentence, output, example.gold)
-
-
-@lru_cache(maxsize=10_000)
-def _unfolded(symbol: str) -> str:
-    return symbol if symbol != symbol.lower() or any(map(str.isdigit, symbol)) else ""
