@@ -9,7 +9,7 @@ from attrs import astuple, define
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
 from spg.plain.mdp import Objects, PlainMDP, PlainState
-from spg.plain.rules import Rules
+from spg.plain.rules import Rules, has_candidates
 
 
 @define(eq=False)
@@ -94,4 +94,4 @@ class CandidateMDP(PlainMDP):
 
 
 def adapter(task: Rules, inventory: Mapping[str, Any]) -> PlainMDP:
-    return (CandidateMDP if task.max_candidates else PlainMDP)(task, inventory)
+    return (CandidateMDP if has_candidates(task) else PlainMDP)(task, inventory)

@@ -9,7 +9,7 @@ from spg.core.example import Example
 from spg.plain.candidates import CandidateMDP, adapter
 from spg.plain.mdp import PlainMDP
 from spg.plain.oracle import naming
-from spg.plain.rules import Rules
+from spg.plain.rules import Rules, has_candidates, oracle_target
 from spg.plain.values import immutable
 
 _RANDOM_WALKS = 200
@@ -37,12 +37,12 @@ def take_inventory(task: Rules, examples: Sequence[Example]) -> dict[str, Any]:
         raise mdp.mistake("finished", "is true of every start state, so there is nothing to learn")
     if not inventory["token_slots"]:
         raise mdp.mistake("observe", "returned no position; the policy must look at some word")
-    if inventory["feature_slots"] or task.max_candidates:
+    if inventory["feature_slots"] or has_candidates(task):
         seen = {
             str(feature) for feature in _features(mdp, examples, inventory) if feature is not None
         }
         inventory["features"] = list(dict.fromkeys([*map(str, mdp.names), *sorted(seen)]))
-    if task.max_candidates and not inventory.get("candidate_slots"):
+    if has_candidates(task) and not inventory.get("candidate_slots"):
         raise mdp.mistake(
             "describe_candidate", "gave no position; a candidate needs one, if only None"
         )
@@ -74,7 +74,9 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
     found: dict[str, Any] = {}
     for example in examples:
         with naming(example):
-            actions = mdp.listed(method, task.actions_for(example.sentence, task._target(example)))
+            actions = mdp.listed(
+                method, task.actions_for(example.sentence, oracle_target(task, example))
+            )
         found.update((repr(action), action) for action in immutable(tuple(actions)))
 
     learned = [found[text] for text in sorted(found)]
@@ -87,7 +89,7 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
                 f"{title} has the action {action!r:.60}; a name must be {kinds} or a tuple of such"
             )
     names = list(dict.fromkeys([*declared, *learned]))
-    if not (names or task.pointers or task.max_candidates):
+    if not (names or task.pointers or has_candidates(task)):
         raise SpgError(
             f"{title} has no actions; list them in `actions`, write `gold_actions` or "
             "`actions_for`, or set pointers = True"
@@ -111,7 +113,9 @@ def _visited(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[tuple[Any, 
     for example, on_gold in walks:
         with naming(example):
             sentence = example.sentence
-            script = iter(task.gold_actions(sentence, task._target(example)) if on_gold else ())
+            script = iter(
+                task.gold_actions(sentence, oracle_target(task, example)) if on_gold else ()
+            )
             value = task.start(sentence)
             for _ in range(mdp.step_limit(len(sentence))):
                 if task.finished(sentence, value):

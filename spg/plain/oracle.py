@@ -11,6 +11,7 @@ from spg.core.errors import InputError
 from spg.core.example import Example
 from spg.core.oracle import DynamicOracle, Oracle
 from spg.plain.mdp import Objects, PlainMDP, PlainState
+from spg.plain.rules import has_candidates, oracle_target
 from spg.plain.values import immutable
 
 
@@ -48,12 +49,12 @@ class PlainOracle(Oracle):
     def _script(self, example: Example) -> Sequence[Any] | None:
         if not self._task._defines("gold_actions"):
             return None
-        script = self._task.gold_actions(example.sentence, self._task._target(example))
+        script = self._task.gold_actions(example.sentence, oracle_target(self._task, example))
         return immutable(tuple(self._mdp.listed("gold_actions", script)))
 
     def _is_known(self, script: Sequence[Any]) -> bool:
         pointers, column = self._task.pointers, self._mdp.column
-        if self._task.max_candidates:
+        if has_candidates(self._task):
             return True
         return all(action in column or (pointers and type(action) is int) for action in script)
 
@@ -93,7 +94,7 @@ class PlainOracle(Oracle):
 
 class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
     def targets(self, examples: Sequence[Example]) -> Objects:
-        return np.fromiter(map(self._task._target, examples), object, len(examples))
+        return np.fromiter((oracle_target(self._task, e) for e in examples), object, len(examples))
 
     def costs(self, state: PlainState, targets: Objects) -> Floats:
         legal = self._mdp.legal(state)
@@ -122,6 +123,6 @@ class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
         raise self._mdp.mistake("cost", "must return a finite number for each legal action")
 
     def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
-        legal, gold = self._in_order(legal), self._task._target(example)
+        legal, gold = self._in_order(legal), oracle_target(self._task, example)
         costs = [self._task.cost(example.sentence, value, action, gold) for action in legal]
         return legal[self._numbers(costs).argmin()]

@@ -15,8 +15,8 @@ class Rules(ABC):
     """The named actions. On `self`, it also holds those that `actions_for` found in training."""
     pointers: ClassVar[bool] = False
     """Whether a whole number, as an action, points at a word."""
-    max_candidates: ClassVar[int] = 0
-    """If positive, a legal action that is not named is a candidate, of up to so many a state."""
+    max_candidates: ClassVar[int] = 32
+    """The most that a state may offer, if the task has `describe_candidate`."""
     reads_documents: ClassVar[bool] = False
     """Whether an input has many sentences, whose positions run through the whole."""
     exact_costs: ClassVar[bool] = False
@@ -59,7 +59,7 @@ class Rules(ABC):
     def describe_candidate(
         self, sentence: Sentence, state: Any, action: Any
     ) -> tuple[Sequence[int | None], Sequence[Any]]:
-        """With `max_candidates`: a candidate's word positions and symbols; always equally many."""
+        """Optional. The word positions and symbols of a legal action that is not named."""
         raise NotImplementedError
 
     def nearest_reachable(self, sentence: Sentence, gold: Any) -> Any:
@@ -79,20 +79,25 @@ class Rules(ABC):
 
     def actions_for(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
         """Optional. The named actions that a training example needs; by default, its gold ones."""
-        named = self._defines("gold_actions") and not self.max_candidates
+        named = self._defines("gold_actions") and not has_candidates(self)
         return self.gold_actions(sentence, gold) if named else ()
 
     def examples(self) -> Iterable[tuple[Sentence | Sequence[str], Any]]:
         """Optional. Pairs of words, or a `Sentence`, and gold; the same on every call."""
         return ()
 
-    def _target(self, example: Example) -> Any:
-        """What the oracles build. Where gold is skipped in training, they must try it as it is."""
-        if not self._defines("nearest_reachable"):
-            return example.gold
-        nearest = self.nearest_reachable(example.sentence, example.gold)
-        return example.gold if nearest is None else immutable(nearest)
-
     @classmethod
     def _defines(cls, method: str) -> bool:
         return getattr(cls, method) is not getattr(Rules, method)
+
+
+def has_candidates(task: Rules | type[Rules]) -> bool:
+    return task._defines("describe_candidate")
+
+
+def oracle_target(task: Rules, example: Example) -> Any:
+    """What the oracles build. Where gold is skipped in training, they must try it as it is."""
+    if not task._defines("nearest_reachable"):
+        return example.gold
+    nearest = task.nearest_reachable(example.sentence, example.gold)
+    return example.gold if nearest is None else immutable(nearest)

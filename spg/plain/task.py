@@ -19,7 +19,7 @@ from spg.plain.jsonl import JsonLines
 from spg.plain.mdp import PlainMDP
 from spg.plain.metric import MeanScore
 from spg.plain.oracle import PlainDynamicOracle, PlainOracle, naming
-from spg.plain.rules import Rules
+from spg.plain.rules import Rules, has_candidates
 from spg.plain.signatures import check_signatures, refuse_incomplete
 from spg.plain.values import immutable
 
@@ -42,11 +42,8 @@ class PlainTask(Rules, Task):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         check_signatures(cls, PlainTask)
-        if cls.max_candidates and (cls.pointers or not cls._defines("describe_candidate")):
-            raise SpgError(
-                f"{cls.__name__} has max_candidates, so it needs no pointers and must write "
-                "def describe_candidate(self, sentence, state, action)"
-            )
+        if cls.pointers and has_candidates(cls):
+            raise SpgError(f"{cls.__name__} may have pointers or describe_candidate, but not both")
         if cls._defines("cost"):
             cls.oracle_kind = OracleKind.EXACT if cls.exact_costs else OracleKind.DYNAMIC
         elif cls._defines("gold_actions"):

@@ -22,7 +22,7 @@ from spg.data.files import check_encoding
 from spg.model.spec import read_spec, require_task
 from spg.options import RESERVED, assigned, build, changed, fields_of, flag, setting_keys
 from spg.registry import KINDS, algorithms_for, find_algorithm, find_encoder, find_task, registry
-from spg.settings.files import CONFIG_FILE, PATHS, read_toml
+from spg.settings.files import CONFIG_FILE, PATHS, overlaid, read_toml
 from spg.settings.run import RunOptions
 from spg.trainers.base import Trainer
 
@@ -52,8 +52,13 @@ class Config:
 
     def essentials(self) -> dict[str, Any]:
         """The settings that must stay the same when the run is resumed."""
-        free = (*PATHS, "out", "resume")
-        return {k: v for k, v in self.flat().items() if k.rpartition(".")[2] not in free}
+        free = {*self.paths(), "out", "resume"}
+        return {key: value for key, value in self.flat().items() if key not in free}
+
+    def paths(self) -> set[str]:
+        """The keys of the settings that name files."""
+        places = {("encoder", "vectors"), *(("run", name) for name in PATHS)}
+        return {key for key, place in self._keys().items() if place in places}
 
     def _parts(self) -> dict[str, Any]:
         plugins = self.task.options, self.trainer.options, self.encoder_options
@@ -145,14 +150,7 @@ def refuse_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
 
 def _with_file(settings: Mapping[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in settings.items() if value is not None}
-    return _overlaid(read_toml(given.pop("config")), given) if "config" in given else given
-
-
-def _overlaid(lower: dict[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """A corpus named above replaces the one below, whichever way each is named."""
-    if "data" in upper or "train" in upper:
-        lower = {key: value for key, value in lower.items() if key not in ("data", "train", "dev")}
-    return lower | dict(upper)
+    return overlaid(read_toml(given.pop("config")), given) if "config" in given else given
 
 
 def _stored_settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -161,7 +159,7 @@ def _stored_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     if not run.resume:
         return {}
     if (file := Path(run.out, CONFIG_FILE)).is_file():
-        return _overlaid(read_toml(file), {key: given[key] for key in PATHS if key in given})
+        return overlaid(read_toml(file), {key: given[key] for key in PATHS if key in given})
     if "task" not in given and "init" not in given:
         raise SpgError(f"{run.out} holds no run to resume")
     return {}

@@ -1,7 +1,7 @@
 """Settings in TOML files: the user's, and the one that a run stores."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +28,29 @@ def read_toml(path: str | Path) -> dict[str, Any]:
                 f"{path}: settings stand at the top level, not in a table [{key}]; "
                 'a qualified one needs quotes, as in "run.seed" = 2'
             )
-    return {key.replace("-", "_"): value for key, value in settings.items()}
+    settings = {key.replace("-", "_"): value for key, value in settings.items()}
+    # A run stores every setting, so one without these is older than they are, and ran without them.
+    is_stored = settings.keys() >= {"pretrain_epochs", "samples", "schedule", "separator"}
+    if is_stored and settings.get("algo") in ("reinforce", "apg") and "credit" not in settings:
+        return {"algo.credit": "sentence", "algo.entropy": 0.0} | settings
+    return settings
 
 
-def as_toml(settings: Mapping[str, Any]) -> str:
+def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. A corpus in one replaces an earlier corpus, whichever way each is named."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        if "data" in layer or "train" in layer:
+            merged = {k: v for k, v in merged.items() if k not in ("data", "train", "dev")}
+        merged |= layer
+    return merged
+
+
+def as_toml(settings: Mapping[str, Any], paths: Container[str]) -> str:
     """A file that repeats a run from any folder, when it is given to `--config`."""
     return tomli_w.dumps(
         {
-            key: _absolute(value) if key.rpartition(".")[2] in PATHS else value
+            key: _absolute(value) if key in paths else value
             for key, value in settings.items()
             if value not in (None, ()) and key not in ("out", "resume")
         }

@@ -1,5 +1,6 @@
 """The settings that every run has."""
 
+from pathlib import Path
 from typing import Literal
 
 from attrs import frozen
@@ -79,5 +80,11 @@ class RunOptions:
             raise SpgError(
                 "--text and --teacher-cache need --teacher, the model that labels the text"
             )
+        if self.teacher_cache and self.out and _is_inside(self.teacher_cache, self.out):
+            raise SpgError("--teacher-cache serves several runs, so it must lie outside --out")
         if self.resume and not self.out:
             raise SpgError("--resume needs --out, the folder of the interrupted run")
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return Path(path).resolve().is_relative_to(Path(folder).resolve())

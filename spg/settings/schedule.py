@@ -47,7 +47,7 @@ def settle(
     if not (config.resumed or config.run.init):
         if not config.run.pretrain_epochs:
             config = _with_defaults(config, "algo", config.trainer.cold_start_defaults())
-        if text_words >= words:
+        if config.run.text and text_words >= words:
             encoder, _ = find_encoder(config.run.encoder)
             config = _with_defaults(config, "encoder", encoder.text_defaults)
     run = config.run
@@ -56,7 +56,7 @@ def settle(
     run = attrs.evolve(run, threads=run.threads or torch.get_num_threads())
 
     batch = run.batch_sentences * words // len(train) if run.batch_sentences else run.batch_words
-    sampled = min(batch, words + text_words) * getattr(config.trainer.options, "samples", 1)
+    sampled = min(batch, words + text_words) * _count(config.trainer, "samples")
     if sampled > _MAX_SAMPLED_WORDS:
         raise SpgError(
             f"the samples of a batch would have {sampled:,} words, and the limit is "
@@ -74,6 +74,11 @@ def with_tags_if_any(config: Config, train: Iterable[Example]) -> Config:
         return config
     log.info(f"The sentence at {untagged.location} has no tags, so the encoder reads words only.")
     return attrs.evolve(config, encoder_options=attrs.evolve(options, use_tags=False))
+
+
+def _count(trainer: Trainer, name: str) -> int:
+    value = getattr(trainer.options, name, 1)
+    return value if isinstance(value, int) else 1
 
 
 def _with_defaults(config: Config, owner: str, defaults: Mapping[str, Any]) -> Config:
@@ -139,5 +144,5 @@ def control_of(config: Config, out: Path, pretrained: Path) -> Config:
     init = str(pretrained) if run.pretrain_epochs else run.init
     names: dict[str, Any] = {"algo": Supervised.name, "init": init, "out": str(out)}
     run = attrs.evolve(run, **names, pretrain_epochs=0, resume=True, control=False)
-    trainer = Supervised(SupervisedOptions(getattr(config.trainer.options, "updates", 1)))
+    trainer = Supervised(SupervisedOptions(_count(config.trainer, "updates")))
     return attrs.evolve(config, run=run, trainer=trainer, policy_options=policy)

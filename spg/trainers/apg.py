@@ -15,7 +15,7 @@ from spg.rollout import Distinct, Rollout, Walk, sample
 from spg.rollout.noise import uniforms
 from spg.trainers import memory
 from spg.trainers.batch import Batch
-from spg.trainers.candidates import gold_rollout, walkers
+from spg.trainers.candidates import walkers
 from spg.trainers.losses import group_sum, policy_gradient_loss, tempered_weights
 from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions
 
@@ -84,7 +84,7 @@ class APG(PolicyGradient):
     def _candidates(self, batch: Batch) -> tuple[Rollout, Floats]:
         each = self.options.samples
         if self.options.strategy == "oracle":
-            rollout = gold_rollout(batch)
+            rollout = batch.roll_out(Walk(np.arange(len(batch)), scripts=batch.gold_paths()))
         elif self.options.sampling == "distinct":
             rollout = batch.roll_out(Distinct(batch.seeds(), each))
         else:

@@ -3,12 +3,8 @@
 import numpy as np
 
 from spg.core.arrays import Ints
-from spg.rollout import Rollout, Rule, Walk
+from spg.rollout import Rule, Walk
 from spg.trainers.batch import Batch
-
-
-def gold_rollout(batch: Batch) -> Rollout:
-    return batch.roll_out(Walk(np.arange(len(batch)), scripts=batch.gold_paths()))
 
 
 def walkers(batch: Batch, each: int, rule: Rule, gold: bool) -> Walk:

@@ -59,13 +59,15 @@ class PolicyGradient(Trainer):
         batch.log("distinct_samples", len(np.unique(rollout.leaves)) / len(batch))
         if self.options.credit == "sentence":
             return rewards
-        shares = batch.metric_shares(rollout)
-        shares -= group_mean(shares, rollout.example)
+        sources = (batch.metric_shares(rollout), rewards)
+        gaps = np.array([values - group_mean(values, rollout.example) for values in sources])
         # The deviation is the batch's, since a sentence's own would magnify gaps that hardly
         # matter. Samples that all agree are left out, or it would shrink as the policy sharpens.
-        differing = np.count_nonzero(np.abs(shares) > 1e-12)
-        squares, count = np.sum(batch.gather([(shares @ shares, differing)]), axis=0)
-        return shares / np.sqrt(squares / count) if count else np.zeros_like(shares)
+        moments = np.square(gaps).sum(axis=1), np.count_nonzero(np.abs(gaps) > 1e-12, axis=1)
+        squares, counts = np.sum(batch.gather([moments]), axis=0)
+        # A coarse metric, such as exact match, tells far fewer samples apart than the reward does.
+        best = int(2 * counts[0] < counts[1])
+        return gaps[best] / np.sqrt(squares[best] / counts[best]) if counts[best] else 0 * rewards
 
     def regularised(self, loss: Tensor, batch: Batch, rollout: Rollout) -> Tensor:
         """(1 - share) (loss - entropy Σ H + kl Σ KL) + share · the supervised loss.

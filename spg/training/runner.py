@@ -71,10 +71,8 @@ class Runner:
             _check_resumable(progress, config, corpus, workers)
             model = Model(spec)
         else:
-            model = starting_model(config, corpus.train, workers, self.text.sample(), self.teachers)
-            if init := config.run.init:
-                known = workers.from_leader(lambda: read_spec(init).task_inventory)
-                grew = model.spec.task_inventory != known
+            text = self.text.sample() if config.run.text else []
+            model, grew = starting_model(config, corpus.train, workers, text, self.teachers)
             progress = Progress(config.essentials(), corpus.digests, workers.size)
         deque(model.readable(chain(corpus.train, corpus.dev, self.text)), maxlen=0)
         model.network.to(self.device)
@@ -85,7 +83,7 @@ class Runner:
         with _advice_on_failure(parent or path):
             board = None
             if folder:
-                folder.write_config(as_toml(config.flat()))
+                folder.write_config(as_toml(config.flat(), config.paths()))
                 storage.save_spec(model.spec, folder.path)
                 board = cleanup.enter_context(closing(Board(folder.path, progress.step)))
                 board.hyperparameters(config.flat(), problem.metric.key)

@@ -32,8 +32,11 @@ def starting_model(
     workers: Workers,
     text: Sequence[Example] = (),
     teachers: Sequence[Teacher] = (),
-) -> Model:
-    """It covers the labels of the corpus and of the teachers, and the words of corpus and text."""
+) -> tuple[Model, bool]:
+    """It covers the labels of the corpus and of the teachers, and the words of corpus and text.
+
+    The flag says whether a stored model gained actions for that.
+    """
     task, labels = config.task, _stored(config.task.inventory(train))
     for teacher in teachers:
         labels = _with_teachers(config.task, labels, teacher, train)
@@ -46,13 +49,13 @@ def starting_model(
         spec, weights = workers.from_leader(lambda: storage.read_model(init))
         model = Model(attrs.evolve(spec, **_options(config)))
         storage.set_weights(model, weights, init)
-        model = _grown(model, labels, sentences)
+        model, grew = _grown(model, labels, sentences)
     else:
-        model = new_model(config, labels, sentences)
+        model, grew = new_model(config, labels, sentences), False
         model.encoder.load_pretrained()
     if workers.size > 1:  # Equal seeds need not give equal weights on different machines.
         model.network.load_state_dict(workers.from_leader(model.network.state_dict))
-    return model
+    return model, grew
 
 
 def _with_teachers(
@@ -89,43 +92,45 @@ def new_model(config: Config, labels: dict[str, Any], sentences: Sequence[Senten
     return Model(spec)
 
 
-def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> Model:
+def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> tuple[Model, bool]:
     spec, task = old.spec, old.task
     labels = _stored(task.grow_inventory(spec.task_inventory, found))
     words = _stored(old.encoder.grow_inventory(spec.encoder_inventory, sentences))
     fields = merged(spec.field_inventory, FieldEmbeddings.inventory(task.input_fields, sentences))
     new_labels = additions(spec.task_inventory, labels)
+    refusal = SpgError(
+        f"the policy of {spec.task} cannot grow, and the data adds {_described(new_labels)}; "
+        "train without --init, or remove them from the data"
+    )
+    can_inherit = type(old.policy).inherit_weights is not Policy.inherit_weights
     origins = None
-    if (
-        type(old.policy).inherit_weights is not Policy.inherit_weights
-        and labels != spec.task_inventory
-    ):
+    if can_inherit and labels != spec.task_inventory:
         origins = task.mdp(labels).action_origins(old.mdp)
     if origins is None and new_labels:
-        raise SpgError(
-            f"the policy of {spec.task} cannot grow, and the data adds {_described(new_labels)}; "
-            "train without --init, or remove them from the data"
-        )
+        raise refusal
     labels = labels if origins else spec.task_inventory
     grown = attrs.evolve(
         spec, task_inventory=labels, encoder_inventory=words, field_inventory=fields
     )
     if grown == spec:
-        return old
+        return old, False
 
     model = Model(grown)
     if fields:
         model.network["fields"].inherit_weights(old.network["fields"])  # type: ignore[operator]
     model.encoder.inherit_weights(old.encoder)
     if origins:
-        model.policy.inherit_weights(old.policy, origins)
+        try:
+            model.policy.inherit_weights(old.policy, origins)
+        except RuntimeError as error:  # A subclass has weights for each action of its own.
+            raise refusal from error
     else:
         model.policy.load_state_dict(old.policy.state_dict())
     new_words = additions(spec.encoder_inventory, words) | additions(spec.field_inventory, fields)
     counts = [f"{len(items):,} {kind}" for kind, items in new_words.items()]
     gains = ", ".join(filter(None, [_described(new_labels), *counts])) or "wider limits"
     log.info(f"To cover the data, the model grows by: {gains}")
-    return model
+    return model, origins is not None and any(origins.is_new)
 
 
 def _described(new: dict[str, list[Any]]) -> str:

@@ -75,3 +75,42 @@ def test_a_plain_task_reads_the_tags_that_it_is_given(tmp_path):
     settings = SMALL_FLAT | {"train": tmp_path / "data.jsonl", "dev": tmp_path / "data.jsonl"}
     model = spg.train(Lengths, out=tmp_path / "run", learning_rate=0.05, **settings)
     assert model.predict([["x"], ["x"]], [["long"], ["short"]]) == [("long",), ("short",)]
+
+
+class ExactMatch(Errors):
+    key, lower_is_better = "exact", False
+
+    def count(self, output, example):
+        return output == example.gold, 1
+
+    def scores(self, totals):
+        return {"exact": 100 * totals[0] / totals[1]}
+
+
+def test_a_cold_start_falls_back_on_the_reward_if_the_metric_is_coarse(tmp_path):
+    class Long(Lengths):
+        name = "toy.long"
+        max_candidates = _target = 5  # Its own, which spg must leave alone.
+
+        def metric(self):
+            return ExactMatch()
+
+        def examples(self):
+            return [(words * 8, gold * 8) for words, gold in super().examples() if len(words) > 3]
+
+    settings = SMALL_FLAT | {"epochs": 10, "learning_rate": 0.03, "pretrain_epochs": 0}
+    spg.train(Long, "reinforce", out=tmp_path, **settings)
+    assert [history(tmp_path)[epoch]["dev"]["exact"] for epoch in (0, -1)] == [0, 100]
+
+
+def test_a_plugins_text_is_no_path(tmp_path):
+    class Own(Lengths):
+        name = "toy.own"
+
+        @attrs.frozen
+        class Options:
+            text: str = spg.setting(".", "named like a setting of spg's that is a path")
+
+    spg.train(Own, out=tmp_path, epochs=0, **SMALL_FLAT)
+    assert spg.train(resume=True, out=tmp_path).task.options.text == "."
+    assert tomllib.loads((tmp_path / "config.toml").read_text())["text"] == "."

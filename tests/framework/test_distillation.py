@@ -10,10 +10,11 @@ import pytest
 import torch
 
 import spg
-from spg.rollout import Distinct, Walk, greedy, roll_out
+from spg.rollout import Distinct, Walk, greedy, roll_out, sample
 from spg.rollout.scoring import step_scorer
 from spg.rollout.teacher import Taught, TeacherView, action_names
 from spg_dep.sample import sample_corpus
+from spg_seq.tagging import Tagger
 from support import SMALL_FLAT, flags, history, refusal, weights
 
 STUDENT = SMALL_FLAT | {"task": "dep.arc_standard", "use_tags": False, "hidden": 64}
@@ -67,6 +68,20 @@ def test_costs_are_the_teachers_probabilities_whatever_the_numbering(parser, tea
         )
         expected += np.exp(np.vstack(seen)[alone.steps[1], alone.steps[2]]) / 2
     assert np.exp(-rollout.costs[node, action]) == pytest.approx(expected, abs=1e-3)
+
+
+def test_sampling_is_renormalised_over_the_actions_that_the_teacher_has():
+    student, teacher = Tagger(["a", "b", "c"], 0), Tagger(["b", "a"], 0)
+    sentences, walk = [spg.Sentence(["w"])], Walk([0] * 2000, sample(np.arange(2000)))
+
+    def fixed(*probabilities):
+        return lambda visits: np.log([probabilities] * len(visits.undecided)).reshape(
+            -1, len(probabilities)
+        )
+
+    taught = Taught(walk, student, sentences, [TeacherView(teacher, fixed(0.5, 0.5))])
+    drawn = np.concatenate(taught.roll_out(fixed(0.19, 0.01, 0.8)).actions())
+    assert np.bincount(drawn) / 2000 == pytest.approx([0.95, 0.05], abs=0.02)
 
 
 @pytest.mark.parametrize("algo", ["distill", "supervised", "apg", "grpo"])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 
 import pytest
 
@@ -48,3 +49,11 @@ def test_a_stored_run_resumes_and_its_configuration_repeats(version, tmp_path):
     )
     spg.train(config=run / "config.toml", data=data, out=tmp_path / "again")
     assert [r["step"] for r in history(tmp_path / "again")] == [r["step"] for r in history(run)]
+
+
+def test_a_stored_configuration_gets_no_later_defaults(tmp_path):
+    stored = FOLDER / "format-1"
+    settings = {"pretrain_epochs": 0, "epochs": 0, "strategy": "random", "data": stored / "data"}
+    spg.train(config=stored / "run/config.toml", out=tmp_path, **settings)
+    used = tomllib.loads((tmp_path / "config.toml").read_text())
+    assert (used["credit"], used["entropy"]) == ("sentence", 0)

@@ -18,12 +18,11 @@ from spg.data.files import as_path, read_lines
 from spg.options import assigned, build, changed, converted, fields_of
 from spg.registry import find_algorithm, find_task, registry
 from spg.settings.config import Config, resolve
-from spg.settings.files import PATHS
+from spg.settings.files import PATHS, overlaid
 from spg.settings.run import RunOptions
 
 PRETRAINED = "pretrained"
 
-_CORPUS = ("data", "train", "dev")
 _OF_SWEEP = ("seed", *fields_of(Test))
 """A plugin's setting of such a name must be qualified."""
 _NOT_AXES = ("seed", "beam")
@@ -67,9 +66,16 @@ def _grid(top: Table, overrides: Table, name: str) -> Grid:
 
     jobs: dict[Path, Job] = {}
     refusals = []
-    of_methods = {key: top.pop(key) for key in list(top) if _is_of_methods(key)}
+    meant = [top | table | overrides for table in tasks.values() or [{}]]
+    of_methods = {
+        key: top.pop(key) for key in list(top) if all(_is_of_methods(key, t) for t in meant)
+    }
     for task_name, task_table in _points(tasks, top, overrides, "task"):
-        own = {key: task_table.pop(key) for key in list(task_table) if _is_of_methods(key)}
+        own = {
+            key: task_table.pop(key)
+            for key in list(task_table)
+            if _is_of_methods(key, task_table | overrides)
+        }
         for method_name, method in _points(methods, of_methods | own, overrides, "algo"):
             try:
                 cell = _cell(out, task_name, method_name, task_table, method, pretrain, overrides)
@@ -104,7 +110,7 @@ def _cell(
     overrides: Table,
 ) -> list[Job]:
     """The jobs of one task and one method: for each seed its pretraining, then its own run."""
-    settings = _overlaid(task, method, overrides)
+    settings = overlaid(task, method, overrides)
     seeds = [converted(fields_of(RunOptions)["seed"], s) for s in _listed(settings, "seed", 1)]
     if not isinstance(settings.get("task"), str):
         raise SpgError('name a task, as in task = "NAME"; spg list shows them')
@@ -121,10 +127,12 @@ def _cell(
         raise SpgError("methods share their pretraining, so set it for the task or in [pretrain]")
 
     own, tests = _parted({k: v for k, v in settings.items() if k not in _OF_PRETRAINING}, has)
-    shared = {key: v for key, v in _overlaid(task, overrides).items() if not _is_of_methods(key)}
+    shared = {
+        key: v for key, v in overlaid(task, overrides).items() if not _is_of_methods(key, settings)
+    }
     shared |= {name: shared.pop(key) for key, name in _OF_PRETRAINING.items() if key in shared}
-    kept = {key: value for key, value in overrides.items() if not _is_of_methods(key)}
-    first, first_tests = _parted(_overlaid(shared, pretrain, kept) | {"algo": "supervised"}, has)
+    kept = {key: value for key, value in overrides.items() if not _is_of_methods(key, settings)}
+    first, first_tests = _parted(overlaid(shared, pretrain, kept) | {"algo": "supervised"}, has)
     unpretrained = "pretrain_epochs" in method or first.get("epochs") in (0, "0")
     pretrains = has > OracleKind.NONE and "init" not in own and not unpretrained
     if unpretrained and "init" not in own:
@@ -182,12 +190,12 @@ def _points(
 ) -> Iterator[tuple[str, Table]]:
     """Each table once for every combination of its lists' values, with a name that shows them."""
     for name, own in (tables or {"": {}}).items():
-        table = _overlaid(shared, own)
+        table = overlaid(shared, own)
         table |= {key: value for key, value in overrides.items() if key in table}
         fixed = *_NOT_AXES, *overrides
         axes = [key for key in table if isinstance(table[key], list) and key not in fixed]
         if naming == "task":
-            axes = [key for key in axes if not _is_of_methods(key)]
+            axes = [key for key in axes if not _is_of_methods(key, table)]
         for values in product(*(_listed(table, key, None) for key in axes)):
             point = table | dict(zip(axes, values, strict=True))
             title = name or str((point | overrides).get(naming, getattr(RunOptions(), naming)))
@@ -196,10 +204,16 @@ def _points(
             yield " ".join([title or "the task", *shown]), point
 
 
-def _is_of_methods(key: str) -> bool:
-    trainers = registry().usable("algorithm").values()
+def _is_of_methods(key: str, table: Table) -> bool:
+    """Whether a key is kept from pretraining. The option of a task in the table never is."""
+    if isinstance(table.get("plugin"), str):
+        registry().add_file(_expanded(table["plugin"]))
+    names = [name for name in _listed(table, "task", None) if isinstance(name, str)]
+    if any(key in fields_of(find_task(name).Options) for name in names):
+        return False
     if key.startswith("algo.") or key.removeprefix("run.") in _OF_METHODS:
         return True
+    trainers = registry().usable("algorithm").values()
     return key not in _OF_SWEEP and any(key in fields_of(one.Options) for one in trainers)
 
 
@@ -226,16 +240,6 @@ def _table(table: Any, title: str) -> Table:
 
 def _key(name: str) -> str:
     return "seed" if name == "run.seed" else name.replace("-", "_")
-
-
-def _overlaid(*layers: Table) -> Table:
-    """A corpus in a later layer replaces an earlier one, whichever way each is named."""
-    merged: Table = {}
-    for layer in layers:
-        if "data" in layer or "train" in layer:
-            merged = {key: value for key, value in merged.items() if key not in _CORPUS}
-        merged |= layer
-    return merged
 
 
 def _listed(table: Table, key: str, default: Any) -> list[Any]:
