@@ -1,10 +1,14 @@
 """Semantic roles and coreference, in the CoNLL-2012 layout."""
 
 import spg
+from spg_sem.coref.clusters import Mention
+
+__all__ = ["Mention"]
 
 
 @spg.hookimpl
 def spg_tasks() -> list[type[spg.Task]]:
     from spg_sem.coref.task import CorefTask
+    from spg_sem.roles.task import RolesTask
 
-    return [CorefTask]
+    return [RolesTask, CorefTask]

@@ -3,14 +3,13 @@
 import json
 import logging
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from attrs import evolve
 
 from spg import Block, Example, InputError, JsonLines, Line, ReadOptions, Sentence
-from spg_sem.conll2012 import WORD, Conll2012Format, Table
+from spg_sem.conll2012 import WORD, Conll2012Format, Row, Table
 from spg_sem.coref.brackets import EMPTY_CELLS, read_brackets, write_brackets
 from spg_sem.coref.clusters import GIVEN, Clusters, Span, grouped
 
@@ -65,14 +64,21 @@ class CorefFormat(Conll2012Format):
     def write(self, example: Example, output: Clusters) -> str:
         if not isinstance(table := example.source, Table):
             return _json_line(example, output)
-        rows, cells = table.rows, table.column(-1)
-        with suppress(InputError):  # The file's own numbers stay if its clusters do.
-            if grouped(read_brackets(rows, Block("", table.lines))) == output:
-                return table.text(row.cells for row in rows)
-        has_tabs = any("\t" in line.text for line in table.lines)
-        empty = next((cell for cell in cells if cell in EMPTY_CELLS and (cell or has_tabs)), "-")
-        pairs = zip(rows, write_brackets(output, len(rows)), strict=True)
-        return table.text([*row.cells[:-1], cell or empty] for row, cell in pairs)
+        rows = table.rows
+        if _clusters_in(rows) != output:  # Or else the file's own numbers stay.
+            has_tabs = any("\t" in line.text for line in table.lines)
+            blanks = (
+                cell for cell in table.column(-1) if cell in EMPTY_CELLS and (cell or has_tabs)
+            )
+            blank, cells = next(blanks, "-"), write_brackets(output, len(rows))
+            rows = [
+                Row(row.line, [*row.cells[:-1], cell or blank])
+                for row, cell in zip(rows, cells, strict=True)
+            ]
+            if _clusters_in(rows) != output:
+                cause = "two mentions of a cluster cross, which only JSON Lines can show"
+                log.warning(f"{example.location}: {cause}; their brackets read as nested")
+        return table.text(row.cells for row in rows)
 
     def write_ranked(self, example: Example, output: Clusters, rank: int, log_prob: float) -> str:
         if isinstance(example.source, Table):
@@ -83,6 +89,13 @@ class CorefFormat(Conll2012Format):
 def with_mentions(example: Example, spans: Iterable[Span]) -> Example:
     """They are sorted, so that their order tells nothing about the clusters."""
     return evolve(example, sentence=evolve(example.sentence, fields={GIVEN: sorted(spans)}))
+
+
+def _clusters_in(rows: Sequence[Row]) -> Clusters | None:
+    try:
+        return grouped(read_brackets(rows, Block("", [])))
+    except InputError:  # An input's answers are not checked.
+        return None
 
 
 def _is_json(line: Line) -> bool:

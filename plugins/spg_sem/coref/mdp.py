@@ -1,7 +1,6 @@
 """The MDP: each row is in one of two phases, which hold the rules."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -100,8 +99,9 @@ def _given_spans(sentence: Sentence) -> list[Span]:
 
     def checked(span: Any) -> Span:
         match span:
-            case (Integral() as start, Integral() as end, *_) if 0 <= start < end <= len(sentence):
-                return int(start), int(end)
+            case (int() | np.integer() as start, int() | np.integer() as end, *_):
+                if 0 <= int(start) < int(end) <= len(sentence):
+                    return int(start), int(end)
         raise SpgError(
             f'the field "{GIVEN}" is a list of (start, end) with an exclusive end, within the '
             f"document's {len(sentence):,} words, and {span!r:.60} is none"

@@ -8,7 +8,7 @@ costs the same in a document of any length.
 
 import numpy as np
 
-from spg import Ints, compiled
+from spg import Floats, Ints, compiled
 from spg_sem.coref.document import KEY_WORDS, KINDS, PRONOUN, PRONOUNS, Mentions
 
 CLUSTERS, _WORDINGS = 256, 10
@@ -81,7 +81,7 @@ def with_link(memory: Ints, mentions: Mentions, number: int, row: int) -> Ints:
     return joined
 
 
-def _staleness(memory: Ints, number: int) -> Ints:
+def _staleness(memory: Ints, number: int) -> Floats:
     return (number - memory[:, LATEST]) / memory[:, SIZE]
 
 

@@ -50,6 +50,6 @@ def _pieces(words: Sequence[str], output: Clusters, gold: Clusters) -> list[Piec
         if end <= len(shown):
             shown[start].insert(0, ("[", colour))
             shown[end - 1].append((f"]{number + 1}", colour))
-    return [piece for pieces in shown for piece in pieces] + [("...", INK)] * (
-        len(words) > WORDS_SHOWN
-    )
+    if len(words) > len(shown):
+        shown.append([("...", INK)])
+    return [piece for pieces in shown for piece in pieces]

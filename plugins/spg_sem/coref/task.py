@@ -63,7 +63,9 @@ class CorefTask(Task):
             return {"use_tags": False, "spelling_width": 64}
         if encoder == "bilstm":
             sizes = {"layers": 1, "lstm_width": 128, "word_width": 64, "spelling_width": 64}
-            return sizes | {"hidden": 128, "min_count": 2, "pretrain_learning_rate": 4e-3}
+            # A batch is a whole document, so updates are few and must be large.
+            schedule = {"pretrain_epochs": 8, "pretrain_learning_rate": 4e-3}
+            return sizes | schedule | {"hidden": 128, "min_count": 2}
         return {}
 
     def format(self) -> CorefFormat:
