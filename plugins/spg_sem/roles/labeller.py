@@ -65,7 +65,7 @@ class RoleLabeller(MDP[Labelling]):
     def start(self, sentences: Sequence[Sentence]) -> Labelling:
         length, rows = np.array([len(sentence) for sentence in sentences]), len(sentences)
         if (longest := length.max()) > MAX_LENGTH:
-            opening = " ".join(sentences[length.argmax()].words[:5])
+            opening = " ".join(max(sentences, key=len).words[:5])
             raise SpgError(
                 f"the sentence that starts {opening[:60]!r} has {longest:,} words, and the limit "
                 f"for roles is {MAX_LENGTH}; split it"

@@ -36,10 +36,10 @@ class RoleEncoding:
 
 @define(eq=False)
 class Readings:
-    """The reader's `states[frame, word]` for the frames in progress, which `keys` name."""
+    """The reader's `states[row, word]`, and the row of each frame in progress, by its key."""
 
     states: Tensor
-    keys: Ints = field(factory=lambda: np.zeros(0, np.int64))
+    rows: dict[int, int] = field(factory=dict)
 
 
 class PredicateReader(nn.Module):
@@ -51,7 +51,7 @@ class PredicateReader(nn.Module):
         self.forwards, self.backwards = nn.LSTM(width, width), nn.LSTM(width, width)
 
     def forward(self, encoding: RoleEncoding, example: Ints, predicate: Ints) -> Tensor:
-        """[frames, words, 2 * width]. Positions count from 1, as in `TokenVectors`."""
+        """[frames, words, 2 * width]. `predicate` counts from 1, as in `TokenVectors`."""
         count, lengths = len(example), encoding.lengths[example]
         word = np.arange(lengths.max())[:, None]
         inputs = _rows(encoding.as_word, encoding.index[example, word + 1])
@@ -72,14 +72,16 @@ class RolePolicy(Policy[RoleEncoding]):
         super().__init__()
         self.width = width
         self.slots = SlotLayer(token_width, TOKEN_SLOTS, mdp.symbols, options)
-        self.project = nn.Linear(token_width, 2 * width)
+        # Without the norm, an encoder's small vectors would be lost beside the distances.
+        self.project = nn.Sequential(nn.Linear(token_width, 2 * width), nn.LayerNorm(2 * width))
         self.reader = PredicateReader(width)
         self.summary = nn.Linear(2 * width, options.hidden, bias=False)
         self.output = nn.Linear(options.hidden, len(mdp.names))
 
     def encode(self, tokens: TokenVectors) -> RoleEncoding:
-        shares = (share.contiguous() for share in self.project(tokens.vectors).float().chunk(2, 1))
-        return RoleEncoding(self.slots.encode(tokens), *shares, tokens.index, tokens.lengths)
+        as_word, as_predicate = self.project(tokens.vectors).float().chunk(2, dim=1)
+        slots = self.slots.encode(tokens)
+        return RoleEncoding(slots, as_word, as_predicate, tokens.index, tokens.lengths)
 
     def memory(self, encoding: RoleEncoding) -> Readings:
         return Readings(encoding.as_word.new_zeros(0, encoding.lengths.max(), 2 * self.width))
@@ -104,7 +106,7 @@ class RolePolicy(Policy[RoleEncoding]):
         example, seen, keys = visits.example[rows], visits.observation[rows], keys[rows]
         if not keys.any():
             return self.slots(encoding.slots, example, seen)
-        frame = np.searchsorted(memory.keys, keys)
+        frame = np.array([memory.rows.get(key, 0) for key in keys.tolist()])
         places = frame * memory.states.shape[1] + seen[:, WORD_SLOT] - 1
         read = _rows(memory.states.flatten(0, 1), places)
         if not keys.all():  # A row that is finding predicates has nothing to read.
@@ -112,17 +114,17 @@ class RolePolicy(Policy[RoleEncoding]):
         return self.slots(encoding.slots, example, seen, self.summary(read))
 
     def _read(self, encoding: RoleEncoding, keys: Ints, memory: Readings) -> None:
-        """Run the reader for frames that are new, and forget those that have ended."""
-        if set(keys.tolist()) <= {0, *memory.keys.tolist()}:
+        """Run the reader for frames that are new. They take the rows of those that have ended."""
+        wanted = set(keys.tolist()) - {0}
+        if not (new := sorted(wanted - memory.rows.keys())):
             return
-        wanted = np.unique(keys[keys > 0])
-        kept, new = np.isin(memory.keys, wanted), np.setdiff1d(wanted, memory.keys)
-        states = self.reader(encoding, *np.divmod(new, encoding.index.shape[1]))
-        states = nn.functional.pad(states, (0, 0, 0, memory.states.shape[1] - states.shape[1]))
-        if kept.any():
-            joined = torch.cat([_rows(memory.states, np.flatnonzero(kept)), states])
-            states = _rows(joined, np.argsort(np.concatenate([memory.keys[kept], new])))
-        memory.states, memory.keys = states.contiguous(), wanted
+        if (lacking := len(wanted) - len(memory.states)) > 0:
+            memory.states = nn.functional.pad(memory.states, (0, 0, 0, 0, 0, lacking))
+        kept = {key: row for key, row in memory.rows.items() if key in wanted}
+        free = sorted(set(range(len(memory.states))) - set(kept.values()))[: len(new)]
+        states = self.reader(encoding, *np.divmod(np.array(new), encoding.index.shape[1]))
+        memory.states[free, : states.shape[1]] = states
+        memory.rows = kept | dict(zip(new, free, strict=True))
 
 
 def _rows(table: Tensor, rows: Ints) -> Tensor:

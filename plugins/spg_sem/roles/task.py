@@ -55,6 +55,10 @@ class RolesTask(Task):
     Options = RoleOptions
     options: RoleOptions
 
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        return {"pretrain_epochs": 16} if encoder == "bilstm" else {}
+
     def format(self) -> RoleFormat:
         return RoleFormat(self.options.predicates == "given")
 
