@@ -2,8 +2,9 @@
 
 import spg
 from spg_sem.coref.clusters import Mention
+from spg_sem.roles.frames import Argument, Frame, Role
 
-__all__ = ["Mention"]
+__all__ = ["Argument", "Frame", "Mention", "Role"]
 
 
 @spg.hookimpl

@@ -70,6 +70,8 @@ class SlotLayer(nn.Module):
 
     def inherited(self, old: Self, name: str) -> dict[str, Tensor]:
         """The symbol tables of a layer that had fewer symbols. The new ones add nothing yet."""
+        if len(set(zip(self._sizes, old._sizes, strict=True))) > len(set(self._sizes)):
+            raise RuntimeError("two kinds of symbol now have equally many values, and so one table")
         return {
             f"{name}.symbols.{size}": nn.functional.pad(
                 old.symbols[str(was)], (0, 0, 0, size - was)
