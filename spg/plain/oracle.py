@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from spg.core.arrays import Floats
 from spg.core.errors import InputError
 from spg.core.example import Example
 from spg.core.oracle import DynamicOracle, Oracle
-from spg.plain.mdp import Objects, PlainMDP, PlainState
+from spg.plain.mdp import PlainMDP, PlainState
 from spg.plain.rules import has_candidates, oracle_target
 from spg.plain.values import immutable
 
@@ -93,10 +94,11 @@ class PlainOracle(Oracle):
 
 
 class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
-    def targets(self, examples: Sequence[Example]) -> Objects:
-        return np.fromiter((oracle_target(self._task, e) for e in examples), object, len(examples))
+    def targets(self, examples: Sequence[Example]) -> Sequence[Example]:
+        return [evolve(example, gold=oracle_target(self._task, example)) for example in examples]
 
-    def costs(self, state: PlainState, targets: Objects) -> Floats:
+    def costs(self, state: PlainState, targets: Sequence[Example]) -> Floats:
+        golds = np.fromiter((example.gold for example in targets), object, len(targets))
         legal = self._mdp.legal(state)
         rows, columns = np.nonzero(legal)
         answers = list(
@@ -105,7 +107,7 @@ class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
                 state.sentence[rows].tolist(),
                 state.value[rows].tolist(),
                 self._mdp.actions_at(state, rows, columns),
-                targets[state.example[rows]].tolist(),
+                golds[state.example[rows]].tolist(),
             )
         )
         costs = np.full(legal.shape, np.inf)

@@ -87,6 +87,7 @@ def test_sampling_is_renormalised_over_the_actions_that_the_teacher_has():
 @pytest.mark.parametrize("algo", ["distill", "supervised", "apg", "grpo"])
 def test_text_teaches_what_ten_sentences_cannot(teacher, treebank, text, tmp_path, algo):
     settings = STUDENT | {"data": treebank, "train_limit": 10, "learning_rate": 0.01}
+    settings |= {"word_width": 24, "dropout": 0, "word_dropout": 0}
     spg.train(out=tmp_path / "alone", epochs=12, **settings)
     settings |= {"init": tmp_path / "alone", "teacher": teacher, "text": text, "epochs": 4}
     settings["learning_rate"] = 0.003
