@@ -49,7 +49,7 @@ class PolicyGradient(Trainer):
         The corpus score gives that no credit, and the bonus keeps other outputs in reach.
         """
         return (
-            {"credit": "corpus", "entropy": 0.1, "samples": 32} if self.options.samples > 1 else {}
+            {"credit": "corpus", "entropy": 0.15, "samples": 32} if self.options.samples > 1 else {}
         )
 
     def rewards(self, batch: Batch, rollout: Rollout) -> Floats:

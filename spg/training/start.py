@@ -134,7 +134,8 @@ def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> 
 
 
 def _described(new: dict[str, list[Any]]) -> str:
-    parts, seen = [], []
+    parts: list[str] = []
+    seen: list[str] = []
     for kind, items in new.items():
         names = [" ".join(map(str, i)) if isinstance(i, list) else str(i) for i in items]
         if not set(names) <= set(seen):  # An inventory may list a label in several places.
