@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from spg.drawing import ERROR_COLOUR, GOLD_COLOUR, INK, font, printable
-from spg_dep.tree import DependencyTree
+from spg_dep.tree import BLANK, DependencyTree
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -18,13 +18,20 @@ Arcs = Mapping[int, tuple[int, str]]
 """Each dependent's head and label."""
 
 
-def draw_tree(words: Sequence[str], tree: DependencyTree, gold: DependencyTree) -> Image.Image:
+def draw_tree(
+    words: Sequence[str], tree: DependencyTree, gold: DependencyTree | None = None
+) -> Image.Image:
+    """In `gold`, a head of -1 leaves an arc unjudged, and a label of `_` leaves its label so."""
     from PIL import Image, ImageDraw
 
     arcs, true_arcs = (
-        dict(enumerate(zip(t.heads, t.labels, strict=True), 1)) for t in (tree, gold)
+        dict(enumerate(zip(t.heads, t.labels, strict=True), 1)) for t in (tree, gold or tree)
     )
-    missed = {word: arc for word, arc in true_arcs.items() if arc != arcs[word]}
+    missed = {
+        word: (head, label)
+        for word, (head, label) in true_arcs.items()
+        if head >= 0 and (head != arcs[word][0] or label not in (BLANK, arcs[word][1]))
+    }
     shown = [printable(word) for word in words]
     widths = [max(font(16).getlength(word), 50) + _GAP for word in shown]
     centres = [0.0] + [
@@ -47,7 +54,8 @@ def draw_tree(words: Sequence[str], tree: DependencyTree, gold: DependencyTree) 
             start = centres[head] + (8 if word > head else -8) if head else x
             pen.line([(start, base), (start, y), (x, y), (x, base)], colour, 2)
             pen.polygon([(x, base), (x - 4, base + side * 8), (x + 4, base + side * 8)], colour)
-            labels.append((((start + x) / 2, y), printable(label, 14), colour))
+            if label != BLANK:
+                labels.append((((start + x) / 2, y), printable(label, 14), colour))
     for place, text, colour in labels:
         left, top, right, bottom = pen.textbbox(place, text, font(12), anchor="mm")
         pen.rectangle((left - 2, top - 3, right + 2, bottom + 3), "white")

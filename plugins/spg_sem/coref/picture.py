@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 WORDS_SHOWN = 250
-_WIDTH, _MARGIN, _LINE, _SPACE = 1000, 16, 28, 5
+_WIDTH, _MARGIN, _LINE, _ASCENT, _SPACE = 1000, 16, 28, 15, 5
 
 Piece = tuple[str, str]
 """Text, and its colour."""
@@ -29,12 +29,12 @@ def draw_clusters(words: Sequence[str], output: Clusters, gold: Clusters) -> Ima
         width = font(16).getlength(text)
         if x + width > _WIDTH - _MARGIN:
             x, y = _MARGIN, y + _LINE
-        placed.append(((x, y), text, colour))
+        placed.append(((x, y + _ASCENT), text, colour))
         x += width + _SPACE
     image = Image.new("RGB", (_WIDTH, y + _LINE + _MARGIN), "white")
     pen = ImageDraw.Draw(image)
     for place, text, colour in placed:
-        pen.text(place, text, colour, font(16))
+        pen.text(place, text, colour, font(16), "ls")
     return image
 
 

@@ -12,7 +12,7 @@ from spg_sem.roles.frames import Frames, Role
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_MARGIN, _GAP, _ROW = 12, 10, 24
+_MARGIN, _GAP, _ROW, _ASCENT = 12, 10, 24, 14
 
 
 def draw_frames(words: Sequence[str], output: Frames, gold: Frames | None = None) -> Image:
@@ -39,7 +39,7 @@ def draw_frames(words: Sequence[str], output: Frames, gold: Frames | None = None
     image = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(image)
     for left, word in zip(lefts, shown, strict=False):
-        pen.text((left, _MARGIN), word, INK, large)
+        pen.text((left, _MARGIN + _ASCENT), word, INK, large, "ls")
     for number, row in enumerate(rows, 1):
         top = _MARGIN + _ROW * number
         for (label, start, end), colour in row:
