@@ -9,6 +9,7 @@ from attrs import frozen
 
 from spg import Example, InputError, Location, Metric, Sentence, SpgError
 from spg.data import read_lines
+from spg_con.labels import category, function_tags
 from spg_con.trees import Brackets
 
 _IGNORED_KEYS = {"DEBUG", "MAX_ERROR", "CUTOFF_LEN", "DELETE_LABEL_FOR_LENGTH", "QUOTE_LABEL"}
@@ -33,6 +34,7 @@ class Rules:
 
     def label(self, label: str) -> str | None:
         """The name under which a label is matched, or None if its brackets do not count."""
+        label = category(label)
         if self.cut_at_hash:
             label = label.partition("#")[0]
         if label in self.deleted:
@@ -97,28 +99,49 @@ def _parse_parameters(text: str, path: str) -> Rules:
 
 
 class BracketF1(Metric):
-    """Words are deleted by their gold tags on both sides, so no sentence is ever left out."""
+    """Words are deleted by their gold tags on both sides, so no sentence is ever left out.
+
+    `function_tags` adds `function_f1`: the F1 of the function tags on matched brackets.
+    """
 
     key = "f1"
 
-    def __init__(self, rules: Rules | None = None) -> None:
+    def __init__(self, rules: Rules | None = None, function_tags: bool = False) -> None:
         self.rules = rules or rules_of("collins")
+        self.function_tags = function_tags
 
-    def count(self, output: Brackets, example: Example) -> tuple[int, int, int, int, int]:
-        """Matched, gold and predicted brackets; exact matches; sentences."""
+    def count(self, output: Brackets, example: Example) -> tuple[int, ...]:
+        """Matched, gold and predicted brackets; exact matches; sentences.
+
+        With `function_tags`, the matched, gold and predicted tags follow.
+        """
         positions = self.rules.positions(example.sentence)
         gold = Counter(self.rules.counted(example.gold, positions))
         predicted = Counter(self.rules.counted(output, positions))
-        return (gold & predicted).total(), gold.total(), predicted.total(), gold == predicted, 1
+        matched = gold & predicted
+        counts = matched.total(), gold.total(), predicted.total(), gold == predicted, 1
+        if not self.function_tags:
+            return counts
+        wanted, found = (
+            Counter(
+                (key, tag)
+                for bracket in brackets
+                for key in self.rules.counted((bracket,), positions)
+                if key in matched
+                for tag in function_tags(bracket[0])
+            )
+            for brackets in (example.gold, output)
+        )
+        return *counts, (wanted & found).total(), wanted.total(), found.total()
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        matched, gold, predicted, exact, sentences = map(int, totals)
+        matched, gold, predicted, exact, sentences, *tags = map(int, totals)
 
         def percent(part: int, whole: int) -> float:
             """With no brackets on either side, nothing is wrong."""
             return 100 * part / whole if whole else 100.0 * (gold == predicted)
 
-        return {
+        scores = {
             "f1": percent(2 * matched, gold + predicted),
             "precision": percent(matched, predicted),
             "recall": percent(matched, gold),
@@ -127,3 +150,7 @@ class BracketF1(Metric):
             "gold": gold,
             "predicted": predicted,
         }
+        if self.function_tags:
+            right, wanted, found = tags
+            scores["function_f1"] = 200 * right / (wanted + found) if wanted + found else 100.0
+        return scores

@@ -2,13 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from spg import Block, Example, Format, InputError, Line, ReadOptions, Sentence
 from spg_con.cutting import cut_trees
+from spg_con.labels import category, with_function_tags
 from spg_con.trees import MAX_DEPTH, NO_TAG, WRAPPER, Bracket, Brackets, escaped, to_text
 
 _WRAPPERS = frozenset({"", "TOP", "ROOT", "VROOT", "S1"})
@@ -36,7 +36,6 @@ _TREE_START = re.compile(
     )""",
     re.VERBOSE,
 )
-_BARE_LABEL = re.compile(r"-.*|.+?(?=[-=]|##|$)")
 
 
 class _Source(NamedTuple):
@@ -47,15 +46,17 @@ class _Source(NamedTuple):
 
 
 class PennFormat(Format):
-    """Reading removes traces, notes, the phrases left empty, function tags, lemmas and the wrapper.
+    """Reading removes traces, notes, the phrases left empty, co-indices, lemmas and the wrapper.
 
-    `wrapper` is a wrapper's label besides the usual ones.
+    `wrapper` is a wrapper's label besides the usual ones. `function_tags` keeps NP-SBJ from
+    being cut to NP.
     """
 
     suffixes = (".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".tb", ".fid", ".psd", ".tbf")
 
-    def __init__(self, wrapper: str | None = None) -> None:
+    def __init__(self, wrapper: str | None = None, function_tags: bool = False) -> None:
         self._wrappers = _WRAPPERS | {(wrapper or "").upper()}
+        self._label = with_function_tags if function_tags else category
 
     def recognises(self, head: Sequence[str]) -> bool:
         """Text may begin with a parenthesis too, so this looks for brackets inside brackets."""
@@ -81,7 +82,7 @@ class PennFormat(Format):
             if label.upper() not in self._wrappers or end - start < len(words):
                 break
             wrappers += 1
-        brackets = _phrases(nodes[wrappers:], block) if gold else None
+        brackets = _phrases(nodes[wrappers:], self._label, block) if gold else None
         safe_words = escaped(words)
         sentence = Sentence(safe_words, None if set(tags) == {NO_TAG} else tags)
         source = _Source(nodes[0][0] if wrappers else WRAPPER, () if safe_words is words else words)
@@ -169,7 +170,7 @@ def _stray_text(text: str, inside: bool) -> str:
     return f"expected a tree in Penn brackets, found {text[:40]!r}"
 
 
-def _phrases(nodes: list[Bracket], block: Block) -> Brackets:
+def _phrases(nodes: list[Bracket], kept: Callable[[str], str], block: Block) -> Brackets:
     if not all(label for label, _, _ in nodes):
         cause = "a phrase in the tree that starts here has no label; is a bracket missing?"
         raise block.error(block.lines[0].number, cause)
@@ -181,10 +182,4 @@ def _phrases(nodes: list[Bracket], block: Block) -> Brackets:
             ends.append(end)
             if len(ends) > MAX_DEPTH:
                 raise block.error(block.lines[0].number, _TOO_DEEP)
-    return tuple((_without_function_tags(label), start, end) for label, start, end in nodes)
-
-
-@lru_cache(maxsize=4096)
-def _without_function_tags(label: str) -> str:
-    match = _BARE_LABEL.match(label)
-    return sys.intern(match[0] if match else label)
+    return tuple((kept(label), start, end) for label, start, end in nodes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from spg import Example
@@ -28,9 +29,11 @@ def draw_tree(example: Example, output: Brackets, rules: Rules | None = None) ->
     if len(words) > MAX_DRAWN_WORDS:
         return None
     face = font(_FONT_SIZE)
-    edges = [float(_GAP)]
-    for word in words:
-        edges.append(edges[-1] + max(face.getlength(word), 2 * _GAP) + _GAP)
+    widths = [max(face.getlength(word), 2 * _GAP) for word in words]
+    for label, start, end in (*output, *(example.gold or ())):
+        if end - start == 1:
+            widths[start] = max(widths[start], face.getlength(printable(label)))
+    edges = list(accumulate((width + _GAP for width in widths), initial=float(_GAP)))
     centres = [(edges[word] + edges[word + 1]) / 2 for word in range(len(words))]
 
     gold, positions = example.gold or (), rules.positions(example.sentence)

@@ -4,13 +4,14 @@ import random
 from collections.abc import Iterable
 
 from spg import Block, Example, Line, ReadOptions
+from spg_con.labels import category
 from spg_con.penn import PennFormat
 
 # Each phrase's expansions, with their weights. A slash joins a phrase to its role, which decides
-# where a prepositional phrase attaches.
+# where a prepositional phrase attaches. A function tag does not change how a phrase expands.
 _PHRASES = {
-    "S/main": {"NP VP .": 8, "PP/place , NP VP .": 2, "S , CC S .": 1, "VP/order .": 1},
-    "S": {"NP VP": 1},
+    "S/main": {"NP-SBJ VP .": 8, "PP-LOC/place , NP-SBJ VP .": 2, "S , CC S .": 1, "VP/order .": 1},
+    "S": {"NP-SBJ VP": 1},
     "S/infinitive": {"VP/to": 1},
     "SBAR": {"IN/that S": 1},
     "NP": {"DT NN": 6, "DT JJ NN": 3, "PRP": 2, "NNS": 2, "NP/base PP/kind": 2, "DT ADJP NN": 1},
@@ -19,14 +20,14 @@ _PHRASES = {
     "ADVP": {"RB": 1},
     "VP": {
         "VBD NP": 6,
-        "VBD NP PP/place": 3,
+        "VBD NP PP-LOC/place": 3,
         "VBD/alone ADVP": 2,
         "VBD/alone": 1,
         "VBD/say SBAR": 1,
         "VBD/want S/infinitive": 1,
     },
     "VP/to": {"TO VP/order": 1},
-    "VP/order": {"VB NP": 2, "VB NP PP/place": 1},
+    "VP/order": {"VB NP": 2, "VB NP PP-LOC/place": 1},
     "PP/place": {"IN NP": 1},
     "PP/kind": {"IN/of NP": 1},
 }
@@ -53,33 +54,35 @@ _WORDS = {
 }
 _TINY = (
     "(S (NN Run))",
-    "(S (NP (NN Fog)) (VBD lifted))",
+    "(S (NP-SBJ (NN Fog)) (VBD lifted))",
     "(S (NP (JJ Wet) (NN paint)))",
     "(S (VB Mend) (NP (NN it)))",
 )
 _TINY_FOR_SPANS = (
-    "(S (NP (DT The) (NN gate)) (VBD creaked))",
+    "(S (NP-SBJ (DT The) (NN gate)) (VBD creaked))",
     "(S (VB Mend) (NP (DT the) (NN gate)))",
 )
 
 
-def sample_corpus(size: int = 1000) -> list[Example]:
+def sample_corpus(size: int = 1000, function_tags: bool = False) -> list[Example]:
     rng = random.Random(0)
-    return _read("<sample>", (_expand("S/main", rng) for _ in range(size)))
+    return _read("<sample>", (_expand("S/main", rng) for _ in range(size)), function_tags)
 
 
-def tiny_examples(three_words: bool) -> list[Example]:
-    return _read("<tiny>", _TINY + _TINY_FOR_SPANS if three_words else _TINY)
+def tiny_examples(three_words: bool, function_tags: bool = False) -> list[Example]:
+    return _read("<tiny>", _TINY + _TINY_FOR_SPANS if three_words else _TINY, function_tags)
 
 
 def _expand(symbol: str, rng: random.Random) -> str:
-    label = symbol.partition("/")[0]
+    label, slash, role = symbol.partition("/")
     if symbol in _WORDS:
         return f"({label} {rng.choice(_WORDS[symbol].split())})"
-    [children] = rng.choices(list(_PHRASES[symbol]), list(_PHRASES[symbol].values()))
+    expansions = _PHRASES[category(label) + slash + role]
+    [children] = rng.choices(list(expansions), list(expansions.values()))
     return f"({label} {' '.join(_expand(child, rng) for child in children.split())})"
 
 
-def _read(name: str, trees: Iterable[str]) -> list[Example]:
+def _read(name: str, trees: Iterable[str], function_tags: bool) -> list[Example]:
     blocks = (Block(name, [Line(number, tree)]) for number, tree in enumerate(trees, 1))
-    return [PennFormat().parse(block, ReadOptions(), gold=True) for block in blocks]
+    penn = PennFormat(function_tags=function_tags)
+    return [penn.parse(block, ReadOptions(), gold=True) for block in blocks]

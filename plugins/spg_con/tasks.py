@@ -33,6 +33,9 @@ class TreeOptions:
     boundaries: Literal["halves", "whole"] = setting(
         "whole", "how much of its two neighbours' vectors describes a span's end", fixed=True
     )
+    function_tags: bool = setting(
+        False, "keep function tags, as in NP-SBJ: predict them, and score them apart", fixed=True
+    )
 
 
 @frozen
@@ -55,10 +58,10 @@ class _TreeTask(Task):
         return sizes | {"boundaries": "halves", "batch_words": 768}
 
     def format(self) -> PennFormat:
-        return PennFormat(self.options.wrapper)
+        return PennFormat(self.options.wrapper, self.options.function_tags)
 
     def metric(self) -> BracketF1:
-        return BracketF1(rules_of(self.options.evalb))
+        return BracketF1(rules_of(self.options.evalb), self.options.function_tags)
 
     def reward(self, mdp: Any) -> Reward:
         from spg_con.reward import F1Reward
@@ -74,7 +77,7 @@ class _TreeTask(Task):
     def sample(self) -> Sequence[Example]:
         from spg_con.sample import sample_corpus
 
-        return sample_corpus()
+        return sample_corpus(function_tags=self.options.function_tags)
 
     def fetch(self, name: str) -> Splits | None:
         from spg_con.corpora import fetch
@@ -103,7 +106,7 @@ class _ChainTask(_TreeTask):
     def tiny_examples(self) -> Sequence[Example]:
         from spg_con.sample import tiny_examples
 
-        return tiny_examples(three_words=True)
+        return tiny_examples(three_words=True, function_tags=self.options.function_tags)
 
 
 class SpanTask(_ChainTask):
@@ -163,7 +166,7 @@ class _StackTask(_TreeTask):
     def tiny_examples(self) -> Sequence[Example]:
         from spg_con.sample import tiny_examples
 
-        return tiny_examples(three_words=False)
+        return tiny_examples(three_words=False, function_tags=self.options.function_tags)
 
     def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
         from spg_con.policies.stack_lstm import StackLstmPolicy

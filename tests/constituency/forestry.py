@@ -14,8 +14,9 @@ FILES = Path(__file__).parent / "files"
 TASKS = [SpanTask, TopDownTask, RnngTask, InOrderTask]
 
 
-def tree(text):
-    return PennFormat().parse(Block("<test>", [Line(1, text)]), ReadOptions(), gold=True)
+def tree(text, function_tags=False):
+    penn = PennFormat(function_tags=function_tags)
+    return penn.parse(Block("<test>", [Line(1, text)]), ReadOptions(), gold=True)
 
 
 def system(task_class, examples):
