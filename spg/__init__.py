@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from spg.core.format import MAX_DOCUMENT_WORDS as MAX_DOCUMENT_WORDS
     from spg.core.format import MAX_WORDS as MAX_WORDS
     from spg.core.format import Block as Block
+    from spg.core.format import Confidences as Confidences
     from spg.core.format import Format as Format
     from spg.core.format import Line as Line
     from spg.core.format import ReadOptions as ReadOptions
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from spg.core.mdp import MDP as MDP
     from spg.core.mdp import State as State
     from spg.core.oracle import DynamicOracle as DynamicOracle
+    from spg.core.oracle import Guide as Guide
     from spg.core.oracle import Oracle as Oracle
     from spg.core.oracle import OracleKind as OracleKind
     from spg.core.policy import Encoder as Encoder
@@ -38,13 +40,19 @@ if TYPE_CHECKING:
     from spg.core.policy import Visits as Visits
     from spg.core.reward import FunctionReward as FunctionReward
     from spg.core.reward import Metric as Metric
+    from spg.core.reward import Part as Part
     from spg.core.reward import Reward as Reward
     from spg.core.settings import PolicyOptions as PolicyOptions
     from spg.core.settings import setting as setting
     from spg.core.tally import Tally as Tally
+    from spg.core.task import Companion as Companion
+    from spg.core.task import Segmenter as Segmenter
     from spg.core.task import Splits as Splits
     from spg.core.task import Task as Task
     from spg.model.model import Model as Model
+    from spg.model.results import Document as Document
+    from spg.model.results import Result as Result
+    from spg.model.results import Word as Word
     from spg.model.scoring import score as score
     from spg.model.storage import load as load
     from spg.plain.jsonl import JsonLines as JsonLines
@@ -64,21 +72,22 @@ _EXPORTS = {
     "core.arrays": "Bools Floats Ints compiled padded",
     "core.errors": "InputError Location SpgError",
     "core.example": "Example Sentence",
-    "core.format": "MAX_DOCUMENT_WORDS MAX_WORDS Block Format Line ReadOptions",
+    "core.format": "MAX_DOCUMENT_WORDS MAX_WORDS Block Confidences Format Line ReadOptions",
     "core.growth": "Origins",
     "core.hooks": "hookimpl",
     "core.mdp": "MDP State",
-    "core.oracle": "DynamicOracle Oracle OracleKind",
+    "core.oracle": "DynamicOracle Guide Oracle OracleKind",
     "core.policy": "Encoder Policy TokenVectors Visits",
-    "core.reward": "FunctionReward Metric Reward",
+    "core.reward": "FunctionReward Metric Part Reward",
     "core.settings": "PolicyOptions setting",
     "core.tally": "Tally",
-    "core.task": "Splits Task",
+    "core.task": "Companion Segmenter Splits Task",
     "authoring.checking": "check",
     "plain.jsonl": "JsonLines",
     "plain.task": "PlainTask",
     "authoring.tracing": "trace",
     "model.model": "Model",
+    "model.results": "Document Result Word",
     "registry": "catalogue",
     "model.scoring": "score",
     "model.storage": "load",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from spg import Example, InputError, Location, Metric, Sentence, SpgError
+from spg import Example, InputError, Location, Metric, Part, Sentence, SpgError
 from spg.data import read_lines
 from spg_con.labels import category, function_tags
 from spg_con.trees import Brackets
@@ -154,3 +154,7 @@ class BracketF1(Metric):
             right, wanted, found = tags
             scores["function_f1"] = 200 * right / (wanted + found) if wanted + found else 100.0
         return scores
+
+    def parts(self, output: Brackets, example: Example) -> list[Part]:
+        positions = self.rules.positions(example.sentence)
+        return [Part(*bracket) for bracket in self.rules.counted(output, positions)]

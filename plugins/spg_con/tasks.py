@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import frozen
 
-from spg import Example, OracleKind, Sentence, Splits, Task, setting
+from spg import Companion, Example, OracleKind, Sentence, Splits, Task, setting
 from spg_con.evalb import BracketF1, inlined, rules_of
 from spg_con.penn import PennFormat
 from spg_con.pictures import draw_tree
-from spg_con.trees import Brackets, chains, has_root, plainly_spelled, to_nltk
+from spg_con.trees import NO_TAG, Brackets, chains, has_root, plainly_spelled, to_nltk
 
 if TYPE_CHECKING:
     import nltk
@@ -68,6 +68,12 @@ class _TreeTask(Task):
 
         return F1Reward(mdp, rules_of(self.options.evalb))
 
+    def companions(self) -> Mapping[str, Companion]:
+        return {"tags": Companion("seq.tag", _tags)}
+
+    def attributes(self, example: Example, output: Brackets) -> Mapping[str, Sequence[Any]]:
+        return {"xpos": tags} if (tags := example.sentence.tags) else {}
+
     def spell(self, sentence: Sentence) -> Sentence:
         return plainly_spelled(sentence)
 
@@ -91,6 +97,11 @@ class _TreeTask(Task):
         from spg_con.policies.fenceposts import Fenceposts
 
         return Fenceposts(token_width, whole=self.options.boundaries == "whole")
+
+
+def _tags(example: Example) -> tuple[str | None, ...]:
+    tags = example.sentence.tags or [NO_TAG] * len(example.sentence)
+    return tuple(None if tag == NO_TAG else tag for tag in tags)
 
 
 def _any_rootless(examples: Sequence[Example]) -> bool:

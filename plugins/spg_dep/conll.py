@@ -2,7 +2,7 @@
 
 from spg import Block, Example, ReadOptions, Sentence
 from spg.data import ConllColumn, ConllFormat, ConllRows
-from spg_dep.tree import DependencyTree, find_cycle
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree, find_cycle
 
 
 class DependencyFormat(ConllFormat):
@@ -12,21 +12,35 @@ class DependencyFormat(ConllFormat):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         rows = self.read_rows(block, options)
         sentence = Sentence(rows.column(ConllColumn.FORM), rows.optional_column(self.tag_column))
-        return Example(sentence, self._tree(rows, block) if gold else None, block.location, rows)
+        if gold and not rows.optional_column(ConllColumn.HEAD):
+            cause = f"HEAD is missing for every word{self.naming(block)}; "
+            cause += "annotate some, or drop such sentences with --skip-invalid"
+            raise block.error(rows.numbers[0], cause)
+        return Example(sentence, self.tree(rows, block) if gold else None, block.location, rows)
 
     def write(self, example: Example, output: DependencyTree) -> str:
-        columns = {ConllColumn.HEAD: map(str, output.heads), ConllColumn.DEPREL: output.labels}
-        return self.write_columns(example, columns)  # type: ignore[arg-type]
+        return self.write_columns(example, self.columns(example, output))
 
-    def _tree(self, rows: ConllRows, block: Block) -> DependencyTree:
+    def columns(self, example: Example, output: DependencyTree) -> dict[int, list[str]]:
+        heads = [BLANK if head == UNKNOWN else str(head) for head in output.heads]
+        return {ConllColumn.HEAD: heads, ConllColumn.DEPREL: list(output.labels)}
+
+    def given(self, example: Example) -> DependencyTree:
+        if isinstance(example.source, ConllRows):
+            return self.tree(example.source, Block(example.location.path, []))
+        count = len(example.sentence)
+        return DependencyTree((UNKNOWN,) * count, (BLANK,) * count)
+
+    def tree(self, rows: ConllRows, block: Block) -> DependencyTree:
         heads, count = [], len(rows.words)
-        for text, line in zip(rows.column(ConllColumn.HEAD), rows.numbers, strict=True):
-            if text == "_":
-                raise block.error(line, f"HEAD is missing{self.naming(block)}")
-            if not (text.isascii() and text.isdigit() and len(text) < 9 and int(text) <= count):
+        for word, text in enumerate(rows.column(ConllColumn.HEAD)):
+            if text == BLANK:
+                heads.append(UNKNOWN)
+            elif text.isascii() and text.isdigit() and len(text) < 9 and int(text) <= count:
+                heads.append(int(text))
+            else:
                 cause = f"HEAD must be a number from 0 to {count}, not {text[:40]!r}"
-                raise block.error(line, cause + self.naming(block))
-            heads.append(int(text))
+                raise block.error(rows.numbers[word], cause + self.naming(block))
         if cycle := find_cycle(heads):
             shown = "→".join(map(str, [*cycle[:20], cycle[0]]))
             cause = f"the heads form a cycle, {shown}{self.naming(block)}"

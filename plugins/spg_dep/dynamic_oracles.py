@@ -1,31 +1,24 @@
 """Action costs from any state. They count wrong labelled arcs against the projectivised tree."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from spg import Bools, DynamicOracle, Example, Floats, Ints, compiled, padded
+from spg import Bools, DynamicOracle, Example, Floats, Ints, compiled
 from spg_dep import arc_eager, arc_standard
-from spg_dep.static_oracles import StaticOracle
-from spg_dep.system import ANY, NONE, Configuration
-from spg_dep.tree import BLANK, DependencyTree
+from spg_dep.partial import GuidingOracle
+from spg_dep.system import ANY, NONE, Configuration, TransitionSystem
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
 _NEVER = 1 << 20
 _ATTACHED, _STACKED, _BUFFERED = range(3)
 
 
-class _CostOracle(StaticOracle, DynamicOracle[Configuration]):
-    def targets(self, examples: Sequence[Example]) -> tuple[Ints, Ints]:
-        heads, labels = zip(*(self.target(example.gold) for example in examples), strict=True)
-        label = padded(labels)
-        # An arc whose label cannot be built is lost wherever it points.
-        return np.where(label == NONE, NONE, padded(heads)), label
-
+class _CostOracle(GuidingOracle, DynamicOracle[Configuration]):
     def loss(self, output: DependencyTree, example: Example) -> float:
         gold = example.gold
         arcs = zip(output.heads, gold.heads, output.labels, gold.labels, strict=True)
         return sum(
-            head != true_head or true not in (label, BLANK) for head, true_head, label, true in arcs
+            true_head != UNKNOWN and (head != true_head or true not in (label, BLANK))
+            for head, true_head, label, true in arcs
         )
 
 
@@ -33,17 +26,23 @@ class ArcStandardOracle(_CostOracle):
     """Exact for projective trees, after Goldberg, Sartorio & Satta (2014)."""
 
     def costs(self, state: Configuration, targets: tuple[Ints, Ints]) -> Floats:
-        system = self.system
-        return _standard_costs(
-            state.example,
-            state.stack,
-            state.depth,
-            state.buffer,
-            state.buffered,
-            system.legal(state),
-            *targets,
-            system.many_roots,
-        )
+        return _costs_without_swaps(state, self.system.legal(state), targets, self.system)
+
+
+class SwapOracle(GuidingOracle):
+    """It has no dynamic oracle. A tree with gaps is completed as arc-standard would."""
+
+    def costs(self, state: Configuration, targets: tuple[Ints, Ints]) -> Floats:
+        legal = np.delete(self.system.legal(state), arc_standard.SWAP, axis=1)
+        costs = _costs_without_swaps(state, np.ascontiguousarray(legal), targets, self.system)
+        return np.insert(costs, arc_standard.SWAP, np.inf, axis=1)
+
+
+def _costs_without_swaps(
+    state: Configuration, legal: Bools, targets: tuple[Ints, Ints], system: TransitionSystem
+) -> Floats:
+    words = state.stack, state.depth, state.buffer, state.buffered
+    return _standard_costs(state.example, *words, legal, *targets, system.many_roots)
 
 
 class ArcEagerOracle(_CostOracle):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spg import Ints, compiled
-from spg_dep.tree import DependencyTree
+from spg import Ints, SpgError, compiled
+from spg_dep.tree import UNKNOWN, DependencyTree
 
 
 def head_array(heads: Sequence[int]) -> Ints:
@@ -18,6 +18,8 @@ def is_projective(heads: Sequence[int]) -> bool:
 
 def projectivised(tree: DependencyTree) -> DependencyTree:
     """The tree with its crossing arcs lifted, and its labels as they were."""
+    if UNKNOWN in tree.heads:
+        raise SpgError("a tree in which some HEAD is missing cannot be projectivised")
     return DependencyTree(tuple(lifted(head_array(tree.heads))[1:].tolist()), tree.labels)
 
 

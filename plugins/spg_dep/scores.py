@@ -1,24 +1,29 @@
 """Attachment scores, and the reward that counts correct labelled arcs."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from spg import Bools, Example, Floats, Ints, Metric, Reward, Sentence, padded
+from spg import Bools, Example, Floats, Ints, Metric, Part, Reward, padded
 from spg_dep.system import ANY, NONE, Configuration, TransitionSystem
-from spg_dep.tree import BLANK, DependencyTree
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
 _PUNCTUATION_TAGS = {"PUNCT", ".", ",", ":", "``", "''", "PU", "$.", "$,", "$("}
 
 
-def scored_words(sentence: Sentence, punctuation: bool) -> list[bool]:
+def scored_words(example: Example, punctuation: bool) -> list[bool]:
     """Punctuation is known by its tag or, in untagged text, by its characters."""
+    sentence = example.sentence
     if punctuation:
-        return [True] * len(sentence)
-    if sentence.tags is not None:
-        return [tag not in _PUNCTUATION_TAGS for tag in sentence.tags]
-    return [any(unicodedata.category(c)[0] != "P" for c in word) for word in sentence.words]
+        scored = [True] * len(sentence)
+    elif sentence.tags is not None:
+        scored = [tag not in _PUNCTUATION_TAGS for tag in sentence.tags]
+    else:
+        scored = [any(unicodedata.category(c)[0] != "P" for c in word) for word in sentence.words]
+    if example.gold and UNKNOWN in example.gold.heads:
+        return [s and head != UNKNOWN for s, head in zip(scored, example.gold.heads, strict=True)]
+    return scored
 
 
 def compared(label: str, subtypes: bool) -> str:
@@ -33,7 +38,7 @@ class AttachmentScores(Metric):
 
     def count(self, output: DependencyTree, example: Example) -> Sequence[float]:
         gold, subtypes = example.gold, self.subtypes
-        scored = scored_words(example.sentence, self.punctuation)
+        scored = scored_words(example, self.punctuation)
         attached = [w for w, head in enumerate(output.heads) if scored[w] and head == gold.heads[w]]
         labelled = sum(
             compared(gold.labels[word], subtypes)
@@ -46,6 +51,14 @@ class AttachmentScores(Metric):
         attached, labelled, words = totals
         share = 100 / words if words else 0.0
         return {"uas": attached * share, "las": labelled * share, "words": int(words)}
+
+    def parts(self, output: DependencyTree, example: Example) -> Iterable[Part]:
+        arcs = zip(
+            output.labels, output.heads, scored_words(example, self.punctuation), strict=True
+        )
+        for word, (label, head, scored) in enumerate(arcs):
+            if scored and not (example.gold and example.gold.labels[word] == BLANK):
+                yield Part(compared(label, self.subtypes), word, word + 1, head)
 
 
 class CorrectArcs(Reward[Configuration]):
@@ -64,7 +77,7 @@ class CorrectArcs(Reward[Configuration]):
 
     def loss_so_far(self, examples: Sequence[Example]) -> Callable[[Configuration], Floats]:
         heads, classes = self._targets(examples)
-        scored = padded([scored_words(e.sentence, self.punctuation) for e in examples], 0) > 0
+        scored = padded([scored_words(e, self.punctuation) for e in examples], 0) > 0
 
         def lost(state: Configuration) -> Floats:
             attached = state.head[:, 1:] != NONE
@@ -77,7 +90,7 @@ class CorrectArcs(Reward[Configuration]):
         return lost
 
     def maximum(self, examples: Sequence[Example]) -> Floats:
-        return np.array([sum(scored_words(e.sentence, self.punctuation)) for e in examples], float)
+        return np.array([sum(scored_words(e, self.punctuation)) for e in examples], float)
 
     def _targets(self, examples: Sequence[Example]) -> tuple[Ints, Ints]:
         heads = padded([example.gold.heads for example in examples])
@@ -89,9 +102,7 @@ class CorrectArcs(Reward[Configuration]):
         return labelled & (state.head[:, 1:] == heads[state.example])
 
     def _gold_classes(self, example: Example) -> list[int]:
-        words = zip(
-            example.gold.labels, scored_words(example.sentence, self.punctuation), strict=True
-        )
+        words = zip(example.gold.labels, scored_words(example, self.punctuation), strict=True)
         return [
             self._classes.get(compared(label, self.subtypes), NONE) if scored else NONE
             for label, scored in words

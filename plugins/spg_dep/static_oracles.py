@@ -6,7 +6,7 @@ from spg import Bools, Example, Ints, Oracle, compiled
 from spg_dep import arc_eager, arc_standard
 from spg_dep.projectivity import head_array, in_order, is_projective, lifted
 from spg_dep.system import ANY, NONE, TransitionSystem
-from spg_dep.tree import BLANK, DependencyTree
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
 
 class StaticOracle(Oracle):
@@ -23,14 +23,14 @@ class StaticOracle(Oracle):
         label = np.where(label < 0, stand_in, label)
         return self._follow(head, label + system.first_left, label + system.first_right)
 
-    def alternatives(self, example: Example) -> Bools | None:
-        if BLANK not in example.gold.labels:
-            return None
+    def alternatives(self, example: Example) -> Bools:
+        """[steps, actions]: the gold path, with every label for an arc that has none."""
         head, label = self.target(example.gold)
         left, right = self.system.first_left, self.system.first_right
-        side = self._follow(head, left * (label == ANY), right * (label == ANY))[:, None]
+        side = self._follow(head, left * (label < 0), right * (label < 0))[:, None]
         actions = np.arange(self.system.actions)
-        return (side >= left) & (side <= actions) & (actions < side + right - left)
+        open_labels = (side >= left) & (side <= actions) & (actions < side + right - left)
+        return open_labels | (self.path(example)[:, None] == actions)
 
     def reachable(self, example: Example) -> bool:
         head, label = self.target(example.gold)
@@ -39,10 +39,12 @@ class StaticOracle(Oracle):
     def target(self, tree: DependencyTree) -> tuple[Ints, Ints]:
         """The nearest heads that the system can build, and the labels; NONE where illegal."""
         system, head = self.system, head_array(tree.heads)
-        if not system.many_roots and tree.heads.count(0) > 1:
+        if UNKNOWN in tree.heads:  # A label that only arcs from ROOT have gives its head away.
+            head[1:][(head[1:] == UNKNOWN) & np.isin(tree.labels, system.root_only)] = 0
+        if not system.many_roots and np.count_nonzero(head == 0) > 1:
             first, *others = np.flatnonzero(head == 0)
             head[others] = first
-        if self.lifts:
+        if self.lifts and UNKNOWN not in tree.heads:
             head = lifted(head)
         arcs = zip(tree.labels, (head[1:] == 0).tolist(), strict=True)
         numbers = (ANY if arc[0] == BLANK else system.label_numbers.get(arc, NONE) for arc in arcs)
@@ -51,7 +53,7 @@ class StaticOracle(Oracle):
 
 def root_words(tree: DependencyTree) -> list[bool]:
     """Which words a gold path may attach to ROOT. With several roots, lifting can add some."""
-    if tree.heads.count(0) == 1 or is_projective(tree.heads):
+    if tree.heads.count(0) == 1 or UNKNOWN in tree.heads or is_projective(tree.heads):
         return [head == 0 for head in tree.heads]
     return (lifted(head_array(tree.heads))[1:] == 0).tolist()
 

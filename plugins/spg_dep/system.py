@@ -53,6 +53,7 @@ class TransitionSystem(MDP[Configuration]):
             for from_root, legal in ((True, self.on_root), (False, self.on_word))
             for number in np.flatnonzero(legal).tolist()
         }
+        self.root_only = [name for name in self.labels if (name, False) not in self.label_numbers]
         self.many_roots = many_roots
         self.first_left = len(self.moves)
         self.first_right = self.first_left + len(self.labels)
@@ -80,6 +81,17 @@ class TransitionSystem(MDP[Configuration]):
 
     def finished(self, state: Configuration) -> Bools:
         return state.depth + state.buffered == self.root_on_stack
+
+    def labelled_as(self, state: Configuration, labels: Ints) -> Bools:
+        """[rows, actions]: all but the arcs that give a word another label than its own."""
+        rows = np.arange(len(state))
+        top, second = (state.stack[rows, state.depth - place] for place in (1, 2))
+        front = np.where(state.buffered > 0, state.buffer[rows, state.buffered - 1], top)
+        sides = [np.ones((len(state), self.first_left), bool)]
+        for word in (second, top) if self.root_on_stack else (top, front):
+            own = labels[state.example, word, None]
+            sides.append((own < 0) | (own == np.arange(len(self.labels))))
+        return np.hstack(sides)
 
     def observe(self, state: Configuration) -> Ints:
         return _observe(

@@ -12,7 +12,7 @@ from spg.data import ConllColumn, ConllRows, Vocabulary, fetch_ud
 from spg_dep.arc_eager import ArcEager
 from spg_dep.arc_standard import ArcStandard, Swap
 from spg_dep.conll import DependencyFormat
-from spg_dep.dynamic_oracles import ArcEagerOracle, ArcStandardOracle
+from spg_dep.dynamic_oracles import ArcEagerOracle, ArcStandardOracle, SwapOracle
 from spg_dep.nltk_sample import fetch_nltk_sample
 from spg_dep.picture import draw_tree
 from spg_dep.projectivity import is_projective
@@ -20,7 +20,7 @@ from spg_dep.sample import sample_corpus, tiny_corpus
 from spg_dep.scores import AttachmentScores, CorrectArcs
 from spg_dep.static_oracles import StaticOracle, root_words
 from spg_dep.system import TransitionSystem
-from spg_dep.tree import BLANK
+from spg_dep.tree import BLANK, UNKNOWN
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -79,9 +79,11 @@ class DependencyTask(Task):
                 what = "have several roots and were skipped; --roots many allows them"
                 tally.add(what, _location(example, heads.index(0, heads.index(0) + 1)))
                 continue
-            if self.system is not Swap and not is_projective(heads):
+            if UNKNOWN in heads:
+                tally.add("have words without a head, and teach their other arcs", example.location)
+            elif self.system is not Swap and not is_projective(heads):
                 tally.add("are non-projective and were projectivised by lifting", example.location)
-            if BLANK in example.gold.labels:
+            if any(h >= 0 and s == BLANK for h, s in zip(heads, example.gold.labels, strict=True)):
                 tally.add("have arcs without a label, and teach only their heads", example.location)
             kept.append(example)
         return kept
@@ -90,8 +92,9 @@ class DependencyTask(Task):
         trees = [example.gold for example in examples]
         ranked = Vocabulary.ranked(label for tree in trees for label in tree.labels)
         on_root = {t.labels[w] for t in trees for w, is_root in enumerate(root_words(t)) if is_root}
-        on_word = {t.labels[w] for t in trees for w, head in enumerate(t.heads) if head}
+        on_word = {t.labels[w] for t in trees for w, head in enumerate(t.heads) if head > 0}
         on_root, on_word = on_root - {BLANK} or {"root"}, on_word - {BLANK} or {"dep"}
+        on_word |= set(ranked) - on_root - {BLANK}  # Those that only words without a head have.
         labels = dict.fromkeys([*ranked, *sorted(on_root | on_word)])
         return {
             "labels": [label for label in labels if label != BLANK],
@@ -127,6 +130,9 @@ class DependencyTask(Task):
 
     def oracle(self, mdp: TransitionSystem) -> StaticOracle:
         return self.expert(mdp)
+
+    def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
+        return {"head": output.heads, "deprel": output.labels}
 
     def sample(self) -> Sequence[Example]:
         return sample_corpus()
@@ -164,7 +170,7 @@ class SwapTask(DependencyTask):
     summary = "non-projective dependency parsing with SWAP"
     oracle_kind = OracleKind.STATIC
     system = Swap
-    expert = StaticOracle
+    expert = SwapOracle
 
 
 def _location(example: Example, word: int) -> Location:

@@ -6,6 +6,8 @@ from attrs import frozen
 
 BLANK = "_"
 """A label that is not annotated. Any label is right for its arc."""
+UNKNOWN = -1
+"""A head that is not annotated."""
 
 
 @frozen
@@ -18,13 +20,13 @@ class DependencyTree:
 
 def find_cycle(heads: Sequence[int]) -> list[int]:
     """The words of a cycle, from its lowest; empty if there is none."""
-    reached_from = [-1] + [0] * len(heads)
+    reached_from = [0] * (len(heads) + 1)
     for start in range(1, len(heads) + 1):
         word = start
-        while not reached_from[word]:
+        while word > 0 and not reached_from[word]:
             reached_from[word] = start
             word = heads[word - 1]
-        if reached_from[word] == start:
+        if word > 0 and reached_from[word] == start:
             cycle = [word]
             while heads[cycle[-1] - 1] != word:
                 cycle.append(heads[cycle[-1] - 1])

@@ -1,4 +1,4 @@
-"""Sequences: tagging, named-entity recognition and string transduction."""
+"""Sequences: segmentation, tagging, lemmas, named entities and string transduction."""
 
 import spg
 from spg_seq.entities import EntityScores
@@ -12,7 +12,8 @@ __all__ = ["Accuracy", "Entity", "EntityFormat", "EntityScores", "TagFormat"]
 
 @spg.hookimpl
 def spg_tasks() -> list[type[spg.Task]]:
-    from spg_seq.tasks import EntityTask, TagTask
+    from spg_seq.segment.task import SegmentTask
+    from spg_seq.tasks import EntityTask, LemmaTask, TagTask
     from spg_seq.transduce.task import TransduceTask
 
-    return [TagTask, EntityTask, TransduceTask]
+    return [SegmentTask, TagTask, LemmaTask, EntityTask, TransduceTask]

@@ -4,13 +4,13 @@ Whatever scheme the files use, the actions are O, then B and I for each type. I 
 B or I of its type, so every output is well formed and has exactly one derivation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from attrs import astuple, define
 
-from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Reward, Sentence
+from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
 from spg_seq.labeller import NONE, Labeller, Labelling
 from spg_seq.schemes import Entity
 
@@ -162,3 +162,6 @@ class EntityScores(Metric):
             "gold": gold,
             "predicted": predicted,
         }
+
+    def parts(self, output: Entities, example: Example) -> Iterable[Part]:
+        return [Part(*entity) for entity in output]

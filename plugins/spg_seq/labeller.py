@@ -1,4 +1,4 @@
-"""The MDP of both tasks: label the words from left to right."""
+"""The MDP of the taggers: label the words from left to right."""
 
 from abc import abstractmethod
 from collections.abc import Sequence

@@ -74,6 +74,28 @@ def sample_corpus(entities: bool) -> list[Example]:
     return examples
 
 
+def lemma_corpus() -> list[Example]:
+    """The same sentences, with capitals, plurals and past tenses."""
+    rng, examples = Random(1), []
+    for example in sample_corpus(entities=False):
+        words = list(example.sentence.words)
+        for position, tag in enumerate(example.gold):
+            if tag in ("NOUN", "VERB") and rng.random() < 0.5:
+                stem = words[position].removesuffix("y") + "ie" * words[position].endswith("y")
+                words[position] = stem + "s" if tag == "NOUN" else stem.removesuffix("e") + "ed"
+        words[0] = words[0].capitalize()
+        examples.append(Example(Sentence(words), example.sentence.words, example.location))
+    return examples
+
+
+def tiny_lemma_corpus() -> list[Example]:
+    pairs = [("Owls", "owl"), ("Ada was", "Ada be"), ("his Bus unties", "his bus tie")]
+    return [
+        Example(Sentence(words.split()), tuple(lemmas.split()), Location("<tiny>", number))
+        for number, (words, lemmas) in enumerate(pairs, 1)
+    ]
+
+
 def tiny_tag_corpus() -> list[Example]:
     golds = [tags for length in (1, 2, 3) for tags in product(("NOUN", "VERB"), repeat=length)]
     return [_tiny(number, len(tags), tags) for number, tags in enumerate(golds, 1)]

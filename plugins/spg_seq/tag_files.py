@@ -1,9 +1,13 @@
-"""Tags in a column of CoNLL-U and CoNLL-X files."""
+"""Tags and lemmas in a column of CoNLL-U and CoNLL-X files."""
 
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from spg import Block, Example, ReadOptions, Sentence
-from spg.data import ConllColumn, ConllFormat
+from spg.data import ConllColumn, ConllFormat, ConllRows
+
+Gold = tuple[str | None, ...]
+"""None stands for a word that is not annotated."""
 
 
 class TagFormat(ConllFormat):
@@ -16,16 +20,35 @@ class TagFormat(ConllFormat):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         rows = self.read_rows(block, options)
         sentence = Sentence(rows.column(ConllColumn.FORM), rows.optional_column(self._input))
-        tags = tuple(rows.column(self.column)) if gold else None
-        # In FEATS, an underscore says that the word has no features.
-        if tags and self.column != ConllColumn.FEATS and "_" in tags:
-            cause = f"{self.column.name} is missing{self.naming(block)}; "
-            cause += "tag the word, or drop such sentences with --skip-invalid"
-            raise block.error(rows.numbers[tags.index("_")], cause)
+        tags = self.gold(rows) if gold else None
+        if tags and not any(tags):
+            cause = f"{self.column.name} is missing for every word{self.naming(block)}; "
+            cause += "annotate some, or drop such sentences with --skip-invalid"
+            raise block.error(rows.numbers[0], cause)
         return Example(sentence, tags, block.location, rows)
 
-    def write(self, example: Example, output: Sequence[str]) -> str:
-        if example.source is not None:
-            return self.write_columns(example, {self.column: output})
-        given = example.sentence.tags or ["_"] * len(output)
-        return self.write_columns(example, {self._input: given, self.column: output})
+    def gold(self, rows: ConllRows) -> Gold:
+        """An underscore is a value only as the lemma of one, or as a tagged word's features."""
+        values = rows.column(self.column)
+        if self.column == ConllColumn.LEMMA:
+            values = [normalize("NFC", lemma) for lemma in values]
+        if "_" not in values:
+            return tuple(values)
+        if self.column == ConllColumn.FEATS:
+            tags = rows.optional_column(ConllColumn.UPOS) or "X" * len(values)
+            meant = [tag != "_" for tag in tags]
+        else:
+            is_lemma = self.column == ConllColumn.LEMMA
+            meant = [is_lemma and form == "_" for form in rows.column(ConllColumn.FORM)]
+        return tuple(v if v != "_" or m else None for v, m in zip(values, meant, strict=True))
+
+    def given(self, example: Example) -> Gold:
+        if example.source is None:
+            return (None,) * len(example.sentence)
+        return tuple(None if v == "_" else v for v in example.source.column(self.column))
+
+    def write(self, example: Example, output: Sequence[str | None]) -> str:
+        columns = {self.column: [tag or "_" for tag in output]}
+        if example.source is None:
+            columns[self._input] = list(example.sentence.tags or "_" * len(output))
+        return self.write_columns(example, columns)

@@ -1,30 +1,45 @@
 """Tagging: its MDP, oracle, reward and metric."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from spg import DynamicOracle, Example, Floats, Ints, Metric, Reward, Sentence, padded
+from spg import (
+    Bools,
+    DynamicOracle,
+    Example,
+    Floats,
+    Guide,
+    Ints,
+    Metric,
+    Part,
+    Reward,
+    Sentence,
+    padded,
+)
 from spg_seq.labeller import NONE, Labeller, Labelling
 
 Tags = tuple[str, ...]
-
-_UNSEEN = NONE - 1
+UNSEEN, OPEN = NONE - 1, NONE - 2
+"""Gold that no action builds, and gold that is not annotated."""
 
 
 class Tagger(Labeller):
     def __init__(self, labels: Sequence[str], window: int) -> None:
         super().__init__(labels, window)
-        self._numbers = {label: number for number, label in enumerate(labels)}
+        self._numbers = {label: number for number, label in enumerate(labels)} | {None: OPEN}
 
-    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Tags]:
-        rows = zip(state.labels.tolist(), state.length.tolist(), strict=True)
-        return [tuple(self.labels[label] for label in row[:length]) for row, length in rows]
+    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
+        rows = zip(np.array(self.labels, object)[state.labels].tolist(), state.length, strict=True)
+        return [tuple(row[:length]) for row, length in rows]
+
+    def actions_for(self, example: Example) -> Sequence[int]:
+        return [self._numbers.get(tag, UNSEEN) for tag in example.gold]
 
     def numbered(self, examples: Sequence[Example]) -> Ints:
-        """[examples, words]: the gold labels. Padding and unseen tags match no label."""
-        number = self._numbers.get
-        return padded([[number(tag, _UNSEEN) for tag in e.gold] for e in examples], _UNSEEN)
+        """[examples, words]: the gold actions."""
+        return padded([self.actions_for(example) for example in examples], UNSEEN)
 
 
 class TagOracle(DynamicOracle[Labelling]):
@@ -35,14 +50,26 @@ class TagOracle(DynamicOracle[Labelling]):
         return self._tagger.numbered([example])[0].clip(min=0)
 
     def reachable(self, example: Example) -> bool:
-        return _UNSEEN not in self._tagger.numbered([example])
+        return UNSEEN not in self._tagger.actions_for(example)
+
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        if not any(None in example.gold for example in examples):
+            return None
+        targets = self.targets(examples)
+        return lambda state, _: self._right(state, targets)
+
+    def completed(self, output: Tags, example: Example) -> Tags:
+        return tuple(given or tag for given, tag in zip(example.gold, output, strict=True))
 
     def targets(self, examples: Sequence[Example]) -> Ints:
         return self._tagger.numbered(examples)
 
     def costs(self, state: Labelling, targets: Ints) -> Floats:
+        return (~self._right(state, targets)).astype(np.float32)
+
+    def _right(self, state: Labelling, targets: Ints) -> Bools:
         gold = targets[state.example, np.minimum(state.position, state.length - 1), None]
-        return ((gold != np.arange(len(self._tagger.labels))) & (gold != _UNSEEN)).astype(float)
+        return (gold == np.arange(len(self._tagger.labels))) | (gold < 0)
 
 
 class CorrectTags(Reward[Labelling]):
@@ -54,19 +81,32 @@ class CorrectTags(Reward[Labelling]):
         return (state.labels == gold).sum(axis=1, dtype=float)
 
     def loss_so_far(self, examples: Sequence[Example]) -> Callable[[Labelling], Floats]:
-        gold = self._tagger.numbered(examples)
-        return lambda state: state.position - (state.labels == gold[state.example]).sum(1, float)
+        targets = self._tagger.numbered(examples)
+
+        def lost(state: Labelling) -> Floats:
+            gold, labels = targets[state.example], state.labels
+            return ((labels != gold) & (labels != NONE) & (gold != OPEN)).sum(axis=1, dtype=float)
+
+        return lost
 
     def maximum(self, examples: Sequence[Example]) -> Floats:
-        return np.array([len(example.sentence) for example in examples], float)
+        return np.array([len(e.sentence) - e.gold.count(None) for e in examples], float)
 
 
 class Accuracy(Metric):
+    """Over the words that gold annotates."""
+
     key = "accuracy"
 
     def count(self, output: Tags, example: Example) -> Sequence[float]:
-        return sum(tag == gold for tag, gold in zip(output, example.gold, strict=True)), len(output)
+        pairs = zip(output, example.gold, strict=True)
+        right = [tag == gold for tag, gold in pairs if gold is not None]
+        return sum(right), len(right)
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         correct, words = totals
-        return {"accuracy": 100 * correct / words, "words": int(words)}
+        return {"accuracy": 100 * correct / max(words, 1), "words": int(words)}
+
+    def parts(self, output: Tags, example: Example) -> Iterable[Part]:
+        pairs = enumerate(zip(output, example.gold or output, strict=True))
+        return [Part(tag or "_", word, word + 1) for word, (tag, gold) in pairs if gold is not None]

@@ -1,4 +1,4 @@
-"""The two sequence tasks."""
+"""The tasks that label words."""
 
 from __future__ import annotations
 
@@ -11,10 +11,18 @@ from attrs import frozen
 from spg import Example, OracleKind, PolicyOptions, Sentence, SpgError, Splits, Tally, Task, setting
 from spg.data import ConllColumn, Vocabulary, fetch_ud
 from spg_seq.detection import LAST
+from spg_seq.edit_scripts import learned_scripts
 from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
 from spg_seq.entity_files import EntityFormat, Rows
 from spg_seq.labeller import HISTORY, Labeller
-from spg_seq.sample import sample_corpus, tiny_entity_corpus, tiny_tag_corpus
+from spg_seq.lemmas import Lemmatiser
+from spg_seq.sample import (
+    lemma_corpus,
+    sample_corpus,
+    tiny_entity_corpus,
+    tiny_lemma_corpus,
+    tiny_tag_corpus,
+)
 from spg_seq.schemes import encode
 from spg_seq.tag_files import TagFormat
 from spg_seq.tagging import Accuracy, CorrectTags, Tagger, TagOracle
@@ -76,28 +84,27 @@ class SequenceTask(Task):
         return list(output)
 
 
-class TagTask(SequenceTask):
-    name = "seq.tag"
-    summary = "tagging a column of CoNLL-U files"
+class ColumnTask(SequenceTask):
+    """It fills one column of CoNLL-U files."""
+
     real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL files"
-    Options = TagOptions
-    options: TagOptions
+    column: str
 
     def format(self) -> TagFormat:
-        return TagFormat(ConllColumn[self.options.column.upper()])
+        return TagFormat(ConllColumn[self.column.upper()])
 
     def metric(self) -> Accuracy:
         return Accuracy()
 
-    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
-        labels = Vocabulary.ranked(tag for example in examples for tag in example.gold)
-        if labels == ["_"]:
-            column = self.options.column.upper()
-            raise SpgError(f"the training data has no {column}; choose another --column")
-        return {"labels": labels}
-
-    def mdp(self, inventory: Mapping[str, Any]) -> Tagger:
-        return Tagger(inventory["labels"], self.options.window)
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        name = self.column.upper()
+        is_empty = all(tag in (None, "_") for example in examples for tag in example.gold)
+        for example in examples:
+            if is_empty:
+                tally.add(f"have no {name}; choose another column to predict", example.location)
+            elif None in example.gold:
+                tally.add(f"have words without {name}, and teach the others", example.location)
+        return [] if is_empty else examples
 
     def reward(self, mdp: Tagger) -> CorrectTags:
         return CorrectTags(mdp)
@@ -105,14 +112,54 @@ class TagTask(SequenceTask):
     def oracle(self, mdp: Tagger) -> TagOracle:
         return TagOracle(mdp)
 
+    def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
+        return {self.column: output}
+
+    def fetch(self, name: str) -> Splits | None:
+        return fetch_ud(name, self.format())
+
+
+class TagTask(ColumnTask):
+    name = "seq.tag"
+    summary = "tagging a column of CoNLL-U files"
+    Options = TagOptions
+    options: TagOptions
+
+    def __init__(self, options: TagOptions | None = None) -> None:
+        super().__init__(options)
+        self.column = self.options.column
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        return {"labels": Vocabulary.ranked(tag for e in examples for tag in e.gold if tag)}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Tagger:
+        return Tagger(inventory["labels"], self.options.window)
+
     def sample(self) -> Sequence[Example]:
         return sample_corpus(entities=False)
 
     def tiny_examples(self) -> Sequence[Example]:
         return tiny_tag_corpus()
 
-    def fetch(self, name: str) -> Splits | None:
-        return fetch_ud(name, self.format())
+
+class LemmaTask(ColumnTask):
+    name = "seq.lemma"
+    summary = "lemmas in CoNLL-U files, by an edit script for each word"
+    Options = SequenceOptions
+    column = "lemma"
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        pairs = (pair for e in examples for pair in zip(e.sentence.words, e.gold, strict=True))
+        return {"scripts": learned_scripts(pair for pair in pairs if pair[1])}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Lemmatiser:
+        return Lemmatiser(inventory["scripts"], self.options.window)
+
+    def sample(self) -> Sequence[Example]:
+        return lemma_corpus()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_lemma_corpus()
 
 
 class EntityTask(SequenceTask):
@@ -158,6 +205,9 @@ class EntityTask(SequenceTask):
 
     def oracle(self, mdp: Chunker) -> EntityOracle:
         return EntityOracle(mdp)
+
+    def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
+        return {"entity": encode(output, len(example.sentence), "iob2")}
 
     def sample(self) -> Sequence[Example]:
         return sample_corpus(entities=True)

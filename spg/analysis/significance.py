@@ -9,7 +9,7 @@ import numpy as np
 from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import as_path
-from spg.model.scoring import aligned, configured
+from spg.model.scoring import configured, paired
 from spg.reporting.significance import RESAMPLES, paired_bootstrap
 
 _MAX_RESAMPLES = 10_000_000
@@ -41,8 +41,8 @@ def compare(
     chosen, reading = configured(task, settings)
     metric, counts = chosen.metric(), []
     for predicted in files:
-        pairs = aligned(gold, predicted, chosen.format(), reading)
-        counts.append(np.array([metric.count(guess.gold, truth) for truth, guess in pairs], float))
+        pairs = paired(gold, predicted, chosen, reading)
+        counts.append(np.array([metric.count(output, truth) for truth, output in pairs], float))
     if not len(counts[0]):
         raise SpgError(f"{gold} holds no sentences")
     return paired_bootstrap(metric, counts[0], counts[1], score, resamples, seed)

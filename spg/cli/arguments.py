@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
 from spg.cli import COMMANDS
-from spg.console import figure, table
+from spg.console import figure, inert, table
 from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
 from spg.options import fields_of, flag, value_type
@@ -75,6 +75,10 @@ class Parser(argparse.ArgumentParser):
     def add_plugin(self) -> None:
         self.add_argument("--plugin", metavar="FILE", help="a Python file that defines the task")
 
+    def add_by_label(self) -> None:
+        text = "add each label's scores, and the commonest confusions"
+        self.add_argument("--by-label", action="store_true", help=text)
+
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print one JSON object")
 
@@ -92,6 +96,17 @@ def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model
     return load(path or arguments.model, device=arguments.device, plugin=arguments.plugin)
 
 
-def print_scores(scores: Mapping[str, float], as_json: bool) -> None:
-    rows = [(name, figure(value)) for name, value in scores.items()]
-    print(json.dumps(scores) if as_json else table(rows))
+def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(scores))
+        return
+    print(table([(k, figure(v)) for k, v in scores.items() if not isinstance(v, dict | list)]))
+    if isinstance(scores.get("labels"), dict):
+        rows = [{"label": label} | row for label, row in scores["labels"].items()]
+        for records, texts in ((rows, 1), (scores["confusions"], 2)):
+            cells = [
+                [inert(v) if isinstance(v, str) else figure(v) for v in record.values()]
+                for record in records
+            ]
+            if records:
+                print("\n" + table([list(records[0]), *cells], texts))

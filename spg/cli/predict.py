@@ -8,7 +8,15 @@ def run(argv: list[str]) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="by default standard output")
     parser.add_argument("--beam", type=int, default=1, metavar="N", help="beam width; 1 is greedy")
     parser.add_argument("--nbest", type=int, metavar="K", help="write K distinct outputs for each")
+    parser.add_argument("--keep", action="store_true", help="fill in only what the input leaves _")
+    parser.add_argument("--confidence", action="store_true", help="write each part's probability")
     given, settings = parser.parse_with_settings(argv)
     load_model(given).predict_file(
-        given.input, given.output, beam=given.beam, nbest=given.nbest, **settings
+        given.input,
+        given.output,
+        beam=given.beam,
+        nbest=given.nbest,
+        keep=given.keep,
+        confidence=given.confidence,
+        **settings,
     )

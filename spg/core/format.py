@@ -1,18 +1,23 @@
 """Reading and writing a task's files."""
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from attrs import frozen
 
-from spg.core.errors import InputError, Location
+from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example
+from spg.core.reward import Part
 from spg.core.settings import setting
 
 MAX_WORDS = 10_000
 """The longest sentence that is read."""
 MAX_DOCUMENT_WORDS = 100_000
+
+Confidences = Mapping[str, Mapping[Part, float]]
+"""The probability of each part of an output, under "", and of each companion's, by its name."""
 
 
 @frozen
@@ -22,7 +27,7 @@ class ReadOptions:
         "auto", "what separates columns, if it is not what the format prescribes"
     )
     input_format: Literal["auto", "native", "text"] = setting(
-        "auto", "for prediction: the task's own format, or one tokenised sentence a line"
+        "auto", "the task's own format; or text, which is tokenised unless the model splits it"
     )
     skip_invalid: bool = setting(False, "count malformed sentences instead of stopping at one")
 
@@ -78,3 +83,13 @@ class Format(ABC):
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
         """One entry of a k-best list. Ranks start at 1."""
         return f"# rank = {rank}\n# log_prob = {log_prob:.4f}\n{self.write(example, output)}"
+
+    def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
+        """The sentence with the probability of each part of its output."""
+        parts = [[*part[:3], round(value, 2)] for part, value in confidences[""].items()]
+        listed = json.dumps(parts, ensure_ascii=False)
+        return f"# confidence = {listed}\n{self.write(example, output)}"
+
+    def given(self, example: Example) -> Any:
+        """For `--keep`: the answers that an input holds already, as partly annotated gold."""
+        raise SpgError(f"--keep needs partial annotation, which {type(self).__name__} cannot hold")

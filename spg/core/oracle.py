@@ -1,13 +1,16 @@
 """Experts that know the gold output."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any, Generic
 
 from spg.core.arrays import Bools, Floats, Ints
 from spg.core.example import Example
 from spg.core.mdp import S
+
+Guide = Callable[[Any, int], Bools]
+"""Given states and their step, [rows, actions]: the actions that agree with what gold knows."""
 
 
 class OracleKind(IntEnum):
@@ -33,12 +36,13 @@ class Oracle(ABC):
         """Whether the MDP can build this gold output exactly."""
         return True
 
-    def alternatives(self, example: Example) -> Bools | None:
-        """For partly annotated gold, [steps, actions]: what is as good as each action of `path`.
-
-        After any of them, the rest of the path must still be legal.
-        """
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        """None, unless some of these are partly annotated. Supervision and `--keep` follow it."""
         return None
+
+    def completed(self, output: Any, example: Example) -> Any:
+        """For `--keep`: an output with all that gold gives, even what the MDP cannot build."""
+        return output
 
 
 class DynamicOracle(Oracle, Generic[S]):

@@ -1,8 +1,8 @@
 """How good an output is: for training (Reward) and for reporting (Metric)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -67,6 +67,18 @@ class FunctionReward(Reward[S]):
         return float(value)
 
 
+class Part(NamedTuple):
+    """A labelled piece of an output, over the words from `start` up to `end`, counted from 0.
+
+    `anchor` is whatever else must be right, such as an arc's head.
+    """
+
+    label: str
+    start: int
+    end: int
+    anchor: Hashable = None
+
+
 class Metric(ABC):
     """A corpus score, as a function of counts that add up over sentences.
 
@@ -77,6 +89,8 @@ class Metric(ABC):
     """The score that selects the best model."""
     lower_is_better: bool = False
     """True for an error rate. It applies to `key`, in selection, tables and comparisons."""
+    aligns: bool = False
+    """Whether it can score outputs whose sentences and words differ from gold's."""
 
     def merit(self, scores: Mapping[str, float]) -> float:
         """The `key` score, signed so that higher is better."""
@@ -93,3 +107,16 @@ class Metric(ABC):
     @abstractmethod
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         """Scores in percent, as floats, and any counts worth reporting, as ints."""
+
+    def parts(self, output: Any, example: Example) -> Iterable[Part]:
+        """The pieces of an output that count, for `--by-label` and `--confidence`.
+
+        For confidence the example has no gold.
+        """
+        raise SpgError(f"{type(self).__name__} scores whole outputs, which have no labelled parts")
+
+    def aligned(
+        self, gold: Iterable[Example], predicted: Iterable[tuple[Example, Any]]
+    ) -> Iterator[tuple[Example, Any]]:
+        """If it `aligns`: an example and an output to count for each gold sentence of one text."""
+        raise NotImplementedError

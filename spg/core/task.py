@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from spg.core.example import Example, Sentence
-from spg.core.format import Format, ReadOptions
+from spg.core.format import Format, Line, ReadOptions
 from spg.core.growth import merged
 from spg.core.mdp import MDP
 from spg.core.oracle import Oracle, OracleKind
@@ -32,6 +32,20 @@ class Splits:
     dev: Sequence[Path] = ()
 
 
+@frozen
+class Companion:
+    """A task, by name and options, that shares another's encoder and is trained with it.
+
+    `gold` finds its answer in the other's example, with None for each word that lacks one. `given`
+    does so in an input, for `--keep`.
+    """
+
+    task: str
+    gold: Callable[[Example], Any]
+    options: Mapping[str, Any] = field(factory=dict)
+    given: Callable[[Example], Any] | None = None
+
+
 class Task(ABC):
     """Builds the parts that training and prediction need. It holds nothing but its options.
 
@@ -49,6 +63,9 @@ class Task(ABC):
     input_fields: Mapping[str, Literal["word", "example"]] = {}
     """The `Sentence.fields` that the encoder embeds. A word's value is a string, and an example's a
     string or several. The MDP may read other fields too."""
+
+    segmenter: ClassVar[str | None] = None
+    """The name of a `Segmenter` that is trained on the same files, for the model to take text."""
 
     def __init__(self, options: Any = None) -> None:
         self.options = self.Options() if options is None else options
@@ -95,6 +112,15 @@ class Task(ABC):
         """An oracle of the kind that `oracle_kind` declares."""
         return None
 
+    def companions(self) -> Mapping[str, Companion]:
+        """Other tasks on the same encoder. One whose `select` keeps no example is left out.
+
+        In prediction, each one's output becomes the sentence's field of that name, for the format,
+        the metric and `present`. One named "tags" also fills an input's missing `Sentence.tags`, and
+        is left out if the encoder reads tags.
+        """
+        return {}
+
     def spell(self, sentence: Sentence) -> Sentence:
         """The sentence as the encoder is shown it, for instance without a format's escapes."""
         return sentence
@@ -106,6 +132,10 @@ class Task(ABC):
     def present(self, output: Any, sentence: Sentence) -> Any:
         """An output as Python callers and reward functions get it, if that is a richer type."""
         return output
+
+    def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
+        """What an output says about each word, by the names of the attributes of `spg.Word`."""
+        return {}
 
     def sample(self) -> Sequence[Example]:
         """A small synthetic corpus, the same on every call, for a run that is given no data."""
@@ -125,3 +155,27 @@ class Task(ABC):
     def draw(self, example: Example, output: Any) -> Image | None:
         """A picture of an output with its errors marked."""
         return None
+
+
+class Segmenter(Task):
+    """A task that cuts raw text into the sentences of other tasks.
+
+    Its format writes such a sentence as it is when the output is None.
+    """
+
+    @abstractmethod
+    def sentences(
+        self,
+        path: str,
+        lines: Iterable[Line],
+        numbers: Iterator[int],
+        annotate: Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]],
+    ) -> Iterator[Example]:
+        """Stream a text's sentences, each with the next number and `ConllRows` as its source.
+
+        `annotate` runs the model on a stream of this task's own examples.
+        """
+
+    @abstractmethod
+    def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
+        """The raw text of sentences from a CoNLL-U file."""

@@ -6,10 +6,10 @@ from enum import IntEnum
 from itertools import compress, repeat
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from spg.core.example import Example
-from spg.core.format import MAX_WORDS, Block, Format, Line, ReadOptions
+from spg.core.format import MAX_WORDS, Block, Confidences, Format, Line, ReadOptions
 from spg.data.columns import is_blank, join_columns, separator_advice, split_columns
 from spg.data.reading import TextLocation
 
@@ -32,6 +32,7 @@ _WIDTH = len(_NAMES)
 _HEADER = re.compile(r'[ \t"]*#\s*global\.columns\s*=(.*)')
 _SENT_ID = re.compile(r"^#[ \t]*sent_id[ \t]*=[ \t]*(\S+)", re.MULTILINE)
 _SAID_ONCE = re.compile(r"^# *(global\.\w+|newdoc|newpar|parallel_id)\b.*\n", re.MULTILINE)
+_CONFIDENCE = re.compile(r"(^|\|)\w*Confidence=[0-9.]+")
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _LEADING_ID = re.compile(r'[ \t"]*([0-9]{1,9})([-.][0-9]+)?')
 _COMMENT = re.compile(r'[ \t"]*#')
@@ -67,6 +68,25 @@ class ConllRows:
     def optional_column(self, column: int) -> list[str] | None:
         values = self.column(column)
         return None if values.count("_") == len(values) else values
+
+    def tokens(self) -> list[tuple[list[str], list[list[str]]]]:
+        """The cells of each token of the text, and those of its words."""
+        tokens, covered = [], 0
+        for cells in self.rows:
+            first, dash, last = cells[0].partition("-")
+            if len(cells) > 1 and "." not in first and int(first) > covered:
+                words = self.words[covered : int(last)] if dash else [cells]
+                covered += len(words)
+                tokens += [(cells, words)] if words else []
+        return tokens
+
+    def comment(self, key: str) -> str | None:
+        """The value of a comment such as `# text = Hello`; empty for one such as `# newpar`."""
+        for cells in self.rows:
+            name, _, value = cells[0].removeprefix("#").partition("=")
+            if len(cells) == 1 and name.split() in ([key], [key, "id"]):
+                return value.strip()
+        return None
 
 
 class ConllFormat(Format):
@@ -180,6 +200,19 @@ class ConllFormat(Format):
         lines = text.split("\n")  # The names of the columns must stay on the first line.
         return "\n".join(sorted(lines, key=lambda line: not _HEADER.match(line)))
 
+    def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
+        """They go into MISC, as `Confidence=0.98`, and a companion's as `UposConfidence=1.00`."""
+        source = example.source if isinstance(example.source, ConllRows) else _rows_for(example)
+        misc = [re.sub(_CONFIDENCE, "", cell) for cell in source.column(ConllColumn.MISC)]
+        for name, parts in confidences.items():
+            for part, value in parts.items():
+                misc[part.start] += f"|{name.capitalize()}Confidence={value:.2f}"
+        lines = self.write(evolve(example, source=source), output).split("\n")[:-2]
+        [block] = self.split("", [Line(0, line) for line in lines], ReadOptions())
+        written = Example(example.sentence, source=self.read_rows(block, ReadOptions()))
+        cells = [cell.removeprefix("_").lstrip("|") or "_" for cell in misc]
+        return self.write_columns(written, {ConllColumn.MISC: cells})
+
     @staticmethod
     def naming(block: Block) -> str:
         """The sentence's name for an error message, if it has one."""
@@ -187,6 +220,15 @@ class ConllFormat(Format):
             if match := _SENT_ID.match(line.text):
                 return f" (sentence {match[1]}, from line {block.lines[0].number})"
         return ""
+
+
+def plain_conllu(example: Example, columns: Mapping[Any, Sequence[str]]) -> str:
+    """A sentence of any format as CoNLL-U, with these columns."""
+    source = _rows_for(example)
+    for column, values in columns.items():
+        for cells, value in zip(source.words, values, strict=True):
+            cells[column] = value
+    return _text(list(source.rows))
 
 
 def _column_names(text: str, header: Block) -> tuple[str, ...]:

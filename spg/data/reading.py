@@ -22,6 +22,10 @@ _ATTACHED_MARK = re.compile(r"[^\W\d_]{2}(?:[,;!?](?!\S)|\.\W{0,3}$|[。，、�
 _SEPARATE_MARK = re.compile(r"\s[.,;!?。，、！？](?!\S)")
 
 
+Splitter = Callable[[str, Iterable[Line], Iterator[int]], Iterator[Example]]
+"""Cuts the lines of a named text into sentences, which take the next of the numbers."""
+
+
 class TextLocation(Location):
     """A line of tokenised text. `sentence` counts from 1, through all the files of a folder."""
 
@@ -35,41 +39,80 @@ def read_examples(
     *,
     gold: bool = True,
     tally: Tally | None = None,
+    splitter: Splitter | None = None,
 ) -> Iterator[Example]:
     """Stream a file, or the files of a folder in name order.
 
-    Without `gold`, answers are neither read nor checked, and a file may be tokenised text.
-    Sentences dropped by `skip_invalid` are counted in `tally`.
+    Without `gold`, answers are neither read nor checked, and a file may be text: raw if there
+    is a `splitter`, or else tokenised. Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
     is_folder = as_path(path, "the file or folder to read").is_dir()
     for file in corpus_files(Path(path), file_format) if is_folder else [path]:
-        blocks, parse = _reader(file, file_format, options, gold, numbers)
-        for block in blocks:
-            try:
-                yield within_limits(parse(block))
-            except InputError as error:
-                if not options.skip_invalid:
-                    raise
-                if tally is not None:
-                    tally.add("were malformed and skipped", error.location, error.cause)
+        name, lines = display_name(file), read_lines(file, options.encoding)
+        is_native = gold or options.input_format == "native"
+        if not is_native and options.input_format == "auto":
+            head, lines = _peek(lines)
+            is_native = (
+                _is_mostly_in(file_format, head) if splitter else file_format.recognises(head)
+            )
+        if is_native:
+            parse = partial(_parse_native, file_format, options, gold)
+            yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
+        else:
+            yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
 
 
-def _reader(
-    path: str | Path, file_format: Format, options: ReadOptions, gold: bool, numbers: Iterator[int]
-) -> tuple[Iterable[Block], Callable[[Block], Example]]:
-    name, lines = display_name(path), read_lines(path, options.encoding)
-    if not gold and options.input_format != "native":
-        head, lines = _peek(lines)
-        guessed = options.input_format == "auto"
-        if not (guessed and file_format.recognises(head)):
-            _warn_if_untokenised(name, head)
-            parse_text = partial(_parse_text, numbers=numbers, guessed=guessed)
-            if file_format.reads_documents:
-                return _paragraphs(name, lines), partial(_parse_document, parse_line=parse_text)
-            return (Block(name, [line]) for line in lines if line.text.strip()), parse_text
-    blocks = file_format.split(name, lines, options)
-    return blocks, lambda block: file_format.parse(block, options, gold)
+def text_examples(
+    name: str,
+    lines: Iterator[Line],
+    file_format: Format,
+    splitter: Splitter | None,
+    options: ReadOptions | None = None,
+    tally: Tally | None = None,
+    numbers: Iterator[int] | None = None,
+) -> Iterator[Example]:
+    options, numbers = options or ReadOptions(input_format="text"), numbers or count(1)
+    if splitter:
+        yield from splitter(name, lines, numbers)
+        return
+    head, lines = _peek(lines)
+    _warn_if_untokenised(name, head)
+    parse = partial(_parse_text, numbers=numbers, guessed=options.input_format == "auto")
+    if file_format.reads_documents:
+        parse_document = partial(_parse_document, parse_line=parse)
+        yield from _parsed(_paragraphs(name, lines), parse_document, options, tally)
+    else:
+        blocks = (Block(name, [line]) for line in lines if line.text.strip())
+        yield from _parsed(blocks, parse, options, tally)
+
+
+def _parsed(
+    blocks: Iterable[Block],
+    parse: Callable[[Block], Example],
+    options: ReadOptions,
+    tally: Tally | None,
+) -> Iterator[Example]:
+    for block in blocks:
+        try:
+            yield within_limits(parse(block))
+        except InputError as error:
+            if not options.skip_invalid:
+                raise
+            if tally is not None:
+                tally.add("were malformed and skipped", error.location, error.cause)
+
+
+def _parse_native(file_format: Format, options: ReadOptions, gold: bool, block: Block) -> Example:
+    return file_format.parse(block, options, gold)
+
+
+def _is_mostly_in(file_format: Format, head: list[str]) -> bool:
+    """Raw text may quote a comment or a row, so it takes most lines to make a file native."""
+    rows = [text for text in head if not text.lstrip(' \t"').startswith("#")]
+    if not rows:
+        return len(head) == _HEAD_LINES and file_format.recognises(head)
+    return 2 * sum(file_format.recognises([text]) for text in rows) > len(rows)
 
 
 def _peek(lines: Iterator[Line]) -> tuple[list[str], Iterator[Line]]:

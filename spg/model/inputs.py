@@ -1,5 +1,6 @@
 """Checking what Python callers give a model."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
@@ -7,7 +8,7 @@ import attrs
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import MAX_WORDS
+from spg.core.format import MAX_WORDS, Line
 from spg.core.task import Task
 from spg.data.reading import within_limits
 
@@ -58,3 +59,9 @@ def _strings(items: Any, location: Location, accepted: str) -> list[str]:
         if all(isinstance(item, str) and item for item in items):
             return items
     raise InputError(location, f"{accepted}, not {items!r:.60}")
+
+
+def text_lines(text: str) -> Iterator[Line]:
+    """Only LF, CRLF and CR end a line, as in a file."""
+    lines = re.split("\r\n?|\n", text.removeprefix("\ufeff"))
+    return (Line(number, line) for number, line in enumerate(lines, 1))

@@ -1,11 +1,13 @@
 """A task with a network: what `spg.train` and `spg.load` return."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import count, groupby, repeat, tee
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 import torch
 from torch import nn
@@ -15,17 +17,22 @@ from spg.core.example import Example, Sentence
 from spg.core.policy import Policy, TokenVectors
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
+from spg.core.task import Segmenter, Task
 from spg.data.batching import prediction_batches, windows
+from spg.data.conll import ConllRows
+from spg.data.reading import Splitter, text_examples
+from spg.model.heads import MAIN, Decoder, Head, companion_task, with_outputs
 from spg.model.host import own_arithmetic
-from spg.model.inputs import python_examples
-from spg.model.outputs import output_stream
-from spg.model.scoring import configured, corpus_scores, reported_examples
+from spg.model.inputs import python_examples, text_lines
+from spg.model.outputs import output_stream, written
+from spg.model.results import CONFIDENCE, Document
+from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import ModelSpec
 from spg.nn.documents import encoded_in_pieces
 from spg.nn.fields import FieldEmbeddings, field_fault
 from spg.options import build
 from spg.registry import find_encoder, find_task
-from spg.rollout import Beam, Chooser, Rollout, Walk, greedy, roll_out
+from spg.rollout import Chooser, Rollout, roll_out
 from spg.rollout.loop import CostFunction
 from spg.rollout.scoring import step_scorer
 
@@ -36,7 +43,10 @@ _MAX_BEAM = 1024
 
 
 class Model:
-    """Its public methods are `predict`, `nbest`, `predict_file` and `evaluate`."""
+    """Its public methods are `predict`, `nbest`, `predict_file` and `evaluate`.
+
+    Calling it with a string gives a `Document`.
+    """
 
     @own_arithmetic()
     def __init__(self, spec: ModelSpec) -> None:
@@ -45,18 +55,39 @@ class Model:
         self.spec = spec
         self.task = task(build(task.Options, spec.task_options))
         self._reads_documents = self.task.format().reads_documents
-        self.mdp = self.task.mdp(spec.task_inventory)
         self.encoder = encoder(spec.encoder_inventory, build(encoder.Options, spec.encoder_options))
-        self.policy = self.task.policy(
-            self.mdp, self.encoder.width, build(PolicyOptions, spec.policy_options)
-        )
+        self.heads = {MAIN: self._head(self.task, spec.task_inventory, self.task.format().given)}
+        self.mdp, self.policy = self.heads[MAIN].mdp, self.heads[MAIN].policy
         self.network = nn.ModuleDict({"encoder": self.encoder, "policy": self.policy})
         if kinds := self.task.input_fields:
             width = self.encoder.fields_width()
             self.network["fields"] = FieldEmbeddings(kinds, spec.field_inventory, width)
+        for name, inventory in spec.companion_inventories.items():
+            companion = self.task.companions()[name]
+            self.heads[name] = self._head(companion_task(companion), inventory, companion.given)
+            self.network[f"companion_{name}"] = self.heads[name].policy
+        self.segmenter: Model | None = None
+        if spec.segmenter:
+            self.take_segmenter(Model(ModelSpec(**spec.segmenter)))
         self.network.eval()
         if spec.policy_options.get("history") and type(self.policy).memory is Policy.memory:
             raise SpgError(f"the policy of {spec.task} has no memory, so it cannot take --history")
+
+    def _head(self, task: Task, inventory: Mapping[str, Any], given: Any) -> Head:
+        mdp, options = task.mdp(inventory), build(PolicyOptions, self.spec.policy_options)
+        return Head(task, mdp, task.policy(mdp, self.encoder.width, options), given)
+
+    def take_segmenter(self, segmenter: "Model") -> None:
+        """It becomes a frozen part of this model, and is stored with it."""
+        self.segmenter = segmenter
+        self.network["segmenter"] = segmenter.network.requires_grad_(False)
+        self.spec = attrs.evolve(self.spec, segmenter=attrs.asdict(segmenter.spec, recurse=False))
+
+    def __call__(self, text: str, *, beam: int = 1, confidence: bool = False) -> Document:
+        """Annotate raw text or, if the model has no segmenter, one tokenised sentence a line."""
+        if not isinstance(text, str):
+            raise SpgError(f"a model is called with a string, not {type(text).__name__}")
+        return self._documents([text], beam, confidence)[0]
 
     def predict(
         self,
@@ -64,11 +95,17 @@ class Model:
         tags: Iterable[Sequence[str]] | None = None,
         *,
         beam: int = 1,
-    ) -> list[Any]:
+    ) -> Any:
         """An output for each input: a list of words, or a `Sentence` if it has fields.
 
-        A document is a list of such lists.
+        A document is a list of such lists. A model with a segmenter also takes a string, or a list
+        of them, and gives a `Document` for each.
         """
+        if self.splitter and tags is None:
+            if isinstance(sentences, str):
+                return self(sentences, beam=beam)
+            if isinstance(sentences, list | tuple) and all(isinstance(s, str) for s in sentences):
+                return self._documents(sentences, beam, confidence=False)
         pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
         return [self.task.present(output, example.sentence) for example, output in pairs]
 
@@ -98,26 +135,43 @@ class Model:
         *,
         beam: int = 1,
         nbest: int | None = None,
+        keep: bool = False,
+        confidence: bool = False,
         **settings: Any,
     ) -> None:
         """Stream a file, or "-", through the model, to a file or else to standard output."""
         task, reading = configured(self.task, settings)
         file_format = task.format()
-        examples = reported_examples(source, file_format, reading, gold=False)
+        examples = reported_examples(source, file_format, reading, False, self.splitter)
         with output_stream(output, source) as stream:
-            for example, result in self.annotate(examples, beam, nbest):
-                if nbest is None:
-                    stream.write(file_format.write(example, result).encode())
-                    continue
-                for rank, (candidate, log_prob) in enumerate(result, 1):
-                    text = file_format.write_ranked(example, candidate, rank, log_prob)
-                    stream.write(text.encode())
+            for example, result in self._annotated(examples, beam, nbest, keep, confidence):
+                stream.write(written(file_format, example, result, nbest is not None).encode())
 
-    def evaluate(self, gold: str | Path, *, beam: int = 1, **settings: Any) -> dict[str, float]:
-        """Predict a gold file and score the result. `settings` are for reading and scoring."""
+    def evaluate(
+        self, gold: str | Path, *, beam: int = 1, by_label: bool = False, **settings: Any
+    ) -> dict[str, Any]:
+        """Predict a gold file and score the result. `settings` are for reading and scoring.
+
+        If the metric aligns words and the model has a segmenter, it starts from the file's text.
+        """
         task, reading = configured(self.task, settings)
-        examples = reported_examples(gold, task.format(), reading)
-        return corpus_scores(task.metric(), self.counts(examples, task.metric(), beam), gold)
+        metric, examples = task.metric(), reported_examples(gold, task.format(), reading)
+        if self.segmenter and metric.aligns and reading.input_format != "native":
+            assert isinstance(self.segmenter.task, Segmenter) and self.splitter
+            examples, sources = tee(examples)
+            found = self.splitter(str(gold), self.segmenter.task.text(sources), count(1))
+            pairs = metric.aligned(examples, self.annotate(found, beam))
+        else:
+            pairs = self.annotate(examples, beam)
+        return scores_of(metric, pairs, gold, by_label)
+
+    @property
+    def splitter(self) -> Splitter | None:
+        """What cuts raw text into sentences."""
+        model = self.segmenter or self
+        if not isinstance(model.task, Segmenter):
+            return None
+        return partial(model.task.sentences, annotate=model.annotate)
 
     def counts(
         self, examples: Iterable[Example], metric: Metric, beam: int = 1
@@ -125,28 +179,32 @@ class Model:
         return (metric.count(output, example) for example, output in self.annotate(examples, beam))
 
     def annotate(
-        self, examples: Iterable[Example], beam: int = 1, nbest: int | None = None
+        self,
+        examples: Iterable[Example],
+        beam: int = 1,
+        nbest: int | None = None,
+        keep: bool = False,
+        confidence: bool = False,
     ) -> Iterator[tuple[Example, Any]]:
-        """Each example in order, with its output, or with its k-best list."""
-        for name, value in (("beam", beam), ("nbest", 1 if nbest is None else nbest)):
-            if not (isinstance(value, Integral) and 1 <= value <= _MAX_BEAM):
-                raise SpgError(f"--{name} must be from 1 to {_MAX_BEAM}, not {value!r}")
+        """Each example in order, with its output, or with its k-best list.
+
+        The example gains fields for its companions' outputs, and for the confidences.
+        """
+        _check_search(beam, nbest, confidence)
         width = max(beam, nbest or 1)
         sized = ((example, len(example.sentence.words)) for example in self.readable(examples))
         for window in windows(sized, _WINDOW_WORDS // (nbest or 1)):
             results: list[Any] = [None] * len(window)
             lengths = np.array([len(example.sentence.words) for example in window])
-            for batch in prediction_batches(lengths, _BATCH_WORDS // min(width, 8)):
-                sentences = [window[number].sentence for number in batch.tolist()]
-                found = (
-                    self._best(sentences, width)
-                    if nbest is None
-                    else self._ranked(sentences, width, nbest)
-                )
+            for batch in prediction_batches(
+                lengths, _BATCH_WORDS // min(width + 7 * confidence, 8)
+            ):
+                chosen = [window[number] for number in batch.tolist()]
+                found = self._decode(chosen, width, nbest, keep, confidence)
                 for number, result in zip(batch.tolist(), found, strict=True):
                     results[number] = result
-            yield from zip(window, results, strict=True)
             window.clear()  # The next one can then reuse its memory.
+            yield from results
 
     def readable(self, examples: Iterable[Example]) -> Iterator[Example]:
         """The same examples, unless one lacks the tags or the fields that the encoder reads."""
@@ -191,28 +249,69 @@ class Model:
         scorer = step_scorer(self.policy, self.encode(sentences), normalise)
         return roll_out(self.mdp, sentences, chooser, scorer, costs, keep_states=keep_states)
 
-    def _best(self, sentences: Sequence[Sentence], width: int) -> list[Any]:
-        count = len(sentences)
-        chooser = Walk(np.arange(count), greedy) if width == 1 else Beam(count, width)
-        final = self.roll_out(sentences, chooser, normalise=width > 1).final
-        return self.mdp.output(final.take(np.searchsorted(final.example, range(count))), sentences)
+    def _documents(self, texts: Sequence[str], beam: int, confidence: bool) -> list[Document]:
+        file_format = self.task.format()
+        examples = (
+            example
+            for number, text in enumerate(texts)
+            for example in text_examples(
+                f"<text {number + 1}>", text_lines(text), file_format, self.splitter
+            )
+        )
+        found: dict[str, list[Any]] = {f"<text {n + 1}>": [] for n in range(len(texts))}
+        for pair in self._annotated(examples, beam, None, False, confidence):
+            found[pair[0].location.path].append(pair)
+        return [Document.of(self.task, *both) for both in zip(texts, found.values(), strict=True)]
 
-    def _ranked(
-        self, sentences: Sequence[Sentence], width: int, k: int
-    ) -> list[list[tuple[Any, float]]]:
-        beam = Beam(len(sentences), width)
-        final = self.roll_out(sentences, beam).final
-        ranked: list[list[tuple[Any, float]]] = [[] for _ in sentences]
-        outputs = self.mdp.output(final, sentences)
-        for number, output, log_prob in zip(final.example, outputs, beam.keys(), strict=True):
-            if len(ranked[number]) < k and all(output != seen for seen, _ in ranked[number]):
-                ranked[number].append((output, float(log_prob)))
+    def _annotated(
+        self,
+        examples: Iterable[Example],
+        beam: int,
+        nbest: int | None,
+        keep: bool,
+        confidence: bool,
+    ) -> Iterator[tuple[Example, Any]]:
+        """The sentences that this model itself has cut from raw text need nothing more."""
+        _check_search(beam, nbest, confidence)
+        cuts = isinstance(self.task, Segmenter)
+        for is_cut, group in groupby(examples, lambda e: cuts and isinstance(e.source, ConllRows)):
+            if not is_cut:
+                yield from self.annotate(group, beam, nbest, keep, confidence)
+            elif nbest or keep or confidence:
+                raise SpgError("--nbest, --keep and --confidence do not apply to splitting text")
+            else:
+                yield from zip(group, repeat(None))
 
-        # Derivations of one output can crowd a full beam, so search those sentences more widely.
-        full = np.bincount(final.example) == width
-        crowded = [n for n in np.flatnonzero(full).tolist() if len(ranked[n]) < k]
-        if crowded and width < 16 * k:
-            wider = self._ranked([sentences[number] for number in crowded], 4 * width, k)
-            for number, candidates in zip(crowded, wider, strict=True):
-                ranked[number] = candidates
-        return ranked
+    @own_arithmetic()
+    @torch.no_grad()
+    def _decode(
+        self, examples: list[Example], width: int, nbest: int | None, keep: bool, confidence: bool
+    ) -> Iterable[tuple[Example, Any]]:
+        tokens = self.tokens([example.sentence for example in examples])
+        outputs, confidences = {}, {}
+        for name, head in self.heads.items():
+            decoder = Decoder(head, examples, tokens, keep)
+            if name == MAIN and nbest:
+                outputs[name] = decoder.ranked(width, nbest)
+            else:
+                outputs[name] = decoder.best(width if name == MAIN else 1)
+            if confidence:
+                confidences[name] = decoder.confidences(outputs[name])
+        main = outputs.pop(MAIN)
+        if confidence:
+            outputs[CONFIDENCE] = _by_example(confidences)
+        if outputs:
+            examples = list(map(with_outputs, examples, _by_example(outputs)))
+        return zip(examples, main, strict=True)
+
+
+def _check_search(beam: int, nbest: int | None, confidence: bool) -> None:
+    for name, value in (("beam", beam), ("nbest", 1 if nbest is None else nbest)):
+        if not (isinstance(value, Integral) and 1 <= value <= _MAX_BEAM):
+            raise SpgError(f"--{name} must be from 1 to {_MAX_BEAM}, not {value!r}")
+    if confidence and nbest:
+        raise SpgError("pass --confidence or --nbest, not both")
+
+
+def _by_example(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -7,10 +7,24 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from spg.core.errors import SpgError
+from spg.core.example import Example
+from spg.core.format import Format
 from spg.data.files import atomic_write
+from spg.model.results import CONFIDENCE
+
+
+def written(file_format: Format, example: Example, result: Any, is_ranked: bool) -> str:
+    if is_ranked:
+        return "".join(
+            file_format.write_ranked(example, output, rank, log_prob)
+            for rank, (output, log_prob) in enumerate(result, 1)
+        )
+    if CONFIDENCE in example.sentence.fields:
+        return file_format.write_confident(example, result, example.sentence.fields[CONFIDENCE])
+    return file_format.write(example, result)
 
 
 @contextmanager

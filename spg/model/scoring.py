@@ -12,20 +12,50 @@ from spg.core.format import Format, ReadOptions
 from spg.core.reward import Metric
 from spg.core.tally import Tally
 from spg.core.task import Task
-from spg.data.reading import read_examples
+from spg.data.reading import Splitter, read_examples
 from spg.data.vocabulary import composed
+from spg.model.labels import LabelCounts
 from spg.options import assigned, build, changed
 from spg.registry import find_task
 
 
 def score(
-    task: str | type[Task], gold: str | Path, predicted: str | Path, **settings: Any
-) -> dict[str, float]:
+    task: str | type[Task],
+    gold: str | Path,
+    predicted: str | Path,
+    *,
+    by_label: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
     """The task's scores for two files of the same sentences. `settings` are the flags' names."""
     chosen, options = configured(task, settings)
-    metric = chosen.metric()
-    pairs = aligned(gold, predicted, chosen.format(), options)
-    return corpus_scores(metric, (metric.count(guess.gold, truth) for truth, guess in pairs), gold)
+    return scores_of(chosen.metric(), paired(gold, predicted, chosen, options), gold, by_label)
+
+
+def paired(
+    gold: str | Path, predicted: str | Path, task: Task, options: ReadOptions
+) -> Iterator[tuple[Example, Any]]:
+    """Gold examples, with the outputs that the other file has for them."""
+    metric, file_format = task.metric(), task.format()
+    if not metric.aligns:
+        pairs = _same_sentences(gold, predicted, file_format, options)
+        return ((truth, guess.gold) for truth, guess in pairs)
+    truths, guesses = (reported_examples(path, file_format, options) for path in (gold, predicted))
+    return metric.aligned(truths, ((guess, guess.gold) for guess in guesses))
+
+
+def scores_of(
+    metric: Metric, pairs: Iterable[tuple[Example, Any]], source: str | Path, by_label: bool
+) -> dict[str, Any]:
+    labels = LabelCounts()
+
+    def counts() -> Iterator[Sequence[float]]:
+        for example, output in pairs:
+            if by_label:
+                labels.add(metric.parts(example.gold, example), metric.parts(output, example))
+            yield metric.count(output, example)
+
+    return corpus_scores(metric, counts(), source) | (labels.scores() if by_label else {})
 
 
 def configured(
@@ -57,18 +87,24 @@ def corpus_scores(
 
 
 def reported_examples(
-    path: str | Path, file_format: Format, options: ReadOptions, gold: bool = True
+    path: str | Path,
+    file_format: Format,
+    options: ReadOptions,
+    gold: bool = True,
+    splitter: Splitter | None = None,
 ) -> Iterator[Example]:
     """Stream a file's examples, and then say what was skipped."""
     tally, count = Tally(), 0
-    for example in read_examples(path, file_format, options, gold=gold, tally=tally):
+    for example in read_examples(
+        path, file_format, options, gold=gold, tally=tally, splitter=splitter
+    ):
         count += 1
         yield example
     for line in tally.lines(count + tally.counts.total()):
         log.warning(line)
 
 
-def aligned(
+def _same_sentences(
     gold: str | Path, predicted: str | Path, file_format: Format, options: ReadOptions
 ) -> Iterator[tuple[Example, Example]]:
     """The two files' examples in pairs. Their words must be the same."""

@@ -19,7 +19,10 @@ SPEC_FILE = "model.json"
 
 @frozen
 class ModelSpec:
-    """`package` names what provided the task, for a user who lacks it."""
+    """`package` names what provided the task, for a user who lacks it.
+
+    `segmenter` has the fields of another spec, if the model holds one that splits raw text.
+    """
 
     task: str = field(validator=instance_of(str))
     package: str | None
@@ -30,6 +33,8 @@ class ModelSpec:
     task_inventory: dict[str, Any] = field(validator=instance_of(dict))
     encoder_inventory: dict[str, Any] = field(validator=instance_of(dict))
     field_inventory: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
+    companion_inventories: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
+    segmenter: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
 
     def to_json(self) -> str:
         header = {"format": FORMAT, "spg": spg.__version__}
@@ -60,6 +65,8 @@ def require_task(spec: ModelSpec, folder: str | Path) -> None:
         if spec.package:
             advice = f"install the package {spec.package}"
         raise SpgError(f"{folder} needs the task {spec.task!r}, which is missing; {advice}")
+    if spec.segmenter:
+        require_task(ModelSpec(**spec.segmenter), folder)
 
 
 def check_format(version: int, writer: str, file: Path) -> None:

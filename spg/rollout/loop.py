@@ -14,6 +14,9 @@ from spg.core.example import Sentence
 from spg.core.mdp import MDP, State
 from spg.core.policy import Visits
 
+ILLEGAL = -1e9
+"""An illegal action's logit. It is finite, so that its probability times its log is 0."""
+
 Scorer = Callable[[Visits], Floats]
 """Log-probabilities for the undecided rows of one step."""
 
@@ -36,6 +39,15 @@ class Frontier:
     legal: Bools
     log_probs: Floats
     costs: Floats | None
+
+    def narrowed(self, legal: Bools) -> "Frontier":
+        """The same states with fewer legal actions, whose probabilities add up to 1 again."""
+        if not self.log_probs.size or np.array_equal(legal, self.legal):
+            return evolve(self, legal=legal)
+        kept = np.where(legal, self.log_probs, np.float32(ILLEGAL))
+        kept -= kept.max(axis=1, keepdims=True)
+        log_probs = kept - np.log(np.exp(kept).sum(axis=1, keepdims=True))
+        return evolve(self, legal=legal, log_probs=log_probs)
 
 
 class Chooser(ABC):

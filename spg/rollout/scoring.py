@@ -7,10 +7,7 @@ from torch import Tensor
 
 from spg.core.arrays import Floats
 from spg.core.policy import Policy, Visits
-from spg.rollout.loop import Scorer
-
-ILLEGAL = -1e9
-"""An illegal action's logit. It is finite, so that its probability times its log is 0."""
+from spg.rollout.loop import ILLEGAL, Scorer
 
 
 def masked(logits: Tensor, visits: Visits) -> Tensor:

@@ -16,7 +16,6 @@ from spg.core.example import Sentence
 from spg.core.mdp import MDP
 from spg.core.policy import Visits
 from spg.rollout.loop import Chooser, Frontier, Rollout, Scorer, roll_out
-from spg.rollout.scoring import ILLEGAL
 
 _FLOOR = 1e-30
 """The least probability of a legal action, so that 0 can mean illegal."""
@@ -70,12 +69,7 @@ class Taught(Chooser):
         with np.errstate(divide="ignore"):
             costs = np.log(mean.sum(axis=1, keepdims=True).clip(min=_FLOOR)) - np.log(mean)
         self._costs.append(costs)
-        log_probs = frontier.log_probs
-        if self.needs_policy and (legal != frontier.legal).any():
-            totals = np.logaddexp.reduce(np.where(legal, log_probs, ILLEGAL), axis=1, keepdims=True)
-            log_probs = np.where(legal, log_probs - totals, ILLEGAL)
-        narrowed = evolve(frontier, legal=legal, log_probs=log_probs, costs=costs)
-        rows, actions = self._chooser.choose(narrowed)
+        rows, actions = self._chooser.choose(evolve(frontier.narrowed(legal), costs=costs))
         if len(rows):
             for follower in self._followers:
                 follower.advance(rows, actions, frontier.first_node)

@@ -90,28 +90,6 @@ def expert(seeds: Ints | None = None, exploration: float = 0.0) -> Rule:
     return rule
 
 
-class Partial:
-    """The rule that follows gold paths, and takes the likeliest action where gold allows several.
-
-    Later states then show the policy its own choice, as they will in prediction. `allowed` records
-    what gold allowed at each frontier.
-    """
-
-    def __init__(self, paths: Sequence[Ints], alternatives: Sequence[Bools | None]) -> None:
-        self._paths, self._alternatives = paths, alternatives
-        self.allowed: list[Bools] = []
-
-    def __call__(self, frontier: Frontier, rows: Ints) -> Ints:
-        allowed = np.zeros_like(frontier.legal)
-        for row in np.flatnonzero(~frontier.finished):
-            example = frontier.state.example[row]
-            if (table := self._alternatives[example]) is not None:
-                allowed[row, : table.shape[1]] = table[frontier.step]
-            allowed[row, self._paths[example][frontier.step]] = True
-        self.allowed.append(allowed & frontier.legal)
-        return _likeliest(frontier.log_probs, self.allowed[-1], rows)
-
-
 @compiled
 def _likeliest(log_probs: Floats, allowed: Bools, rows: Ints) -> Ints:
     actions = np.full(len(rows), -1, np.int64)

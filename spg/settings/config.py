@@ -17,7 +17,8 @@ from spg.core.format import ReadOptions
 from spg.core.oracle import OracleKind
 from spg.core.policy import Encoder
 from spg.core.settings import PolicyOptions
-from spg.core.task import Task
+from spg.core.task import Segmenter, Task
+from spg.data.conll import ConllFormat
 from spg.data.files import check_encoding
 from spg.model.spec import read_spec, require_task
 from spg.options import RESERVED, assigned, build, changed, fields_of, flag, setting_keys
@@ -136,6 +137,7 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
     check_encoding(config.read.encoding)
     _check_oracle(config)
     _check_teachers(config)
+    _check_segmenter(config)
     return config
 
 
@@ -217,3 +219,13 @@ def _check_teachers(config: Config) -> None:
     for text in run.text:
         if text != "-" and not Path(text).exists():
             raise SpgError(f"there is no file or folder {text}")
+
+
+def _check_segmenter(config: Config) -> None:
+    run = config.run
+    if run.segmenter_epochs is not None and (run.segmenter or not config.task.segmenter):
+        raise SpgError(f"--segmenter-epochs does not apply, as {run.task} trains no segmenter here")
+    if run.segmenter and not isinstance(config.task.format(), ConllFormat):
+        raise SpgError(f"--segmenter is for tasks that write CoNLL-U, which {run.task} does not")
+    if run.segmenter and not issubclass(find_task(read_spec(run.segmenter).task), Segmenter):
+        raise SpgError(f"--segmenter {run.segmenter} is no model of a task such as seq.segment")

@@ -12,7 +12,10 @@ from spg.data.files import as_path, read_lines
 
 CONFIG_FILE = "config.toml"
 
-PATHS = ("data", "train", "dev", "init", "plugin", "vectors", "teacher", "text", "teacher_cache")
+PATHS = (
+    *("data", "train", "dev", "init", "plugin", "vectors"),
+    *("teacher", "text", "teacher_cache", "segmenter"),
+)
 """Settings that name files, which may move. What matters is checked by its content."""
 
 

@@ -32,6 +32,12 @@ class RunOptions:
     teacher_cache: str | None = setting(
         None, "a folder that keeps the teachers' word vectors for later runs"
     )
+    segmenter: str | None = setting(
+        None, "a trained seq.segment model, which this one takes in so as to read raw text"
+    )
+    segmenter_epochs: int | None = setting(
+        None, "epochs for the segmenter, if the task trains its own", minimum=0
+    )
     out: str | None = setting(None, "the run's folder; by default a new one under runs/")
     init: str | None = setting(None, "continue from this model, without pretraining")
     resume: bool = setting(False, "go on with the interrupted run in --out")

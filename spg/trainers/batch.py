@@ -16,11 +16,12 @@ from spg.core.oracle import DynamicOracle, Oracle
 from spg.core.policy import Policy
 from spg.core.reward import Metric, Reward
 from spg.rollout.costs import cost_function
+from spg.rollout.guided import Guided
 from spg.rollout.loop import Chooser, CostFunction, Rollout, roll_out
 from spg.rollout.noise import spawn
 from spg.rollout.scoring import masked, step_scorer
 from spg.rollout.teacher import Taught, TeacherView
-from spg.rollout.walk import Partial, Walk
+from spg.rollout.walk import Walk, greedy
 from spg.trainers.losses import optimal_set_loss
 
 Item = TypeVar("Item")
@@ -198,15 +199,14 @@ class Batch:
 
     def gold_loss(self) -> Tensor:
         """The negative log-likelihood of the gold paths, or of their annotated parts."""
-        paths, examples = self.gold_paths(), np.arange(len(self))
         assert self._problem.oracle is not None
-        tables = list(map(self._problem.oracle.alternatives, self._examples))
-        if all(table is None for table in tables):
-            return -self.log_probs(self.roll_out(Walk(examples, scripts=paths))).sum()
-        rule = Partial(paths, tables)
-        rollout = self.roll_out(Walk(examples, rule))
+        examples, guide = np.arange(len(self)), self._problem.oracle.guide(self._examples)
+        if guide is None:
+            return -self.log_probs(self.roll_out(Walk(examples, scripts=self.gold_paths()))).sum()
+        chooser = Guided(Walk(examples, greedy), guide)
+        rollout = self.roll_out(chooser)
         logits = self.logits(rollout)
-        right = np.concatenate(rule.allowed)[rollout.visits.undecided]
+        right = np.concatenate(chooser.allowed)[rollout.visits.undecided]
         return optimal_set_loss(logits, torch.from_numpy(right).to(logits.device)).sum()
 
     # Rewards.

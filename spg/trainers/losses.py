@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from spg.core.arrays import Floats, Ints, compiled
-from spg.rollout.scoring import ILLEGAL
+from spg.rollout.loop import ILLEGAL
 
 
 def policy_gradient_loss(

@@ -17,7 +17,7 @@ from spg.model.tensor_files import read_tensors, write_tensors
 from spg.settings.files import CONFIG_FILE
 from spg.settings.run import RunOptions
 
-PRETRAINED_FOLDER, CONTROL_FOLDER = "pretrained", "control"
+PRETRAINED_FOLDER, CONTROL_FOLDER, SEGMENTER_FOLDER = "pretrained", "control", "segmenter"
 _RESUME_FILE = "resume.safetensors"
 _METRICS_FILE = "metrics.jsonl"
 _LOCK_FILE = ".lock"

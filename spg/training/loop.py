@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from attrs import define
-from torch import Tensor, nn
+from torch import Tensor
 
 from spg.console import log
 from spg.core.arrays import Ints
@@ -19,17 +19,17 @@ from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.data.batching import random_batches, shuffled_batches
 from spg.model import storage
-from spg.model.hardware import mixed_precision
-from spg.model.host import bookmark_draws, seed_generators
+from spg.model.heads import MAIN
+from spg.model.host import seed_generators
 from spg.model.model import Model
 from spg.model.scoring import corpus_scores
 from spg.reporting.board import Board
 from spg.reporting.progress import EpochReport, kept_record, percentages, scores_line
 from spg.settings.run import RunOptions
 from spg.settings.schedule import Phase
-from spg.trainers.batch import Batch, Problem
+from spg.trainers.batch import Problem
 from spg.training.folder import PRETRAINED_FOLDER, Progress, RunFolder
-from spg.training.optimiser import Optimiser
+from spg.training.learner import Learner
 from spg.training.workers import Workers
 
 _PICTURES, _PICTURED_LENGTH = 3, 14
@@ -37,16 +37,6 @@ _PICTURES, _PICTURED_LENGTH = 3, 14
 
 class DivergedError(SpgError):
     pass
-
-
-@define(eq=False)
-class _Learner:
-    """What a phase adds to the model: the trainer's own network, and a frozen copy of the start."""
-
-    phase: Phase
-    optimiser: Optimiser
-    own: nn.Module
-    reference: Model | None
 
 
 @define(eq=False)
@@ -59,7 +49,7 @@ class Loop:
     run: RunOptions
     phases: Sequence[Phase]
     model: Model
-    problem: Problem
+    problems: Mapping[str, Problem]
     lengths: Ints
     dev: Sequence[Example]
     progress: Progress
@@ -69,12 +59,16 @@ class Loop:
     board: Board | None
     grew: bool
 
+    @property
+    def problem(self) -> Problem:
+        return self.problems[MAIN]
+
     def train(self, checkpoint: Mapping[str, Tensor]) -> None:
         """Run what is left, and end with the best weights. A new run's checkpoint is empty."""
         for phase in self.phases[self.progress.phase :]:
-            learner = self._learner(phase)
+            learner = Learner(phase, self.model, self.problems, self.run, self.device, self.workers)
             if checkpoint:
-                self._restore(checkpoint, learner)
+                learner.restore(checkpoint)
                 checkpoint = {}
             else:
                 self._begin(learner)
@@ -94,24 +88,7 @@ class Loop:
         own = [self.dev[number] for number in self.workers.share(np.arange(len(self.dev)))]
         return self.workers.gather(list(self.model.counts(own, self.problem.metric)))
 
-    def _learner(self, phase: Phase) -> _Learner:
-        seed_generators(self.run.seed, self.device)
-        own = phase.trainer.own_network(self.model.spec.policy_options["hidden"]) or nn.Module()
-        own.load_state_dict(self.workers.from_leader(own.state_dict))
-        own.to(self.device)
-        for name, value in vars(phase.trainer).items():
-            if isinstance(value, nn.Module | nn.Parameter) and not list(own.parameters()):
-                log.warning(
-                    f"spg trains only what own_network returns, and so not {phase.name}'s {name}."
-                )
-        reference = None
-        if phase.trainer.needs_reference():
-            reference = Model(self.model.spec)
-            reference.network.to(self.device).load_state_dict(self.model.network.state_dict())
-        optimiser = Optimiser(self.model, own, self.run, phase.learning_rate, self.workers)
-        return _Learner(phase, optimiser, own, reference)
-
-    def _begin(self, learner: _Learner) -> None:
+    def _begin(self, learner: Learner) -> None:
         """The starting model is the one to beat, unless it is random and about to be imitated."""
         phase = learner.phase
         if phase.trainer.pretrains or not phase.from_scratch or not phase.epochs:
@@ -121,7 +98,7 @@ class Loop:
         else:
             self._checkpoint(learner)
 
-    def _epoch(self, learner: _Learner) -> None:
+    def _epoch(self, learner: Learner) -> None:
         phase, epoch = learner.phase, self.progress.epoch
         rng = np.random.default_rng([self.run.seed, phase.from_scratch, epoch])
         batches = self._batches(phase, rng)
@@ -130,9 +107,7 @@ class Loop:
         # One divisor for all batches, so that every sentence weighs the same in any of them.
         mean_words = sum(self.lengths[ids].sum() for ids in batches) / len(batches)
 
-        for model in filter(None, (self.model, learner.reference)):
-            model.network.train()
-            model.policy.train(phase.policy_dropout)
+        learner.begin_epoch()
         remaining = [later.epochs for later in self.phases[self.progress.phase :]]
         with EpochReport(phase.name, epoch + 1, remaining, len(batches), self.board) as report:
             for number, ids in enumerate(batches):
@@ -141,17 +116,17 @@ class Loop:
                 # makes the same exchanges as the others and none of them waits for it.
                 share = self.workers.share(ids)
                 works = len(share) > 0
-                batch = self._batch(share if works else ids[:1], works, sampling_seed, learner)
-                for loss in phase.trainer.update_losses(batch):
+                own = share if works else ids[:1]
+                for loss, logged in learner.losses(own, works, sampling_seed):
                     norm = learner.optimiser.step(loss * works / mean_words, step, steps)
                     if not math.isfinite(norm):
                         raise DivergedError(
                             f"the loss or its gradient is not finite in {report.title}"
                         )
-                    batch.expire()
-                    figures = {"loss": loss.item() / batch.lengths.sum(), "gradient_norm": norm}
+                    figures = {"loss": loss.item() / self.lengths[own].sum(), "gradient_norm": norm}
+                    figures |= logged
                 self.progress.step += 1
-                report.add(figures | batch.logged, self.lengths[ids].sum(), self.progress.step)
+                report.add(figures, self.lengths[ids].sum(), self.progress.step)
         self.progress.epoch += 1
         is_best = self._conclude(learner, report.summary())
         report.announce(self.progress.history[-1], is_best)
@@ -171,27 +146,7 @@ class Loop:
         batches += [annotated + ids for ids in cut(self.lengths[annotated:])]
         return [batches[number] for number in rng.permutation(len(batches))]
 
-    def _batch(self, ids: Ints, works: bool, seed: int, learner: _Learner) -> Batch:
-        sentences = [self.problem.examples[number].sentence for number in ids]
-        rewind = bookmark_draws(self.device)
-
-        def encode(model: Model) -> Any:
-            rewind()
-            torch.clear_autocast_cache()  # Inside a host's autocast, it would keep the old weights.
-            with mixed_precision(self.device, self.run.precision == "bfloat16"):
-                return model.encode(sentences)
-
-        frozen = learner.reference
-        return Batch(
-            self.problem,
-            ids,
-            lambda: encode(self.model),
-            seed,
-            lambda items: self.workers.gather(items if works else []),
-            (lambda: (frozen.policy, encode(frozen))) if frozen else None,
-        )
-
-    def _conclude(self, learner: _Learner, figures: Mapping[str, Any]) -> bool:
+    def _conclude(self, learner: Learner, figures: Mapping[str, Any]) -> bool:
         """Score dev, keep the model if it is the phase's best, and write a checkpoint."""
         phase, progress, merit = learner.phase, self.progress, self.problem.metric.merit
         self.model.network.eval()
@@ -228,26 +183,6 @@ class Loop:
 
         self.model.network.eval().load_state_dict(self.workers.from_leader(read))
 
-    def _checkpoint(self, learner: _Learner) -> None:
+    def _checkpoint(self, learner: Learner) -> None:
         if self.folder:
-            state = learner.phase.trainer.state()
-            parts = {
-                "network": self.model.network.state_dict(),
-                "optimiser": learner.optimiser.state(),
-                "trainer": {name: torch.from_numpy(array) for name, array in state.items()},
-                "own": learner.own.state_dict(),
-                "reference": learner.reference.network.state_dict() if learner.reference else {},
-            }
-            tensors = {f"{part}.{name}": t for part in parts for name, t in parts[part].items()}
-            self.folder.checkpoint(self.progress, tensors)
-
-    def _restore(self, tensors: Mapping[str, Tensor], learner: _Learner) -> None:
-        def part(prefix: str) -> dict[str, Tensor]:
-            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
-
-        storage.set_weights(self.model, part("network."), "the checkpoint")
-        learner.optimiser.restore(part("optimiser."))
-        learner.phase.trainer.restore({k: v.numpy().copy() for k, v in part("trainer.").items()})
-        learner.own.load_state_dict(part("own."))
-        if learner.reference:
-            learner.reference.network.load_state_dict(part("reference."))
+            self.folder.checkpoint(self.progress, learner.state())

@@ -2,8 +2,9 @@
 
 import shlex
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -17,9 +18,11 @@ from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.reward import FunctionReward
 from spg.model import storage
+from spg.model.heads import MAIN
 from spg.model.model import Model
 from spg.model.spec import SPEC_FILE, ModelSpec, read_spec
 from spg.reporting.board import Board
+from spg.rollout.teacher import TeacherView
 from spg.settings.config import Config, refuse_changes
 from spg.settings.files import CONFIG_FILE, as_toml
 from spg.settings.schedule import phases
@@ -28,7 +31,7 @@ from spg.training.corpus import Corpus
 from spg.training.custom_reward import RewardFunction, WithMeanReward
 from spg.training.folder import Progress, RunFolder
 from spg.training.loop import DivergedError, Loop
-from spg.training.start import starting_model
+from spg.training.start import examples_for, starting_model
 from spg.training.teachers import Teacher, labelled
 from spg.training.text import Joined, Spool
 from spg.training.workers import Workers
@@ -36,7 +39,7 @@ from spg.training.workers import Workers
 
 @define(eq=False)
 class Runner:
-    """What a run and its control share."""
+    """What a run and its control share. `add_segmenter` may train one in the run's folder."""
 
     corpus: Corpus
     text: Spool
@@ -45,7 +48,8 @@ class Runner:
     device: torch.device
     workers: Workers
     cleanup: ExitStack
-    _labelled: Spool | None = field(init=False, default=None)
+    add_segmenter: Callable[[Model, Path], None]
+    _labelled: dict[str, Spool] = field(init=False, factory=dict)
 
     def run(self, config: Config, parent: Path | None = None) -> tuple[Loop, Path]:
         """Train or resume in the run's folder. A control is resumed through its `parent`."""
@@ -77,53 +81,66 @@ class Runner:
         deque(model.readable(chain(corpus.train, corpus.dev, self.text)), maxlen=0)
         model.network.to(self.device)
         lengths = np.append([len(e.sentence) for e in corpus.train], self.text.lengths)
-        problem = self._problem(config, model, lengths)
+        problems = self._problems(config, model, lengths)
 
         path, plan = workers.from_leader(claim_folder), phases(config)
         with _advice_on_failure(parent or path):
             board = None
             if folder:
                 folder.write_config(as_toml(config.flat(), config.paths()))
+            if not resumed:
+                self.add_segmenter(model, parent or path)
+            if folder:
                 storage.save_spec(model.spec, folder.path)
                 board = cleanup.enter_context(closing(Board(folder.path, progress.step)))
-                board.hyperparameters(config.flat(), problem.metric.key)
+                board.hyperparameters(config.flat(), problems[MAIN].metric.key)
             if resumed:
                 log.info(f"Resuming after {plan[progress.phase].name} epoch {progress.epoch}")
             log.info(
                 f"Training in {path}; watch with: tensorboard --logdir {shlex.quote(str(path))}"
             )
             place = self.device, workers, folder, board, grew
-            loop = Loop(config.run, plan, model, problem, lengths, corpus.dev, progress, *place)
+            loop = Loop(config.run, plan, model, problems, lengths, corpus.dev, progress, *place)
             loop.train(tensors)
             if folder:
                 folder.write_metrics(progress)
         return loop, path
 
-    def _problem(self, config: Config, model: Model, lengths: Ints) -> Problem:
-        task, mdp, train, teachers = model.task, model.mdp, self.corpus.train, self.teachers
-        reward, metric = task.reward(mdp), task.metric()
-        if self.function:
-            reward = FunctionReward(mdp, self.function, task.present)
-            metric = WithMeanReward(metric, reward)
-        if self._labelled is None:
-            inputs = Joined(train, self.text)
-            of_text = range(len(train), len(inputs))
+    def _problems(self, config: Config, model: Model, lengths: Ints) -> dict[str, Problem]:
+        """One for each head. A companion that some teacher lacks learns from the corpus alone."""
+        train, inputs = self.corpus.train, Joined(self.corpus.train, self.text)
+        of_text = range(len(train), len(inputs))
+        if not self._labelled:
             consulted = range(len(inputs)) if config.trainer.needs_teacher else of_text
-            for teacher in teachers:
+            for teacher in self.teachers:
                 teacher.refuse_unmatched(model, train)
-            for teacher in teachers:
+            for teacher in self.teachers:
                 teacher.encode(inputs, lengths, consulted, config.run, self.cleanup)
-            self._labelled = Spool(labelled(teachers, mdp, inputs, of_text), self.cleanup)
-        return Problem(
-            Joined(train, self._labelled),
-            mdp,
-            model.policy,
-            reward,
-            task.oracle(mdp),
-            metric,
-            len(train),
-            lambda ids: [teacher.view(ids) for teacher in teachers],
-        )
+        problems = {}
+        for name, head in model.heads.items():
+            task, mdp = head.task, head.mdp
+            reward, metric = task.reward(mdp), task.metric()
+            if self.function and name == MAIN:
+                reward = FunctionReward(mdp, self.function, task.present)
+                metric = WithMeanReward(metric, reward)
+            is_taught = all(name in teacher.model.heads for teacher in self.teachers)
+            if name not in self._labelled:
+                found = labelled(self.teachers, name, mdp, inputs, of_text) if is_taught else ()
+                self._labelled[name] = Spool(found, self.cleanup)
+            problems[name] = Problem(
+                Joined(examples_for(model.task, name, train), self._labelled[name]),
+                mdp,
+                head.policy,
+                reward,
+                task.oracle(mdp),
+                metric,
+                len(train),
+                partial(self._views, name) if is_taught else None,
+            )
+        return problems
+
+    def _views(self, head: str, ids: Ints) -> list[TeacherView]:
+        return [teacher.view(ids, head) for teacher in self.teachers]
 
 
 def _check_resumable(progress: Progress, config: Config, corpus: Corpus, workers: Workers) -> None:

@@ -10,10 +10,12 @@ import torch
 from spg.console import log
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.growth import additions, merged
+from spg.core.growth import Origins, additions, merged
 from spg.core.policy import Policy
+from spg.core.tally import Tally
 from spg.core.task import Task
 from spg.model import storage
+from spg.model.heads import MAIN, TAGS, Head, companion_task
 from spg.model.model import Model
 from spg.model.spec import ModelSpec
 from spg.nn.fields import FieldEmbeddings, field_fault
@@ -37,9 +39,14 @@ def starting_model(
 
     The flag says whether a stored model gained actions for that.
     """
-    task, labels = config.task, _stored(config.task.inventory(train))
-    for teacher in teachers:
-        labels = _with_teachers(config.task, labels, teacher, train)
+    task = config.task
+    labels = {MAIN: _inventory(task, MAIN, train, teachers)}
+    for name, companion in task.companions().items():
+        part = companion_task(companion)
+        if examples := part.select(examples_for(task, name, train), Tally()):
+            labels[name] = _inventory(part, name, examples, teachers)
+    if getattr(config.encoder_options, "use_tags", False):
+        labels.pop(TAGS, None)
     sentences = [task.spell(example.sentence) for example in (*train, *text)]
     for example, sentence in zip((*train, *text), sentences, strict=True):
         if cause := field_fault(sentence, task.input_fields):
@@ -51,19 +58,38 @@ def starting_model(
         storage.set_weights(model, weights, init)
         model, grew = _grown(model, labels, sentences)
     else:
-        model, grew = new_model(config, labels, sentences), False
+        model, grew = new_model(config, labels.pop(MAIN), sentences, labels), False
         model.encoder.load_pretrained()
     if workers.size > 1:  # Equal seeds need not give equal weights on different machines.
         model.network.load_state_dict(workers.from_leader(model.network.state_dict))
     return model, grew
 
 
+def examples_for(task: Task, head: str, examples: Sequence[Example]) -> Sequence[Example]:
+    """A task's examples, with the gold of one of its heads."""
+    if head == MAIN:
+        return examples
+    gold = task.companions()[head].gold
+    return [attrs.evolve(example, gold=gold(example)) for example in examples]
+
+
+def _inventory(
+    task: Task, head: str, train: Sequence[Example], teachers: Sequence[Teacher]
+) -> dict[str, Any]:
+    labels = _stored(task.inventory(train))
+    for teacher in teachers:
+        if head in teacher.model.heads:
+            labels = _with_teachers(task, head, labels, teacher, train)
+    return labels
+
+
 def _with_teachers(
-    task: Task, labels: dict[str, Any], teacher: Teacher, train: Sequence[Example]
+    task: Task, head: str, labels: dict[str, Any], teacher: Teacher, train: Sequence[Example]
 ) -> dict[str, Any]:
     """One side may have labels that the other lacks. If both do, they follow different schemes."""
     own, theirs = (
-        action_names(mdp, [train[0].sentence]) for mdp in (task.mdp(labels), teacher.model.mdp)
+        dict.fromkeys(action_names(mdp, [train[0].sentence]))
+        for mdp in (task.mdp(labels), teacher.model.heads[head].mdp)
     )
     unknown, extra = [n for n in own if n not in theirs], [n for n in theirs if n not in own]
     if unknown and extra:
@@ -72,11 +98,16 @@ def _with_teachers(
             f"{', '.join(extra[:3])} and lacks {', '.join(unknown[:3])}; "
             "first fine-tune it on this corpus with --init"
         )
-    known = teacher.model.spec.task_inventory
+    known = _inventories(teacher.model.spec)[head]
     return _stored(task.grow_inventory(*((labels, known) if unknown else (known, labels))))
 
 
-def new_model(config: Config, labels: dict[str, Any], sentences: Sequence[Sentence]) -> Model:
+def new_model(
+    config: Config,
+    labels: dict[str, Any],
+    sentences: Sequence[Sentence],
+    companions: dict[str, Any] | None = None,
+) -> Model:
     """A model with random weights, and with the vocabulary of these sentences."""
     run = config.run
     encoder, argument = find_encoder(run.encoder)
@@ -87,50 +118,79 @@ def new_model(config: Config, labels: dict[str, Any], sentences: Sequence[Senten
         task_inventory=labels,
         encoder_inventory=_stored(encoder.inventory(sentences, config.encoder_options, argument)),
         field_inventory=FieldEmbeddings.inventory(config.task.input_fields, sentences),
+        companion_inventories=companions or {},
         **_options(config),
     )
     return Model(spec)
 
 
+def _inventories(spec: ModelSpec) -> dict[str, Any]:
+    return {MAIN: spec.task_inventory, **spec.companion_inventories}
+
+
 def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> tuple[Model, bool]:
-    spec, task = old.spec, old.task
-    labels = _stored(task.grow_inventory(spec.task_inventory, found))
+    spec, known = old.spec, _inventories(old.spec)
+    if lacking := [name for name in found if name not in known]:
+        log.info(f"The model does not predict {', '.join(lacking)}, and --init adds no such step.")
+    labels, origins, new_labels = {}, {}, {}
+    for name, head in old.heads.items():
+        labels[name], origins[name] = _grown_head(head, known[name], found.get(name))
+        new = additions(known[name], labels[name])
+        new_labels |= {f"{name} {kind}".strip(): items for kind, items in new.items()}
     words = _stored(old.encoder.grow_inventory(spec.encoder_inventory, sentences))
-    fields = merged(spec.field_inventory, FieldEmbeddings.inventory(task.input_fields, sentences))
-    new_labels = additions(spec.task_inventory, labels)
-    refusal = SpgError(
-        f"the policy of {spec.task} cannot grow, and the data adds {_described(new_labels)}; "
-        "train without --init, or remove them from the data"
-    )
-    can_inherit = type(old.policy).inherit_weights is not Policy.inherit_weights
-    origins = None
-    if can_inherit and labels != spec.task_inventory:
-        origins = task.mdp(labels).action_origins(old.mdp)
-    if origins is None and new_labels:
-        raise refusal
-    labels = labels if origins else spec.task_inventory
+    found_fields = FieldEmbeddings.inventory(old.task.input_fields, sentences)
+    fields = merged(spec.field_inventory, found_fields)
     grown = attrs.evolve(
-        spec, task_inventory=labels, encoder_inventory=words, field_inventory=fields
+        spec,
+        task_inventory=labels.pop(MAIN),
+        companion_inventories=labels,
+        encoder_inventory=words,
+        field_inventory=fields,
     )
     if grown == spec:
         return old, False
-
     model = Model(grown)
     if fields:
         model.network["fields"].inherit_weights(old.network["fields"])  # type: ignore[operator]
+    if old.segmenter:
+        model.take_segmenter(old.segmenter)
     model.encoder.inherit_weights(old.encoder)
-    if origins:
+    for name, head in old.heads.items():
+        if (stems := origins[name]) is None:
+            model.heads[name].policy.load_state_dict(head.policy.state_dict())
+            continue
         try:
-            model.policy.inherit_weights(old.policy, origins)
+            model.heads[name].policy.inherit_weights(head.policy, stems)
         except RuntimeError as error:  # A subclass has weights for each action of its own.
-            raise refusal from error
-    else:
-        model.policy.load_state_dict(old.policy.state_dict())
+            raise _cannot_grow(head.task, new_labels) from error
     new_words = additions(spec.encoder_inventory, words) | additions(spec.field_inventory, fields)
     counts = [f"{len(items):,} {kind}" for kind, items in new_words.items()]
     gains = ", ".join(filter(None, [_described(new_labels), *counts])) or "wider limits"
     log.info(f"To cover the data, the model grows by: {gains}")
-    return model, origins is not None and any(origins.is_new)
+    return model, any(any(stems.is_new) for stems in origins.values() if stems)
+
+
+def _grown_head(
+    head: Head, known: dict[str, Any], found: dict[str, Any] | None
+) -> tuple[dict[str, Any], Origins | None]:
+    labels = known if found is None else _stored(head.task.grow_inventory(known, found))
+    can_inherit = type(head.policy).inherit_weights is not Policy.inherit_weights
+    if (
+        can_inherit
+        and labels != known
+        and (origins := head.task.mdp(labels).action_origins(head.mdp))
+    ):
+        return labels, origins
+    if new_labels := additions(known, labels):
+        raise _cannot_grow(head.task, new_labels)
+    return known, None
+
+
+def _cannot_grow(task: Task, new_labels: dict[str, list[Any]]) -> SpgError:
+    return SpgError(
+        f"the policy of {task.name} cannot grow, and the data adds {_described(new_labels)}; "
+        "train without --init, or remove them from the data"
+    )
 
 
 def _described(new: dict[str, list[Any]]) -> str:

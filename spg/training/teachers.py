@@ -44,8 +44,12 @@ class Teacher:
     def refuse_unmatched(self, student: Model, examples: Sequence[Example]) -> None:
         """The student must be able to take each of the teacher's actions, and to tell which."""
         sentences = [examples[0].sentence]
-        theirs, own = (action_names(model.mdp, sentences) for model in (self.model, student))
-        if extra := [name for name in theirs if name not in own]:
+        shared = self.model.heads.keys() & student.heads.keys()
+        theirs, own = (
+            [name for head in sorted(shared) for name in action_names(m.heads[head].mdp, sentences)]
+            for m in (self.model, student)
+        )
+        if extra := sorted(set(theirs) - set(own), key=theirs.index):
             raise SpgError(
                 f"the teacher {self.folder} has {len(extra)} actions that the student lacks "
                 f"({', '.join(extra[:4])}); train both with the same settings of the task"
@@ -83,7 +87,7 @@ class Teacher:
         del self.model.encoder, self.model.network["encoder"]
 
     @torch.no_grad()
-    def view(self, ids: Ints) -> TeacherView:
+    def view(self, ids: Ints, head: str) -> TeacherView:
         lengths, chunks = self._lengths[ids], []
         for number in ids - self._first:
             self._file.seek(self._offsets[number])
@@ -94,8 +98,8 @@ class Teacher:
         tokens = TokenVectors(
             vectors.view(-1, self._width).to(self._device).float(), index, lengths
         )
-        policy = self.model.policy
-        return TeacherView(self.model.mdp, step_scorer(policy, policy.encode(tokens)))
+        mdp, policy = self.model.heads[head].mdp, self.model.heads[head].policy
+        return TeacherView(mdp, step_scorer(policy, policy.encode(tokens)))
 
     @torch.no_grad()
     def _write(self, stream: IO[bytes], run: RunOptions) -> None:
@@ -116,7 +120,7 @@ class Teacher:
 
 @torch.no_grad()
 def labelled(
-    teachers: Sequence[Teacher], mdp: MDP, examples: Sequence[Example], ids: range
+    teachers: Sequence[Teacher], head: str, mdp: MDP, examples: Sequence[Example], ids: range
 ) -> Iterator[Example]:
     """Those examples, in order. Their gold is what the teachers build greedily in this MDP."""
     for start in ids[::_WINDOW]:
@@ -125,7 +129,7 @@ def labelled(
             np.array([len(e.sentence) for e in window]), _LABELLED_WORDS
         ):
             sentences = [window[number].sentence for number in batch]
-            views = [teacher.view(start + batch) for teacher in teachers]
+            views = [teacher.view(start + batch, head) for teacher in teachers]
             walk = Walk(np.arange(len(batch)), expert())
             final = Taught(walk, mdp, sentences, views).roll_out(None).final
             for number, output in zip(batch, mdp.output(final, sentences), strict=True):

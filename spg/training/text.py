@@ -15,6 +15,7 @@ from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
+from spg.data.reading import Splitter
 from spg.model.scoring import reported_examples
 from spg.settings.config import Config
 
@@ -61,13 +62,17 @@ class Joined(Sequence[Example]):
         return self._first[number] if beyond < 0 else self._second[beyond]
 
 
-def read_text(config: Config, train: Sequence[Example], cleanup: ExitStack) -> Spool:
+def read_text(
+    config: Config, train: Sequence[Example], splitter: Splitter | None, cleanup: ExitStack
+) -> Spool:
     """The sentences that a teacher labels, beside the annotated ones."""
 
     def examples() -> Iterator[Example]:
         for path in config.run.text:
             example = None
-            for example in reported_examples(path, config.task.format(), config.read, gold=False):
+            for example in reported_examples(
+                path, config.task.format(), config.read, False, splitter
+            ):
                 yield example
             if example is None:
                 raise SpgError(f"{path} holds no sentences")

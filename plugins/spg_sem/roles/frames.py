@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spg import Example, Metric
+from spg import Example, Metric, Part
 
 VERB = "V"
 PREDICATES = "predicates"
@@ -89,3 +89,10 @@ class RoleScores(Metric):
             "gold": gold,
             "predicted": predicted,
         }
+
+    def parts(self, output: Frames, example: Example) -> Iterable[Part]:
+        return [
+            Part(label, spans[0][0], spans[-1][1], (frame.predicate, spans))
+            for frame in output
+            for label, spans in frame.arguments()
+        ]

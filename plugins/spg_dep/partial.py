@@ -1,0 +1,86 @@
+"""Trees in which some heads or labels are not annotated."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from spg import Bools, Example, Floats, Guide, Ints, padded
+from spg_dep.static_oracles import StaticOracle
+from spg_dep.system import ANY, NONE, Configuration
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
+
+
+class GuidingOracle(StaticOracle):
+    """Without all heads there is no one gold path, so the actions that cost nothing stand in."""
+
+    @abstractmethod
+    def costs(self, state: Configuration, targets: tuple[Ints, Ints]) -> Floats: ...
+
+    def targets(self, examples: Sequence[Example]) -> tuple[Ints, Ints]:
+        heads, labels = zip(*(self.target(example.gold) for example in examples), strict=True)
+        label = padded(labels)
+        # An arc whose label cannot be built is lost wherever it points.
+        return np.where(label == NONE, NONE, padded(heads)), label
+
+    def path(self, example: Example) -> Ints:
+        if UNKNOWN not in example.gold.heads:
+            return super().path(example)
+        system, guide, path = self.system, self.guide([example]), []
+        assert guide is not None
+        state = system.start([example.sentence])
+        while not system.finished(state)[0]:
+            legal = system.legal(state)
+            actions = (legal * (1 + guide(state, len(path)))).argmax(axis=1)
+            system.advance(state, actions)
+            path.append(actions[0])
+        return np.array(path)
+
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        trees = [example.gold for example in examples]
+        if not any(UNKNOWN in tree.heads or BLANK in tree.labels for tree in trees):
+            return None
+        tables = [None if UNKNOWN in e.gold.heads else self.alternatives(e) for e in examples]
+        heads, labels = map(padded, zip(*map(self.target, trees), strict=True))
+        labels[labels == NONE] = ANY  # `completed` puts an unseen one back.
+        has_gaps = np.array([UNKNOWN in tree.heads and max(tree.heads) >= 0 for tree in trees])
+
+        def allowed(state: Configuration, step: int) -> Bools:
+            result = self.system.legal(state) & self.system.labelled_as(state, labels)
+            if len(rows := np.flatnonzero(has_gaps[state.example])):
+                some = state.take(rows)
+                costs = np.where(self.system.legal(some), self.costs(some, (heads, labels)), np.inf)
+                result[rows] &= costs == costs.min(axis=1, keepdims=True)
+            for row, example in enumerate(state.example.tolist()):
+                if (table := tables[example]) is not None and step < len(table):
+                    result[row] = table[step]
+            return result
+
+        return allowed
+
+    def completed(self, output: DependencyTree, example: Example) -> DependencyTree:
+        """A given arc may cross others. Predicted arcs give way where it would close a cycle."""
+        given, system = example.gold, self.system
+        heads = list(given.heads)
+
+        def top(word: int) -> int:
+            while heads[word - 1] > 0:
+                word = heads[word - 1]
+            return word
+
+        # A predicted root goes first, so that the words left over have somewhere to go.
+        for word in sorted(range(1, len(heads) + 1), key=lambda word: output.heads[word - 1] > 0):
+            head = output.heads[word - 1]
+            fits = top(head) != word if head else system.many_roots or 0 not in heads
+            if heads[word - 1] == UNKNOWN and fits:
+                heads[word - 1] = head
+        for word, head in enumerate(heads):
+            if head == UNKNOWN:
+                heads[word] = heads.index(0) + 1 if 0 in heads else 0
+        labels = list(given.labels)
+        for word, label in enumerate(output.labels):
+            if labels[word] == BLANK:
+                from_root = heads[word] == 0
+                usual = system.labels[(system.on_root if from_root else system.on_word).argmax()]
+                labels[word] = label if (label, from_root) in system.label_numbers else usual
+        return DependencyTree(tuple(heads), tuple(labels))

@@ -1,0 +1,71 @@
+"""Lemmatising: each word takes one of the edit scripts that apply to it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from attrs import define
+
+from spg import Bools, Example, Ints, Sentence
+from spg_seq.edit_scripts import EditScript, ScriptIndex
+from spg_seq.labeller import Labelling
+from spg_seq.tagging import OPEN, UNSEEN, Tagger
+
+_REMEMBERED_WORDS = 50_000
+
+
+@define(eq=False)
+class Lemmatising(Labelling):
+    """`choices[row, word]` is an array of the word's legal actions."""
+
+    choices: Any
+
+
+class Lemmatiser(Tagger):
+    """Of the scripts that give a word the same lemma, only the first is legal."""
+
+    def __init__(self, scripts: Sequence[Sequence[Any]], window: int) -> None:
+        self._scripts = [EditScript(*script) for script in scripts]
+        super().__init__(list(map(str, self._scripts)), window)
+        self._index = ScriptIndex(self._scripts)
+        self._options = lru_cache(_REMEMBERED_WORDS)(self._options_of)
+
+    def start(self, sentences: Sequence[Sentence]) -> Lemmatising:
+        state = super().start(sentences)
+        choices = np.empty(state.labels.shape, object)
+        for row, sentence in zip(choices, sentences, strict=True):
+            row[: len(sentence)] = np.fromiter(
+                (self._options(w)[0] for w in sentence.words), object
+            )
+        fields = state.example, state.length, state.position, state.labels, state.recent
+        return Lemmatising(*fields, choices)
+
+    def legal(self, state: Any) -> Bools:
+        rows = np.arange(len(state))
+        choices = state.choices[rows, np.minimum(state.position, state.length - 1)].tolist()
+        legal = np.zeros((len(state), len(self.labels)), bool)
+        legal[rows.repeat(list(map(len, choices))), np.concatenate(choices)] = True
+        return legal
+
+    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
+        return [
+            tuple(self._options(w)[1][a] for w, a in zip(sentences[n].words, row, strict=False))
+            for n, row in zip(state.example.tolist(), state.labels.tolist(), strict=True)
+        ]
+
+    def actions_for(self, example: Example) -> Sequence[int]:
+        return [
+            OPEN if lemma is None else self._action(word, lemma)
+            for word, lemma in zip(example.sentence.words, example.gold, strict=True)
+        ]
+
+    def _action(self, word: str, lemma: str) -> int:
+        lemmas = self._options(word)[1].items()
+        return next((action for action, found in lemmas if found == lemma), UNSEEN)
+
+    def _options_of(self, word: str) -> tuple[Ints, dict[int, str]]:
+        first: dict[str, int] = {}
+        for action, lemma in self._index.applied(word):
+            first.setdefault(lemma, action)
+        return np.array(list(first.values())), {action: lemma for lemma, action in first.items()}

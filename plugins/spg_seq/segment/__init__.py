@@ -1,0 +1,1 @@
+"""Segmentation: from raw text to sentences, tokens and words."""

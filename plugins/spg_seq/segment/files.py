@@ -1,0 +1,113 @@
+"""Between CoNLL-U sentences and paragraphs of characters."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from unicodedata import normalize
+
+from spg import Block, Confidences, Example, Line, ReadOptions, SpgError
+from spg.data import ConllColumn, ConllFormat, ConllRows
+from spg_seq.segment.characters import Token, Tokens, as_input, characters
+
+_PARAGRAPH_LINES = 1000
+"""A longer paragraph is cut at the end of a sentence."""
+_OPENS_PARAGRAPH = re.compile(r'[ \t"]*#\s*new(par|doc)\b')
+_NO_SPACE = "SpaceAfter=No"
+
+
+class _Paragraph(Block):
+    sentences: list[Block]
+
+
+class ParagraphFormat(ConllFormat):
+    """An example is a paragraph. It is written with its tokens and words, and no other column."""
+
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+        held: list[Block] = []
+        size = 0
+        for block in super().split(path, lines, options):
+            opens = any(_OPENS_PARAGRAPH.match(line.text) for line in block.lines)
+            if held and (opens or size + len(block.lines) > _PARAGRAPH_LINES):
+                yield _joined(held)
+                held, size = [], 0
+            held.append(block)
+            size += len(block.lines)
+        if held:
+            yield _joined(held)
+
+    def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
+        assert isinstance(block, _Paragraph)
+        sentences = [self.read_rows(sentence, options) for sentence in block.sentences]
+        text = characters("".join(map(running_text, sentences)))
+        tokens = _tokens(text, sentences) if gold else None
+        return Example(as_input(text), tokens, block.location)
+
+    def write(self, example: Example, output: Tokens | None) -> str:
+        if output is None:
+            return self.write_columns(example, {})
+        text, written, start, first = example.sentence.words, [], 0, 0
+        for number, token in enumerate(output, 1):
+            if token.ends_sentence:
+                name = f"{example.location.line}-{len(written) + 1}"
+                rows = sentence_rows(text, start, output[first:number], name, not first)
+                written.append(self.write_columns(Example(example.sentence, source=rows), {}))
+                start, first = token.end, number
+        return "".join(written)
+
+    def write_confident(self, example: Example, output: Tokens, confidences: Confidences) -> str:
+        raise SpgError("--confidence does not apply to a segmenter")
+
+
+def running_text(rows: ConllRows) -> str:
+    """A sentence with any space that follows it. `# text` counts if it agrees with the tokens."""
+    cells = [token for token, _ in rows.tokens()]
+    spaces = [" " * (_NO_SPACE not in token[ConllColumn.MISC].split("|")) for token in cells]
+    spelled = "".join(token[ConllColumn.FORM] + s for token, s in zip(cells, spaces, strict=True))
+    text = rows.comment("text") or ""
+    return text + spaces[-1] if _squeezed(text) == _squeezed(spelled) else spelled
+
+
+def sentence_rows(
+    text: Sequence[str], start: int, tokens: Sequence[Token], name: str, opens_paragraph: bool
+) -> ConllRows:
+    """The sentence whose first token begins at `start`."""
+    line = "".join(text[start : tokens[-1].end]).rstrip(" ")
+    rows = [["# newpar"]] * opens_paragraph + [[f"# sent_id = {name}"], [f"# text = {line}"]]
+    words: list[list[str]] = []
+    for end, parts, _ in tokens:
+        form, number = "".join(text[start:end]), len(words) + 1
+        form, misc = (form[:-1], "_") if form[-1] == " " else (form, _NO_SPACE)
+        if parts:
+            rows.append([f"{number}-{number + len(parts) - 1}", form, *"_______", misc])
+            own = [[str(n), part, *"________"] for n, part in enumerate(parts, number)]
+        else:
+            own = [[str(number), form, *"_______", misc]]
+        rows += own
+        words += own
+        start = end
+    return ConllRows(rows, words, [])
+
+
+def _joined(sentences: list[Block]) -> Block:
+    paragraph = _Paragraph(sentences[0].path, [line for s in sentences for line in s.lines])
+    paragraph.sentences = sentences
+    return paragraph
+
+
+def _tokens(text: list[str], sentences: Sequence[ConllRows]) -> Tokens:
+    """A token that ends inside a character, as before a combining mark, joins the next."""
+    places = {end: n for n, end in enumerate(accumulate(map(len, map(_squeezed, text))), 1)}
+    tokens: dict[int, Token] = {}
+    position = 0
+    for rows in sentences:
+        own = rows.tokens()
+        for cells, words in own:
+            position += len(_squeezed(cells[ConllColumn.FORM]))
+            if end := places.get(position):
+                parts = [normalize("NFC", word[ConllColumn.FORM]) for word in words]
+                tokens[end] = Token(end, tuple(parts) * (len(parts) > 1), cells is own[-1][0])
+    return tuple(tokens.values())
+
+
+def _squeezed(text: str) -> str:
+    return "".join(normalize("NFD", text).split())

@@ -1,0 +1,127 @@
+"""The task `seq.segment`."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from attrs import evolve
+
+from spg import Example, Line, Segmenter, Splits, Tally
+from spg.data import fetch_ud
+from spg_seq.segment import stream
+from spg_seq.segment.characters import Token, as_input
+from spg_seq.segment.cutter import TOKEN, Cutter, SegmentScores
+from spg_seq.segment.files import ParagraphFormat, running_text
+from spg_seq.segment.multiwords import dictionary
+from spg_seq.segment.sample import paragraph_corpus, tiny_corpus
+from spg_seq.tagging import CorrectTags, TagOracle
+from spg_seq.tasks import SequenceOptions, SequenceTask
+
+log = logging.getLogger("spg")
+_PIECE = 160
+"""Training cuts paragraphs to about this many characters, for a batch to have many rows."""
+
+
+class SegmentTask(SequenceTask, Segmenter):
+    name = "seq.segment"
+    summary = "raw text into sentences, tokens and words, learned from CoNLL-U files"
+    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL-U files"
+    Options = SequenceOptions
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        characters = {"use_tags": True, "word_width": 32, "tag_width": 16, "spelling_width": 0}
+        characters |= {"min_count": 2, "word_dropout": 0.02, "dropout": 0.1}
+        policy = {"hidden": 64, "hidden_dropout": 0.1}
+        schedule = {"batch_words": 3072, "pretrain_epochs": 12, "pretrain_learning_rate": 1e-2}
+        if encoder == "chen-manning":  # It has no context.
+            return characters | policy | schedule | {"window": 6}
+        if encoder == "bilstm":
+            return characters | policy | schedule | {"layers": 1, "lstm_width": 64}
+        return {}
+
+    def format(self) -> ParagraphFormat:
+        return ParagraphFormat()
+
+    def metric(self) -> SegmentScores:
+        return SegmentScores()
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        if all(form.endswith(" ") for example in examples for form, _ in _forms(example)):
+            log.warning(
+                "A space follows every token, so the model will split at spaces only; "
+                "the files need # text comments or SpaceAfter=No."
+            )
+        return [piece for example in examples for piece in _pieces(example)]
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        tokens = [(form.rstrip(), words) for e in examples for form, words in _forms(e)]
+        return {
+            "multiwords": dictionary(token for token in tokens if token[1]),
+            "spaces": any(" " in form for form, _ in tokens),
+        }
+
+    def mdp(self, inventory: Mapping[str, Any]) -> Cutter:
+        return Cutter(inventory, self.options.window)
+
+    def reward(self, mdp: Cutter) -> CorrectTags:
+        return CorrectTags(mdp)
+
+    def oracle(self, mdp: Cutter) -> TagOracle:
+        return _CutOracle(mdp)
+
+    def sentences(
+        self,
+        path: str,
+        lines: Iterable[Line],
+        numbers: Iterator[int],
+        annotate: Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]],
+    ) -> Iterator[Example]:
+        return stream.sentences(path, lines, numbers, annotate)
+
+    def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
+        numbers, unfinished = count(1), ""
+        for rows in (example.source for example in sentences):
+            if rows.comment("newpar") is not None or rows.comment("newdoc") is not None:
+                yield from (Line(next(numbers), text) for text in (unfinished, ""))
+                unfinished = ""
+            if (unfinished := unfinished + running_text(rows)).endswith(" "):
+                yield Line(next(numbers), unfinished)
+                unfinished = ""
+        yield Line(next(numbers), unfinished)
+
+    def sample(self) -> Sequence[Example]:
+        return paragraph_corpus()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_corpus()
+
+    def fetch(self, name: str) -> Splits | None:
+        return fetch_ud(name, self.format())
+
+
+class _CutOracle(TagOracle):
+    def path(self, example: Example) -> Any:
+        """Where a token holds a space that it may not, it is cut."""
+        actions = self.targets([example])[0]
+        actions[actions < 0] = TOKEN
+        return actions
+
+
+def _forms(example: Example) -> Iterator[tuple[str, tuple[str, ...]]]:
+    start = 0
+    for end, words, _ in example.gold:
+        yield "".join(example.sentence.words[start:end]), words
+        start = end
+
+
+def _pieces(example: Example) -> Iterator[Example]:
+    """A piece may end within a sentence. That teaches nothing, as its last action is forced."""
+    text, start, tokens = example.sentence.words, 0, []
+    for end, words, ends_sentence in example.gold:
+        is_last = end == len(text) or (end - start >= _PIECE and len(text) - end > _PIECE // 4)
+        tokens.append(Token(end - start, words, ends_sentence or is_last))
+        if is_last:
+            yield evolve(example, sentence=as_input(text[start:end]), gold=tuple(tokens))
+            start, tokens = end, []

@@ -1,0 +1,182 @@
+"""The scores of the CoNLL 2018 shared task, as `udeval` gives them."""
+
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from os.path import commonprefix
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+from attrs import define, evolve, field
+
+from spg import Example, InputError, Metric, Part
+from spg.data import ConllColumn
+from spg_dep import DependencyTree
+from spg_ud.alignment import Place, matches
+from spg_ud.files import COLUMNS
+
+_MEASURES = "sentences_f1", "words_f1", "upos", "xpos", "feats", "lemmas", "uas", "las"
+_UNIVERSAL_FEATURES = frozenset(
+    "Abbr Animacy Aspect Case Definite Degree Evident Foreign Gender Mood NumType Number Person "
+    "Polarity Polite Poss PronType Reflex Tense VerbForm Voice".split()
+)
+_ROOT, _UNKNOWN = 0, -1
+
+
+class _Word(NamedTuple):
+    """Words that match have the same `id`, by which heads name them too."""
+
+    id: int
+    lemma: str
+    upos: str
+    xpos: str
+    feats: str
+    head: int
+    deprel: str
+
+
+class _Side(NamedTuple):
+    """A gold sentence, or what was predicted for its characters."""
+
+    words: list[_Word]
+    sentences: list[tuple[int, int]]
+
+
+class SharedTaskScores(Metric):
+    """Each is an F1 over words, so a word that was cut wrongly is wrong in every column."""
+
+    key = "las"
+    aligns = True
+
+    def count(self, output: Any, example: Example) -> Sequence[float]:
+        gold, found = _side(example.gold, example, True), _side(output, example, False)
+        true = {word.id: word for word in gold.words}
+        pairs = [(true[word.id], word) for word in found.words if word.id in true]
+        attached = [(a, b) for a, b in pairs if a.head == b.head != _UNKNOWN]
+        words = len(gold.words) + len(found.words)
+        arcs = words - sum(word.head == _UNKNOWN for word in (*gold.words, *(a for a, _ in pairs)))
+        return (
+            *(len({*gold.sentences} & {*found.sentences}), 1 + len(found.sentences)),
+            *(len(pairs), words),
+            *(sum(a.upos == b.upos for a, b in pairs), words),
+            *(sum(a.xpos == b.xpos for a, b in pairs), words),
+            *(sum(a.feats == b.feats for a, b in pairs), words),
+            *(sum(a.lemma in (b.lemma, "_") for a, b in pairs), words),
+            *(len(attached), arcs),
+            *(sum(a.deprel in (b.deprel, "_") for a, b in attached), arcs),
+        )
+
+    def scores(self, totals: Sequence[float]) -> dict[str, float]:
+        counts = zip(_MEASURES, totals[::2], totals[1::2], strict=True)
+        return {name: 200 * matched / max(both, 1) for name, matched, both in counts}
+
+    def parts(self, output: Any, example: Example) -> Iterable[Part]:
+        """Arcs and, when there is gold to compare them with, UPOS tags."""
+        for word in _side(output, example, output is example.gold).words:
+            yield Part(word.deprel, word.id - 1, word.id, word.head)
+            if example.gold is not None:
+                yield Part(word.upos, word.id - 1, word.id, "upos")
+
+    def aligned(
+        self, gold: Iterable[Example], predicted: Iterable[tuple[Example, Any]]
+    ) -> Iterator[tuple[Example, Any]]:
+        streams = ((example, example.gold) for example in gold), iter(predicted)
+        stretches = _Stretch(), _Stretch()
+        while True:
+            side = stretches[1].size < stretches[0].size
+            if (sentence := next(streams[side], None)) is None:
+                if sentence := next(streams[not side], None):
+                    stretches[not side].add(*sentence)
+                _refuse_other_text(*stretches)
+                return
+            stretches[side].add(*sentence)
+            if stretches[0].size == stretches[1].size:
+                yield from _by_gold_sentence(*stretches)
+                stretches = _Stretch(), _Stretch()
+
+
+@define
+class _Stretch:
+    """A run of sentences. Its words are numbered from 1."""
+
+    examples: list[Example] = field(factory=list)
+    spans: list[tuple[int, int]] = field(factory=list)
+    places: list[Place] = field(factory=list)
+    words: list[_Word] = field(factory=list)
+    text: list[str] = field(factory=list)
+    size: int = 0
+
+    def add(self, example: Example, tree: DependencyTree) -> None:
+        first, before = self.size, len(self.words)
+        for cells, words in example.source.tokens():
+            self.text.append(_squeezed(cells[ConllColumn.FORM]))
+            start, self.size = self.size, self.size + len(self.text[-1])
+            forms = (normalize("NFC", word[ConllColumn.FORM]).lower() for word in words)
+            self.places += [Place(start, self.size, cells is not words[0], form) for form in forms]
+        for word in _side(tree, example, tree is example.gold).words:
+            head = word.head + before if word.head > _ROOT else word.head
+            self.words.append(word._replace(id=word.id + before, head=head))
+        self.examples.append(example)
+        self.spans.append((first, self.size))
+
+
+def _by_gold_sentence(gold: _Stretch, found: _Stretch) -> Iterator[tuple[Example, _Side]]:
+    _refuse_other_text(gold, found)
+    ids = {own + 1: true + 1 for true, own in matches(gold.places, found.places)}
+    sides = [(_Side([], [span]), _Side([], [])) for span in gold.spans]
+    owner = [number for number, e in enumerate(gold.examples) for _ in e.sentence.words]
+    starts = [start for start, _ in gold.spans]
+    for word in gold.words:
+        sides[owner[word.id - 1]][0].words.append(word)
+    for span in found.spans:
+        sides[bisect(starts, span[0]) - 1][1].sentences.append(span)
+
+    def renamed(word: int) -> int:
+        return ids.get(word, len(gold.words) + word) if word > _ROOT else word
+
+    for word, place in zip(found.words, found.places, strict=True):
+        number = owner[ids[word.id] - 1] if word.id in ids else bisect(starts, place.start) - 1
+        sides[number][1].words.append(word._replace(id=renamed(word.id), head=renamed(word.head)))
+    for example, (true, own) in zip(gold.examples, sides, strict=True):
+        yield evolve(example, gold=true), own
+
+
+def _refuse_other_text(gold: _Stretch, found: _Stretch) -> None:
+    true, own = "".join(gold.text), "".join(found.text)
+    if true != own:
+        at = len(commonprefix([true, own]))
+        places = [
+            side.examples[bisect([start for start, _ in side.spans], at) - 1].location
+            for side in (found, gold)
+            if side.examples
+        ]
+        shown = (repr(text[at : at + 20]) if text[at:] else "nothing" for text in (own, true))
+        cause = "the predicted text has {} where gold has {}".format(*shown)
+        raise InputError(places[0], f"{cause}, at {places[-1]}")
+
+
+def _side(output: Any, example: Example, is_gold: bool) -> _Side:
+    """Gold's other columns are in its rows, and predicted ones in the sentence's fields."""
+    if isinstance(output, _Side):
+        return output
+    blank = "_" * len(example.sentence)
+    lemmas, upos, xpos, feats = (
+        example.source.column(column)
+        if is_gold and example.source
+        else example.sentence.fields.get(name, blank)
+        for name, column in COLUMNS.items()
+    )
+    lemmas = (normalize("NFC", lemma) for lemma in lemmas)
+    labels = (label.partition(":")[0] for label in output.labels)
+    rows = zip(lemmas, upos, xpos, map(_universal, feats), output.heads, labels, strict=True)
+    return _Side([_Word(number, *row) for number, row in enumerate(rows, 1)], [(0, 1)])
+
+
+@lru_cache(maxsize=4096)
+def _universal(feats: str) -> str:
+    kept = (pair for pair in feats.split("|") if pair.partition("=")[0] in _UNIVERSAL_FEATURES)
+    return "|".join(sorted(kept))
+
+
+def _squeezed(form: str) -> str:
+    return "".join(normalize("NFD", form).split())

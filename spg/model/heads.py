@@ -1,0 +1,124 @@
+"""Decoding one task from encoded sentences. A model has a head for each task on its encoder."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from attrs import define, evolve
+
+from spg.core.arrays import Ints
+from spg.core.example import Example, Sentence
+from spg.core.mdp import MDP, State
+from spg.core.policy import Policy, TokenVectors
+from spg.core.reward import Part
+from spg.core.task import Companion, Task
+from spg.options import build
+from spg.registry import find_task
+from spg.rollout import Beam, Chooser, Walk, greedy, roll_out, sample
+from spg.rollout.guided import Guided
+from spg.rollout.noise import spawn
+from spg.rollout.scoring import step_scorer
+
+MAIN, TAGS = "", "tags"
+CONFIDENCE_SAMPLES = 100
+
+
+def companion_task(companion: Companion) -> Task:
+    kind = find_task(companion.task)
+    return kind(build(kind.Options, companion.options))
+
+
+def with_outputs(example: Example, outputs: Mapping[str, Any]) -> Example:
+    """The example with its companions' outputs as fields."""
+    sentence = example.sentence
+    tags = sentence.tags or (outputs.get(TAGS) if example.gold is None else None)
+    return evolve(example, sentence=evolve(sentence, tags=tags, fields=sentence.fields | outputs))
+
+
+@define(eq=False)
+class Head:
+    """`given` reads the answers that an input holds already."""
+
+    task: Task
+    mdp: MDP
+    policy: Policy
+    given: Callable[[Example], Any] | None
+
+
+class Decoder:
+    """A head at work on one batch. With `keep`, outputs agree with the answers that it holds."""
+
+    def __init__(
+        self, head: Head, examples: Sequence[Example], tokens: TokenVectors, keep: bool
+    ) -> None:
+        self._head, self._examples, self._tokens = head, examples, tokens
+        self._sentences: list[Sentence] = [example.sentence for example in examples]
+        self._encoding = head.policy.encode(tokens)
+        self._oracle = head.task.oracle(head.mdp) if keep and head.given else None
+        if self._oracle and head.given:
+            self._examples = [evolve(example, gold=head.given(example)) for example in examples]
+
+    def best(self, width: int) -> list[Any]:
+        count = len(self._examples)
+        chooser = Walk(np.arange(count), greedy) if width == 1 else Beam(count, width)
+        final = self._ends(chooser, normalise=width > 1)
+        return self._outputs(final.take(np.searchsorted(final.example, range(count))))
+
+    def ranked(self, width: int, k: int) -> list[list[tuple[Any, float]]]:
+        """Up to k distinct outputs for each example, with their log-probabilities."""
+        beam = Beam(len(self._examples), width)
+        final = self._ends(beam)
+        ranked: list[list[tuple[Any, float]]] = [[] for _ in self._examples]
+        outputs = self._outputs(final)
+        for number, output, log_prob in zip(final.example, outputs, beam.keys(), strict=True):
+            if len(ranked[number]) < k and all(output != seen for seen, _ in ranked[number]):
+                ranked[number].append((output, float(log_prob)))
+        # Derivations of one output can crowd a full beam, so search those sentences more widely.
+        full = np.bincount(final.example) == width
+        crowded = [n for n in np.flatnonzero(full).tolist() if len(ranked[n]) < k]
+        if crowded and width < 16 * k:
+            wider = self._only(np.array(crowded)).ranked(4 * width, k)
+            for number, candidates in zip(crowded, wider, strict=True):
+                ranked[number] = candidates
+        return ranked
+
+    def confidences(self, outputs: Sequence[Any]) -> list[dict[Part, float]]:
+        """For each part of each output, the share of sampled outputs that have it too.
+
+        That is its marginal probability, which takes in every decision that the part rests on.
+        """
+        count, metric = len(outputs), self._head.task.metric()
+        seeds = np.tile(spawn(np.zeros(1, np.int64), np.arange(CONFIDENCE_SAMPLES)), count)
+        walk = Walk(np.arange(count).repeat(CONFIDENCE_SAMPLES), sample(seeds))
+        final = self._ends(walk)
+        _, first, copies = np.unique(walk.leaves(), return_index=True, return_counts=True)
+        final = final.take(first)
+        bare = [Example(Sentence(sentence.words)) for sentence in self._sentences]
+        found: list[Counter[Part]] = [Counter() for _ in outputs]
+        for number, output, times in zip(final.example, self._outputs(final), copies, strict=True):
+            found[number].update(dict.fromkeys(metric.parts(output, bare[number]), int(times)))
+        return [
+            {part: counts[part] / CONFIDENCE_SAMPLES for part in metric.parts(output, example)}
+            for output, example, counts in zip(outputs, bare, found, strict=True)
+        ]
+
+    def _ends(self, chooser: Chooser, normalise: bool = True) -> State:
+        if self._oracle and (guide := self._oracle.guide(self._examples)):
+            chooser = Guided(chooser, guide)
+        scorer = step_scorer(self._head.policy, self._encoding, normalise)
+        return roll_out(self._head.mdp, self._sentences, chooser, scorer, keep_states=False).final
+
+    def _outputs(self, final: State) -> list[Any]:
+        outputs = self._head.mdp.output(final, self._sentences)
+        if self._oracle is None:
+            return outputs
+        pairs = zip(outputs, final.example.tolist(), strict=True)
+        return [self._oracle.completed(output, self._examples[n]) for output, n in pairs]
+
+    def _only(self, rows: Ints) -> "Decoder":
+        lengths = self._tokens.lengths[rows]
+        index = self._tokens.index[rows, : lengths.max() + 2]
+        tokens = TokenVectors(self._tokens.vectors, np.ascontiguousarray(index), lengths)
+        examples = [self._examples[row] for row in rows]
+        return Decoder(self._head, examples, tokens, self._oracle is not None)

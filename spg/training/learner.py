@@ -1,0 +1,139 @@
+"""What a phase adds to the model: a trainer for each head, and a frozen copy of the start."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import zip_longest
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from spg.console import log
+from spg.core.arrays import Ints
+from spg.core.errors import SpgError
+from spg.model import storage
+from spg.model.hardware import mixed_precision
+from spg.model.heads import MAIN
+from spg.model.host import bookmark_draws, seed_generators
+from spg.model.model import Model
+from spg.settings.run import RunOptions
+from spg.settings.schedule import Phase
+from spg.trainers.base import Trainer
+from spg.trainers.batch import Batch, Problem
+from spg.trainers.supervised import Supervised
+from spg.training.optimiser import Optimiser
+from spg.training.workers import Workers
+
+
+class Learner:
+    def __init__(
+        self,
+        phase: Phase,
+        model: Model,
+        problems: Mapping[str, Problem],
+        run: RunOptions,
+        device: torch.device,
+        workers: Workers,
+    ) -> None:
+        self.phase, self._model, self._problems = phase, model, problems
+        self._run, self._device, self._workers = run, device, workers
+        self._trainers = {name: self._trainer(name) for name in problems}
+        seed_generators(run.seed, device)
+        self._own = {name: self._own_network(trainer) for name, trainer in self._trainers.items()}
+        self._reference = None
+        if phase.trainer.needs_reference():
+            self._reference = Model(model.spec)
+            self._reference.network.to(device).load_state_dict(model.network.state_dict())
+        own = nn.ModuleList(self._own.values())
+        self.optimiser = Optimiser(model, own, run, phase.learning_rate, workers)
+
+    def begin_epoch(self) -> None:
+        for model in filter(None, (self._model, self._reference)):
+            model.network.train()
+            for head in model.heads.values():
+                head.policy.train(self.phase.policy_dropout)
+
+    def losses(
+        self, ids: Ints, works: bool, seed: int
+    ) -> Iterator[tuple[Tensor, dict[str, float]]]:
+        """For each update on these examples, the sum of the heads' losses, and what they logged.
+
+        The encoder runs once for all heads.
+        """
+        sentences = [self._problems[MAIN].examples[number].sentence for number in ids]
+        names = [name for name, p in self._problems.items() if ids[0] < len(p.examples)]
+        rewind, reference = bookmark_draws(self._device), self._reference
+
+        def encode(model: Model) -> dict[str, Any]:
+            rewind()
+            torch.clear_autocast_cache()  # Inside a host's autocast, it would keep the old weights.
+            with mixed_precision(self._device, self._run.precision == "bfloat16"):
+                tokens = model.tokens(sentences)
+                return {name: model.heads[name].policy.encode(tokens) for name in names}
+
+        current, frozen = cache(lambda: encode(self._model)), cache(encode)
+
+        def batch_of(name: str) -> Batch:
+            start: Callable[[], Any] | None = reference and (
+                lambda: (reference.heads[name].policy, frozen(reference)[name])
+            )
+            return Batch(
+                self._problems[name],
+                ids,
+                lambda: current()[name],
+                seed,
+                lambda items: self._workers.gather(items if works else []),
+                start,
+            )
+
+        batches = {name: batch_of(name) for name in names}
+        streams = [self._trainers[name].update_losses(batch) for name, batch in batches.items()]
+        for losses in zip_longest(*streams):
+            first, *others = (loss for loss in losses if loss is not None)
+            yield sum(others, first), batches[MAIN].logged
+            current.cache_clear()
+            for batch in batches.values():
+                batch.expire()
+
+    def state(self) -> dict[str, Tensor]:
+        parts = {
+            "network": self._model.network.state_dict(),
+            "optimiser": self.optimiser.state(),
+            "reference": self._reference.network.state_dict() if self._reference else {},
+        }
+        for name, trainer in self._trainers.items():
+            parts[f"trainer{name}"] = {k: torch.from_numpy(v) for k, v in trainer.state().items()}
+            parts[f"own{name}"] = self._own[name].state_dict()
+        return {f"{part}.{key}": tensor for part in parts for key, tensor in parts[part].items()}
+
+    def restore(self, tensors: Mapping[str, Tensor]) -> None:
+        def part(prefix: str) -> dict[str, Tensor]:
+            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+        storage.set_weights(self._model, part("network."), "the checkpoint")
+        self.optimiser.restore(part("optimiser."))
+        for name, trainer in self._trainers.items():
+            trainer.restore({k: v.numpy().copy() for k, v in part(f"trainer{name}.").items()})
+            self._own[name].load_state_dict(part(f"own{name}."))
+        if self._reference:
+            self._reference.network.load_state_dict(part("reference."))
+
+    def _trainer(self, name: str) -> Trainer:
+        trainer, task = self.phase.trainer, self._model.heads[name].task
+        if name == MAIN:
+            return trainer
+        is_untaught = trainer.needs_teacher and self._problems[name].teachers is None
+        trainer = Supervised() if is_untaught else type(trainer)(trainer.options)
+        if trainer.needs() > task.oracle_kind:
+            raise SpgError(f"{trainer.name} needs {trainer.needs()}, which {task.name} lacks")
+        return trainer
+
+    def _own_network(self, trainer: Trainer) -> nn.Module:
+        own = trainer.own_network(self._model.spec.policy_options["hidden"]) or nn.Module()
+        own.load_state_dict(self._workers.from_leader(own.state_dict))
+        for name, value in vars(trainer).items():
+            if isinstance(value, nn.Module | nn.Parameter) and not list(own.parameters()):
+                log.warning(
+                    f"spg trains only what own_network returns, and so not {trainer.name}'s {name}."
+                )
+        return own.to(self._device)
