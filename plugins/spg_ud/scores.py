@@ -87,10 +87,12 @@ class SharedTaskScores(Metric):
             if (sentence := next(streams[side], None)) is None:
                 if sentence := next(streams[not side], None):
                     stretches[not side].add(*sentence)
-                _refuse_other_text(*stretches)
+                yield from _by_gold_sentence(*stretches)
                 return
             stretches[side].add(*sentence)
-            if stretches[0].size == stretches[1].size:
+            # No match reaches past a plain token that ends a sentence on both sides.
+            true, own = ([place[:3] for place in stretch.places[-1:]] for stretch in stretches)
+            if true == own and not stretches[0].places[-1].in_multiword:
                 yield from _by_gold_sentence(*stretches)
                 stretches = _Stretch(), _Stretch()
 

@@ -116,7 +116,7 @@ class Task(ABC):
         """Other tasks on the same encoder. One whose `select` keeps no example is left out.
 
         In prediction, each one's output becomes the sentence's field of that name, for the format,
-        the metric and `present`. One named "tags" also fills an input's missing `Sentence.tags`, and
+        the metric and `present`. One named "tags" also fills an input's missing tags, and
         is left out if the encoder reads tags.
         """
         return {}

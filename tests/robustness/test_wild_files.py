@@ -97,12 +97,15 @@ def test_a_tagger_keeps_the_enhanced_graph():
     assert TagFormat().write(example, example.source.column(ConllColumn.UPOS)) == file.read_text()
 
 
-@pytest.mark.parametrize("tags", [("NNS", "_"), ("_", "_")])
-def test_an_underscore_is_no_xpos_but_is_a_value_of_feats(saved, tags):
-    file = saved("".join(f"{n}\ta\t_\tX\t{t}\t_\t_\t_\t_\t_\n" for n, t in enumerate(tags, 1)))
-    with pytest.raises(spg.InputError, match=f"file:{tags.index('_') + 1}: XPOS is missing"):
-        next(read_examples(file, TagFormat(ConllColumn.XPOS)))
-    assert next(read_examples(file, TagFormat(ConllColumn.FEATS))).gold == ("_", "_")
+def test_an_underscore_is_no_xpos_but_is_a_value_of_feats(saved):
+    file = saved("1\ta\t_\tX\tNN\t_\t_\t_\t_\t_\n2\t_\t_\tX\t_\t_\t_\t_\t_\t_\n")
+    gold = {c.name: next(read_examples(file, TagFormat(c))).gold for c in list(ConllColumn)[2:6]}
+    assert gold == {
+        "LEMMA": (None, "_"),
+        "UPOS": ("X", "X"),
+        "XPOS": ("NN", None),
+        "FEATS": ("_", "_"),
+    }
 
 
 @pytest.mark.parametrize(

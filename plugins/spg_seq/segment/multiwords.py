@@ -30,8 +30,10 @@ class Expander:
     def __init__(self, known: dict[str, list[str]]) -> None:
         self._known = known
         votes: dict[tuple[bool, str], Counter[_Rule]] = defaultdict(Counter)
-        for token, words in known.items():
-            rule = _rule(token, "\t".join(words))
+        both = {token: _rules(token, "\t".join(words)) for token, words in known.items()}
+        uses = Counter(rule for rules in both.values() for rule in rules)
+        for token, rules in both.items():
+            rule = max(rules, key=uses.__getitem__)
             for size in range(max(rule.cut, 1), min(rule.cut + _CONTEXT + 1, len(token))):
                 votes[rule.at_start, _end(token, rule.at_start, size)][rule] += 1
         self._rules = {
@@ -60,12 +62,13 @@ class Expander:
                     yield (rule.new + stem if at_start else stem + rule.new).split("\t")
 
 
-def _rule(token: str, words: str) -> _Rule:
-    """The stem is the longer of the start and the ending that stay as they are."""
+def _rules(token: str, words: str) -> tuple[_Rule, _Rule]:
+    """One keeps the token's start, and one its ending. Which is the stem shows in other tokens."""
     start, ending = (len(commonprefix([token[::way], words[::way]])) for way in (1, -1))
-    if ending > start:
-        return _Rule(True, len(token) - ending, words[: len(words) - ending])
-    return _Rule(False, len(token) - start, words[start:])
+    return (
+        _Rule(False, len(token) - start, words[start:]),
+        _Rule(True, len(token) - ending, words[: len(words) - ending]),
+    )
 
 
 def _end(token: str, at_start: bool, size: int) -> str:

@@ -1,0 +1,118 @@
+import itertools
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import spg
+from spg.data import read_examples
+from spg_seq.segment import stream
+from spg_seq.segment.characters import Token, characters
+from spg_seq.segment.files import ParagraphFormat, running_text
+from spg_seq.segment.multiwords import Expander, dictionary
+from spg_seq.segment.task import SegmentTask
+from support import refusal
+
+TREEBANK = """\
+# newpar
+# text = Vámonos al mar.
+1-2	Vámonos	_	_	_	_	_	_	_	_
+1	Vamos	_	_	_	_	_	_	_	_
+2	nos	_	_	_	_	_	_	_	_
+3-4	al	_	_	_	_	_	_	_	_
+3	a	_	_	_	_	_	_	_	_
+4	el	_	_	_	_	_	_	_	_
+5	mar	_	_	_	_	_	_	_	_
+6	.	_	_	_	_	_	_	_	SpaceAfter=No
+
+1	好	_	_	_	_	_	_	_	SpaceAfter=No
+2	10 000	_	_	_	_	_	_	_	_
+
+# newpar id = p2
+1	Sí	_	_	_	_	_	_	_	_
+"""
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_paragraphs_come_from_text_comments_and_spacing(tmp_path, form):
+    (file := tmp_path / "a.conllu").write_text(unicodedata.normalize(form, TREEBANK), "utf-8")
+    first, second = read_examples(file, ParagraphFormat())
+    assert "".join(first.sentence.words) == "Vámonos al mar.好10 000 "
+    assert first.gold == (
+        *(Token(7, ("Vamos", "nos")), Token(9, ("a", "el")), Token(12), Token(13, (), True)),
+        *(Token(14), Token(19, (), True)),
+    )
+    assert (second.sentence.words, second.gold) == (("S", "í "), (Token(2, (), True),))
+
+
+@pytest.mark.parametrize(
+    ("token", "words"),
+    [
+        ("Del", ("De", "el")),
+        ("DEL", ("DE", "EL")),
+        ("McCoy's", ("McCoy", "'s")),
+        ("Shouldn't", ("Should", "n't")),
+        ("והספר", ("ו", "ה", "ספר")),
+        ("evimizdeki", ("evimizde", "ki")),
+        ("table", ()),
+        ("a b's", ()),
+    ],
+)
+def test_multiword_tokens_expand_by_dictionary_or_by_rule(token, words):
+    seen = ["del de el", "dog's dog 's", "don't do n't", "והבית ו ה בית", "evdeki evde ki"]
+    seen.append("והילד ו ה ילד")
+    assert Expander(dictionary((w[0], w[1:]) for w in map(str.split, seen)))(token) == words
+
+
+def test_no_accent_or_emoji_is_cut():
+    assert characters("e\u0301x\xa0👩‍👩‍👧🇫🇷 की") == ["é", "x ", "👩‍👩‍👧", "🇫🇷 ", "की "]
+
+
+def by_rule(windows):
+    """A stand-in for the model: a token ends at a space or before a stop, a sentence at a stop."""
+    for window in windows:
+        text = window.sentence.words
+        ends = [n for n, c in enumerate(text, 1) if c[-1] in " ." or text[n:][:1] in ((), (". ",))]
+        yield window, [Token(n, (), text[n - 1][0] == "." or n == len(text)) for n in ends]
+
+
+def cut(text):
+    lines = [spg.Line(*line) for line in enumerate(text.split("\n"), 1)]
+    return list(stream.sentences("text", lines, itertools.count(1), by_rule))
+
+
+@given(st.lists(st.sampled_from(["a", "word", "é" * 400, " ", "\n", "\n \n", ". "]), max_size=300))
+def test_windows_give_what_the_whole_text_would(pieces):
+    text = "".join(pieces)
+    sentences = cut(text)
+    assert [w for s in sentences for w in s.sentence.words] == text.replace(".", " .").split()
+    assert "".join(running_text(s.source) for s in sentences).split() == text.split()
+    assert not any("." in s.sentence.words[:-1] for s in sentences)
+
+
+def test_a_blank_line_ends_a_sentence_and_a_line_break_does_not():
+    sentences = cut("a b\nc\n\t\nd. e")
+    assert [s.source.comment("text") for s in sentences] == ["a b c", "d.", "e"]
+    assert [s.source.comment("newpar") for s in sentences] == ["", "", None]
+
+
+def test_a_sentence_without_an_end_is_cut():
+    assert [len(s.sentence) for s in cut("word\n" * 2100)] == [1000, 1000, 100]
+
+
+def test_a_script_without_spaces_is_learned(cli, tmp_path):
+    words = "我们 猫 喜欢 看 小鸟 图书馆 在".split()
+    sentences = [[*three, "。"] for three in itertools.permutations(words, 3)]
+    rows = [
+        "".join(f"{n}\t{w}\t_\t_\t_\t_\t_\t_\t_\tSpaceAfter=No\n" for n, w in enumerate(s, 1))
+        for s in sentences
+    ]
+    (file := tmp_path / "zh.conllu").write_text("\n".join(rows), "utf-8")
+    model = spg.train(SegmentTask.name, train=file, dev=file, epochs=4, out=tmp_path / "run")
+    document = model("猫在图书馆看小鸟。我们喜欢猫。")
+    assert [" ".join(s.output) for s in document] == ["猫 在 图书馆 看 小鸟 。", "我们 喜欢 猫 。"]
+    (text := tmp_path / "zh.txt").write_text(document.text, "utf-8")
+    assert cli("predict", tmp_path / "run", text)[1] == document.to_conllu()
+    assert cli("predict", tmp_path / "run", file)[1].count("# text") == len(sentences)
+    assert "splitting text" in refusal(cli("predict", tmp_path / "run", text, "--nbest", 2))
