@@ -103,6 +103,7 @@ def vector_reader():
 
 READERS = {
     "conll": lambda: task_reader(["dep.swap", "seq.tag"], sorted(FILES.glob("*.conll*"))),
+    "ud": lambda: task_reader(["seq.segment", "seq.lemma", "ud.pipeline"], FILES.glob("01*")),
     "penn": lambda: task_reader(["con.span"], sorted(TREES)),
     "entities": lambda: task_reader(["seq.ner"]),
     "jsonl": json_lines_reader,

@@ -86,6 +86,8 @@ def _read(gold: str | Path, task: Task, reading: ReadOptions) -> list[Example]:
 
 
 def _diagnosed(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:
+    if len(model.heads) > 1:  # The metric may score the companions' outputs too.
+        examples = [example for example, _ in model.annotate(examples)]
     return diagnose(model, list(model.readable(examples)))
 
 
