@@ -19,7 +19,6 @@ import spg
 from spg.nn.bags import portable_sum_bags, sum_bags
 from spg.nn.bilstm import BiLSTM
 from spg.nn.dropout import dropout_mask
-from spg.nn.packed_lstm import packed_bilstm
 
 Call = Callable[[], object]
 TOKENS, LABELS = (torch.randn(rows, 200, requires_grad=True) for rows in (18 * 300, 12 * 50))
@@ -59,8 +58,8 @@ def bilstm() -> list[Call]:
     index = spg.padded([[0, *rng.zipf(1.2, n) % 1500 + 2, 1] for n in lengths], fill=1)
     tokens = spg.TokenVectors(torch.randn(1502, 164), index, lengths)
     padded = BiLSTM(164, 160, 2, dropout=0.0).train()  # In training it calls torch's LSTM.
-    layers = list(zip(padded.forwards, padded.backwards, strict=True))
-    return [partial(packed_bilstm, layers, tokens), partial(padded, tokens)]
+    packed = BiLSTM(164, 160, 2, dropout=0.0).eval()
+    return [torch.no_grad()(partial(packed, tokens)), partial(padded, tokens)]
 
 
 def milliseconds(call: Call) -> float:

@@ -70,6 +70,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("model", metavar="MODEL", help="the folder that training wrote")
         self.add_argument("--threads", type=int, metavar="N", help="CPU threads")
         self.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
+        self.add_argument("--precision", default="float32", help="float32, or int8 on the CPU")
         self.add_plugin()
 
     def add_plugin(self) -> None:
@@ -93,7 +94,12 @@ def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model
     from spg.model.storage import load
 
     set_threads(arguments.threads)
-    return load(path or arguments.model, device=arguments.device, plugin=arguments.plugin)
+    return load(
+        path or arguments.model,
+        device=arguments.device,
+        plugin=arguments.plugin,
+        precision=arguments.precision,
+    )
 
 
 def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:

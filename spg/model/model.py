@@ -1,14 +1,13 @@
 """A task with a network: what `spg.train` and `spg.load` return."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import count, groupby, repeat, tee
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import attrs
-import numpy as np
 import torch
 from torch import nn
 
@@ -18,14 +17,14 @@ from spg.core.policy import Policy, TokenVectors
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
 from spg.core.task import Segmenter, Task
-from spg.data.batching import prediction_batches, windows
 from spg.data.conll import ConllRows
 from spg.data.reading import Splitter, text_examples
-from spg.model.heads import MAIN, Decoder, Head, companion_task, with_outputs
+from spg.model.decoding import Search, decoded
+from spg.model.heads import MAIN, Head, companion_task
 from spg.model.host import own_arithmetic
 from spg.model.inputs import python_examples, text_lines
 from spg.model.outputs import output_stream, written
-from spg.model.results import CONFIDENCE, Document
+from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import ModelSpec
 from spg.nn.documents import encoded_in_pieces
@@ -35,11 +34,6 @@ from spg.registry import find_encoder, find_task
 from spg.rollout import Chooser, Rollout, roll_out
 from spg.rollout.loop import CostFunction
 from spg.rollout.scoring import step_scorer
-
-_WINDOW_WORDS = 50_000
-"""A stream is sorted by length within windows of this size, which bounds its memory."""
-_BATCH_WORDS = 8_000
-_MAX_BEAM = 1024
 
 
 class Model:
@@ -87,7 +81,7 @@ class Model:
         """Annotate raw text or, if the model has no segmenter, one tokenised sentence a line."""
         if not isinstance(text, str):
             raise SpgError(f"a model is called with a string, not {type(text).__name__}")
-        return self._documents([text], beam, confidence)[0]
+        return self._documents([text], Search(beam, confidence=confidence))[0]
 
     def predict(
         self,
@@ -105,7 +99,7 @@ class Model:
             if isinstance(sentences, str):
                 return self(sentences, beam=beam)
             if isinstance(sentences, list | tuple) and all(isinstance(s, str) for s in sentences):
-                return self._documents(sentences, beam, confidence=False)
+                return self._documents(sentences, Search(beam))
         pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
         return [self.task.present(output, example.sentence) for example, output in pairs]
 
@@ -137,14 +131,18 @@ class Model:
         nbest: int | None = None,
         keep: bool = False,
         confidence: bool = False,
+        jobs: int = 1,
         **settings: Any,
     ) -> None:
         """Stream a file, or "-", through the model, to a file or else to standard output."""
         task, reading = configured(self.task, settings)
-        file_format = task.format()
+        file_format, search = task.format(), Search(beam, nbest, keep, confidence, jobs)
+        if jobs > 1 and not all(weights.is_cpu for weights in self.network.parameters()):
+            raise SpgError("--jobs is for the CPU; add --device cpu, or drop it")
         examples = reported_examples(source, file_format, reading, False, self.splitter)
-        with output_stream(output, source) as stream:
-            for example, result in self._annotated(examples, beam, nbest, keep, confidence):
+        results = self._annotated(examples, search)
+        with output_stream(output, source) as stream, closing(results):
+            for example, result in results:
                 stream.write(written(file_format, example, result, nbest is not None).encode())
 
     def evaluate(
@@ -179,32 +177,13 @@ class Model:
         return (metric.count(output, example) for example, output in self.annotate(examples, beam))
 
     def annotate(
-        self,
-        examples: Iterable[Example],
-        beam: int = 1,
-        nbest: int | None = None,
-        keep: bool = False,
-        confidence: bool = False,
+        self, examples: Iterable[Example], beam: int = 1, nbest: int | None = None
     ) -> Iterator[tuple[Example, Any]]:
         """Each example in order, with its output, or with its k-best list.
 
-        The example gains fields for its companions' outputs, and for the confidences.
+        The example gains a field for each companion's output.
         """
-        _check_search(beam, nbest, confidence)
-        width = max(beam, nbest or 1)
-        sized = ((example, len(example.sentence.words)) for example in self.readable(examples))
-        for window in windows(sized, _WINDOW_WORDS // (nbest or 1)):
-            results: list[Any] = [None] * len(window)
-            lengths = np.array([len(example.sentence.words) for example in window])
-            for batch in prediction_batches(
-                lengths, _BATCH_WORDS // min(width + 7 * confidence, 8)
-            ):
-                chosen = [window[number] for number in batch.tolist()]
-                found = self._decode(chosen, width, nbest, keep, confidence)
-                for number, result in zip(batch.tolist(), found, strict=True):
-                    results[number] = result
-            window.clear()  # The next one can then reuse its memory.
-            yield from results
+        return decoded(self.heads, self.tokens, self.readable(examples), Search(beam, nbest))
 
     def readable(self, examples: Iterable[Example]) -> Iterator[Example]:
         """The same examples, unless one lacks the tags or the fields that the encoder reads."""
@@ -249,7 +228,7 @@ class Model:
         scorer = step_scorer(self.policy, self.encode(sentences), normalise)
         return roll_out(self.mdp, sentences, chooser, scorer, costs, keep_states=keep_states)
 
-    def _documents(self, texts: Sequence[str], beam: int, confidence: bool) -> list[Document]:
+    def _documents(self, texts: Sequence[str], search: Search) -> list[Document]:
         file_format = self.task.format()
         examples = (
             example
@@ -259,59 +238,19 @@ class Model:
             )
         )
         found: dict[str, list[Any]] = {f"<text {n + 1}>": [] for n in range(len(texts))}
-        for pair in self._annotated(examples, beam, None, False, confidence):
+        for pair in self._annotated(examples, search):
             found[pair[0].location.path].append(pair)
         return [Document.of(self.task, *both) for both in zip(texts, found.values(), strict=True)]
 
     def _annotated(
-        self,
-        examples: Iterable[Example],
-        beam: int,
-        nbest: int | None,
-        keep: bool,
-        confidence: bool,
-    ) -> Iterator[tuple[Example, Any]]:
+        self, examples: Iterable[Example], search: Search
+    ) -> Generator[tuple[Example, Any], None, None]:
         """The sentences that this model itself has cut from raw text need nothing more."""
-        _check_search(beam, nbest, confidence)
         cuts = isinstance(self.task, Segmenter)
         for is_cut, group in groupby(examples, lambda e: cuts and isinstance(e.source, ConllRows)):
             if not is_cut:
-                yield from self.annotate(group, beam, nbest, keep, confidence)
-            elif nbest or keep or confidence:
-                raise SpgError("--nbest, --keep and --confidence do not apply to splitting text")
+                yield from decoded(self.heads, self.tokens, self.readable(group), search)
+            elif search != Search():
+                raise SpgError("splitting text takes no flag for decoding, such as --beam")
             else:
                 yield from zip(group, repeat(None))
-
-    @own_arithmetic()
-    @torch.no_grad()
-    def _decode(
-        self, examples: list[Example], width: int, nbest: int | None, keep: bool, confidence: bool
-    ) -> Iterable[tuple[Example, Any]]:
-        tokens = self.tokens([example.sentence for example in examples])
-        outputs, confidences = {}, {}
-        for name, head in self.heads.items():
-            decoder = Decoder(head, examples, tokens, keep)
-            if name == MAIN and nbest:
-                outputs[name] = decoder.ranked(width, nbest)
-            else:
-                outputs[name] = decoder.best(width if name == MAIN else 1)
-            if confidence:
-                confidences[name] = decoder.confidences(outputs[name])
-        main = outputs.pop(MAIN)
-        if confidence:
-            outputs[CONFIDENCE] = _by_example(confidences)
-        if outputs:
-            examples = list(map(with_outputs, examples, _by_example(outputs)))
-        return zip(examples, main, strict=True)
-
-
-def _check_search(beam: int, nbest: int | None, confidence: bool) -> None:
-    for name, value in (("beam", beam), ("nbest", 1 if nbest is None else nbest)):
-        if not (isinstance(value, Integral) and 1 <= value <= _MAX_BEAM):
-            raise SpgError(f"--{name} must be from 1 to {_MAX_BEAM}, not {value!r}")
-    if confidence and nbest:
-        raise SpgError("pass --confidence or --nbest, not both")
-
-
-def _by_example(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

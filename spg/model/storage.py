@@ -6,10 +6,11 @@ from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import as_path, atomic_write
 from spg.model.hardware import choose_device
-from spg.model.host import own_randomness
+from spg.model.host import own_arithmetic, own_randomness
 from spg.model.model import Model
 from spg.model.spec import SPEC_FILE, ModelSpec, read_spec_and_digest, require_task
 from spg.model.tensor_files import read_tensors, write_tensors
+from spg.nn.int8 import quantise
 from spg.registry import find_task, registry
 
 WEIGHTS_FILE = "model.safetensors"
@@ -32,14 +33,22 @@ def save_spec(spec: ModelSpec, folder: str | Path) -> int:
 
 
 def load(
-    path: str | Path, *, device: str = "auto", plugin: str | Path | type[Task] | None = None
+    path: str | Path,
+    *,
+    device: str = "auto",
+    plugin: str | Path | type[Task] | None = None,
+    precision: str = "float32",
 ) -> Model:
     """Load the best model of a run.
 
     A task that is not installed must be given as `plugin`, a class or a Python file, because
-    loading never runs code that the model names.
+    loading never runs code that the model names. `precision` may be "int8" on the CPU.
     """
-    chosen_device = choose_device(device)
+    if precision not in ("float32", "int8"):
+        raise SpgError(f"--precision must be float32 or int8, not {precision!r}")
+    if precision == "int8" and device not in ("auto", "cpu"):
+        raise SpgError(f"--precision int8 is for the CPU, not for --device {device}")
+    chosen_device = choose_device("cpu" if precision == "int8" else device)
     spec, weights = read_model(as_path(path, "the model"))
     if isinstance(plugin, type):
         find_task(plugin)
@@ -50,6 +59,9 @@ def load(
         model = Model(spec)
     set_weights(model, weights, path)
     model.network.to(chosen_device)
+    if precision == "int8":
+        with own_arithmetic():
+            quantise(model.network)
     return model
 
 

@@ -6,7 +6,7 @@ from torch import nn
 
 from spg.core.policy import TokenVectors
 from spg.nn.dropout import dropped
-from spg.nn.packed_lstm import packed_bilstm
+from spg.nn.packed_lstm import Cell, MakeProduct, cell_of, float_product, packed_bilstm
 
 _MIN_PACKED_SENTENCES = 8
 
@@ -20,12 +20,21 @@ class BiLSTM(nn.Module):
         widths = [inputs] + [self.width] * (layers - 1)
         self.forwards = nn.ModuleList(_lstm(width, units) for width in widths)
         self.backwards = nn.ModuleList(_lstm(width, units) for width in widths)
+        self._fixed: list[tuple[Cell, Cell]] = []
+
+    def fix_products(self, make: MakeProduct) -> None:
+        """Predict through products that are made from the weights as they are now."""
+        self._fixed = self._cells(make)
+
+    def _cells(self, make: MakeProduct) -> list[tuple[Cell, Cell]]:
+        pairs = zip(self.forwards, self.backwards, strict=True)
+        return [(cell_of(ahead, make), cell_of(behind, make)) for ahead, behind in pairs]
 
     def forward(self, tokens: TokenVectors) -> TokenVectors:
         count, steps = tokens.index.shape
         predicts = not (self.training or torch.is_grad_enabled())
         if predicts and tokens.vectors.is_cpu and count >= _MIN_PACKED_SENTENCES:
-            return packed_bilstm(zip(self.forwards, self.backwards, strict=True), tokens)
+            return packed_bilstm(self._fixed or self._cells(float_product), tokens)
         # torch's packed sequences are slow on the CPU. Reversing each sentence in place keeps its
         # padding behind it in both directions, where it affects nothing.
         step, last = np.arange(steps)[:, None], tokens.lengths + 1

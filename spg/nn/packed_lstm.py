@@ -3,9 +3,10 @@
 It computes no padding, and projects each distinct token of the first layer once.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,9 +15,34 @@ from torch.nn.functional import linear
 
 from spg.core.policy import TokenVectors
 
+Product = Callable[[Tensor], Tensor]
+MakeProduct = Callable[[Tensor, Tensor | None], Product]
 
-def packed_bilstm(layers: Iterable[tuple[Any, Any]], tokens: TokenVectors) -> TokenVectors:
-    """A layer is a forward and a backward `nn.LSTM`.
+
+class Cell(NamedTuple):
+    """An LSTM's two matrix products."""
+
+    project: Product
+    recur: Product
+    width: int
+
+
+def float_product(weight: Tensor, bias: Tensor | None) -> Product:
+    return partial(linear, weight=weight, bias=bias)
+
+
+def cell_of(lstm: nn.Module, make: MakeProduct) -> Cell:
+    input_weight, hidden_weight, input_bias, hidden_bias = lstm.parameters()
+    # tanh(x) = 2 sigmoid(2x) - 1, and sigmoid is four times as fast. So the candidate's weights
+    # and the cell are doubled.
+    width = hidden_weight.shape[1]
+    scale = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(width)
+    project = make(input_weight * scale[:, None], (input_bias + hidden_bias) * scale)
+    return Cell(project, make(hidden_weight * scale[:, None], None), width)
+
+
+def packed_bilstm(layers: Iterable[tuple[Cell, Cell]], tokens: TokenVectors) -> TokenVectors:
+    """A layer is a forward and a backward cell.
 
     The result's rows go step by step, and within a step from the longest sentence down.
     """
@@ -28,7 +54,7 @@ def packed_bilstm(layers: Iterable[tuple[Any, Any]], tokens: TokenVectors) -> To
 
     states, rows = tokens.vectors, tokens.index[order[rank], step]
     for pair in layers:
-        inputs, states = states, states.new_empty(len(step), 2 * pair[0].hidden_size)
+        inputs, states = states, states.new_empty(len(step), 2 * pair[0].width)
         for lstm, half, visits in zip(pair, states.chunk(2, 1), (ahead, behind), strict=True):
             hidden = _run(lstm, inputs, torch.from_numpy(rows[visits]), bounds.tolist())
             half.index_copy_(0, torch.from_numpy(visits), hidden)
@@ -38,25 +64,18 @@ def packed_bilstm(layers: Iterable[tuple[Any, Any]], tokens: TokenVectors) -> To
     return TokenVectors(states, bounds[position] + np.argsort(order)[:, None], tokens.lengths)
 
 
-def _run(lstm: nn.LSTM, inputs: Tensor, rows: Tensor, bounds: list[int]) -> Tensor:
+def _run(lstm: Cell, inputs: Tensor, rows: Tensor, bounds: list[int]) -> Tensor:
     """The hidden state after each of `inputs[rows]`. Step t reads from `bounds[t]` to the next."""
-    width = lstm.hidden_size
-    # tanh(x) = 2 sigmoid(2x) - 1, and sigmoid is four times as fast. So the candidate's weights
-    # and the cell are doubled.
-    scale = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(width)
-    *weights, input_bias, hidden_bias = lstm.parameters()
-    project, recur = (weight * scale[:, None] for weight in weights)
-    bias = (input_bias + hidden_bias) * scale
-    projected = linear(inputs, project, bias) if len(inputs) < len(rows) else None
-
+    project, recur, width = lstm
+    projected = project(inputs) if len(inputs) < len(rows) else None
     result = inputs.new_empty(len(rows), width)
     hidden, cell = inputs.new_zeros(2, bounds[1], width)
     for start, end in pairwise(bounds):
         if projected is None:
-            gates = linear(inputs.index_select(0, rows[start:end]), project, bias)
+            gates = project(inputs.index_select(0, rows[start:end]))
         else:
             gates = projected.index_select(0, rows[start:end])
-        gates.add_(linear(hidden[: end - start], recur)).sigmoid_()
+        gates.add_(recur(hidden[: end - start])).sigmoid_()
         admit, keep, candidate, output = gates.chunk(4, 1)
         cell = cell[: end - start].mul_(keep).addcmul_(admit, candidate.sub_(0.5), value=4)
         hidden = torch.sigmoid(cell, out=result[start:end]).sub_(0.5).mul_(output).mul_(2)

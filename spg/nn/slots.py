@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from attrs import define
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from spg.core.arrays import Ints, compiled
 from spg.core.policy import TokenVectors
@@ -80,9 +79,7 @@ class SlotLayer(nn.Module):
         }
 
     def encode(self, tokens: TokenVectors) -> SlotEncoding:
-        projected = (
-            linear(tokens.vectors, self.project.weight).view(-1, self.options.hidden).float()
-        )
+        projected = self.project(tokens.vectors).view(-1, self.options.hidden).float()
         with torch.autocast(projected.device.type, enabled=False):
             symbol_rows = [
                 self.symbols[str(size)] @ weights

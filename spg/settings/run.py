@@ -66,6 +66,7 @@ class RunOptions:
     batch_sentences: int | None = setting(
         None, "instead of --batch-words, batches of this many random sentences", minimum=1
     )
+    accumulate: int = setting(1, "batches whose gradients make one update", minimum=1)
     sampling_dropout: bool = setting(
         True, "keep the policy's dropout while policy gradient fine-tunes; the encoder's stays"
     )

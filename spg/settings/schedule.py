@@ -56,6 +56,8 @@ def settle(
     run = attrs.evolve(run, threads=run.threads or torch.get_num_threads())
 
     batch = run.batch_sentences * words // len(train) if run.batch_sentences else run.batch_words
+    if run.accumulate > 1 and _count(config.trainer, "updates") > 1:
+        raise SpgError("--accumulate joins batches into one update, so it needs --updates 1")
     sampled = min(batch, words + text_words) * _count(config.trainer, "samples")
     if sampled > _MAX_SAMPLED_WORDS:
         raise SpgError(

@@ -107,6 +107,7 @@ class Loop:
         # One divisor for all batches, so that every sentence weighs the same in any of them.
         mean_words = sum(self.lengths[ids].sum() for ids in batches) / len(batches)
 
+        joined = self.run.accumulate
         learner.begin_epoch()
         remaining = [later.epochs for later in self.phases[self.progress.phase :]]
         with EpochReport(phase.name, epoch + 1, remaining, len(batches), self.board) as report:
@@ -117,13 +118,16 @@ class Loop:
                 share = self.workers.share(ids)
                 works = len(share) > 0
                 own = share if works else ids[:1]
+                updates = (number + 1) % joined == 0 or number + 1 == len(batches)
                 for loss, logged in learner.losses(own, works, sampling_seed):
-                    norm = learner.optimiser.step(loss * works / mean_words, step, steps)
-                    if not math.isfinite(norm):
-                        raise DivergedError(
-                            f"the loss or its gradient is not finite in {report.title}"
-                        )
-                    figures = {"loss": loss.item() / self.lengths[own].sum(), "gradient_norm": norm}
+                    learner.optimiser.add(loss * works / (mean_words * joined))
+                    figures = {"loss": loss.item() / self.lengths[own].sum()}
+                    if updates:
+                        figures["gradient_norm"] = norm = learner.optimiser.step(step, steps)
+                        if not math.isfinite(norm):
+                            raise DivergedError(
+                                f"the loss or its gradient is not finite in {report.title}"
+                            )
                     figures |= logged
                 self.progress.step += 1
                 report.add(figures, self.lengths[ids].sum(), self.progress.step)

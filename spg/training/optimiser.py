@@ -26,6 +26,7 @@ class Optimiser:
     ) -> None:
         """`own` is the trainer's network."""
         self._run, self._peak_rate, self._workers = run, peak_rate, workers
+        self._losses = torch.zeros(())
         scaled: dict[float, list[Tensor]] = {}
         for name, parameter in (*model.network.named_parameters(), *own.named_parameters("own")):
             part, _, own_name = name.partition(".")
@@ -45,11 +46,16 @@ class Optimiser:
             self._optimiser = kind(groups, weight_decay=decay)
 
     @flushing_subnormals()  # The gradients of improbable actions and trajectories are full of them.
-    def step(self, loss: Tensor, step: int, steps: int) -> float:
-        """Returns the gradient's norm. If that is not finite, the weights are left alone."""
-        self._optimiser.zero_grad()
+    def add(self, loss: Tensor) -> None:
+        """Add a loss's gradient to the next step."""
         if loss.requires_grad:
             loss.backward()
+        self._losses = self._losses + loss.detach()
+
+    @flushing_subnormals()
+    def step(self, step: int, steps: int) -> float:
+        """Returns the gradient's norm. If that is not finite, the weights are left alone."""
+        loss, self._losses = self._losses, torch.zeros(())
         for parameter in self._parameters:
             if parameter.grad is None:  # Otherwise the update would depend on the sharding.
                 parameter.grad = torch.zeros_like(parameter)
@@ -66,6 +72,7 @@ class Optimiser:
             for group in self._optimiser.param_groups:
                 group["lr"] = rate * group["scale"]
             self._optimiser.step()
+        self._optimiser.zero_grad()
         return size
 
     def state(self) -> dict[str, Tensor]:

@@ -13,10 +13,10 @@ from spg.training.optimiser import Optimiser
 def train_with_a_break(settings):
     step = Optimiser.step
 
-    def interrupted(optimiser, loss, number, steps):
+    def interrupted(optimiser, number, steps):
         if number > steps / 2:
             raise KeyboardInterrupt
-        return step(optimiser, loss, number, steps)
+        return step(optimiser, number, steps)
 
     Optimiser.step = interrupted
     try:

@@ -19,7 +19,7 @@ from support import FILES, refusal
 
 
 def test_an_endless_stream_yields_in_order(parser, monkeypatch):
-    monkeypatch.setattr("spg.model.model._WINDOW_WORDS", 200)
+    monkeypatch.setattr("spg.model.decoding._WINDOW_WORDS", 200)
     numbers = itertools.count()
     stream = (spg.Example(spg.Sentence([str(n)] * (1 + n * 7 % 11))) for n in numbers)
     pairs = list(itertools.islice(spg.load(parser).annotate(stream), 100))
@@ -62,7 +62,7 @@ def test_the_input_is_never_the_output(cli, parser, tmp_path):
 
 
 def test_a_failure_leaves_the_old_output(cli, parser, tmp_path, monkeypatch):
-    monkeypatch.setattr("spg.model.model._WINDOW_WORDS", 1)
+    monkeypatch.setattr("spg.model.decoding._WINDOW_WORDS", 1)
     (tmp_path / "out").write_text("old")
     refusal(cli("predict", parser, FILES / "08_bad_nine_columns.conllu", "-o", tmp_path / "out"))
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out", "old")]

@@ -115,7 +115,12 @@ def test_a_student_learns_every_column_from_raw_text(pipeline, tmp_path):
     text = " ".join(" ".join(e.sentence.words[:-1]) + "." for e in task.sample()[200:])
     (file := tmp_path / "text.txt").write_text(text)
     settings = SMALL_BILSTM | {"lstm_width": 16, "dropout": 0, "hidden_dropout": 0, "epochs": 2}
-    settings |= {"train_limit": 2, "batch_sentences": 6, "learning_rate": 0.03, "segmenter": pipeline / "segmenter"}
+    settings |= {
+        "train_limit": 2,
+        "batch_sentences": 6,
+        "learning_rate": 0.03,
+        "segmenter": pipeline / "segmenter",
+    }
     out = tmp_path / "run"
     student = spg.train(task.name, "distill", teacher=pipeline, text=file, out=out, **settings)
     words = student("The otter sold a drum.").words
@@ -135,7 +140,9 @@ def test_a_control_shares_the_segmenter(tmp_path):
     settings = TINY | {"segmenter_epochs": 1, "pretrain_epochs": 1, "epochs": 1}
     spg.train("ud.pipeline", "grpo", control=True, out=tmp_path, **settings)
     own, control = (weights(tmp_path / name) for name in (".", "control"))
-    assert len(history(tmp_path / "segmenter")) == 1 and not (tmp_path / "control/segmenter").exists()
+    assert (
+        len(history(tmp_path / "segmenter")) == 1 and not (tmp_path / "control/segmenter").exists()
+    )
     assert all(own[key] == control[key] for key in own if key.startswith("segmenter."))
 
 

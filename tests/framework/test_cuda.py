@@ -1,0 +1,40 @@
+"""Every task and algorithm, on a GPU against the CPU: pytest -m cuda"""
+
+import pytest
+import torch
+
+import spg
+from spg.registry import Registry, algorithms_for
+from support import SMALL_BILSTM, history
+
+pytestmark = [
+    pytest.mark.cuda,
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no GPU"),
+]
+DEVICES = "cpu", "cuda"
+TASKS = Registry().usable("task")
+# The devices draw other dropout masks, but the same samples.
+SETTINGS = SMALL_BILSTM | {"dropout": 0, "word_dropout": 0, "hidden_dropout": 0}
+SETTINGS |= {"train_limit": 8, "batch_sentences": 8, "epochs": 1, "pretrain_epochs": 0}
+
+
+@pytest.fixture(autouse=True)
+def exact_float32(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+@pytest.mark.parametrize("task", sorted(TASKS))
+def test_losses_and_predictions_equal_the_cpus(tmp_path, task):
+    teacher = tmp_path / "teacher"
+    model = spg.train(task, "reinforce", device="cpu", out=teacher, **SETTINGS)
+    examples = model.task.sample()[:8]
+    first, second = (list(spg.load(teacher, device=d).annotate(examples, nbest=1)) for d in DEVICES)
+    for (_, [(output, log_prob)]), (_, [own]) in zip(first, second, strict=True):
+        assert own == (output, pytest.approx(log_prob, rel=1e-3, abs=1e-3))
+    for algo in algorithms_for(TASKS[task].oracle_kind):
+        settings = SETTINGS | {"teacher": teacher if algo == "distill" else None}
+        for number, device in enumerate(DEVICES):
+            spg.train(task, algo, device=device, out=tmp_path / f"{algo}{number}", **settings)
+        first, second = (history(tmp_path / f"{algo}{n}")[-1]["train"] for n in range(2))
+        for name in ("loss", "gradient_norm"):
+            assert second[name] == pytest.approx(first[name], rel=0.02, abs=1e-4), algo
