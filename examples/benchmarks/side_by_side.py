@@ -4,9 +4,11 @@
     python examples/benchmarks/side_by_side.py udpipe MODEL TRAIN DEV --python peers/bin/python
 
 The peer is trained first, once. With --quick that is brief: its speed stands, but not its score.
+Further flags, such as --precision int8, go to spg predict.
 """
 
 import argparse
+import re
 import sys
 from collections import defaultdict
 from itertools import islice
@@ -18,8 +20,8 @@ import spg
 from spg.data import read_examples
 
 PEERS = Path(__file__).parent / "peers"
-REPEATS = {"udpipe": 20, "spacy": 20, "supar": 1}
-QUICK_SENTENCES = {"udpipe": 3000, "spacy": 3000, "supar": 300}
+REPEATS = {"udpipe": 20, "udpipe-text": 10, "spacy": 20, "supar": 1}
+QUICK_SENTENCES = {"udpipe": 3000, "udpipe-text": 3000, "spacy": 3000, "supar": 300}
 
 
 def rewritten(task: spg.Task, source: Path, target: Path, limit: int | None = None) -> int:
@@ -27,6 +29,12 @@ def rewritten(task: spg.Task, source: Path, target: Path, limit: int | None = No
     examples = list(islice(read_examples(source, task.format(), spg.ReadOptions()), limit))
     target.write_text("".join(task.format().write(e, e.gold) for e in examples), "utf-8")
     return sum(len(example.sentence) for example in examples)
+
+
+def raw_text(conllu: Path) -> str:
+    """The text of a treebank, with a blank line before each paragraph."""
+    comments = re.findall(r"^# (?:newpar|newdoc|text = (.*))", conllu.read_text("utf-8"), re.M)
+    return "\n".join(comments) + "\n\n"
 
 
 def main() -> None:
@@ -38,7 +46,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each; the quickest counts")
     parser.add_argument("--out", type=Path, default=Path("runs/peers"))
-    given = parser.parse_args()
+    given, flags = parser.parse_known_args()
 
     task = spg.load(given.model).task
     folder = given.out / (given.peer + "-quick" * given.quick)
@@ -55,9 +63,15 @@ def main() -> None:
     source.write_bytes(dev.read_bytes() * REPEATS[given.peer])
     rewritten(task, given.dev, one, limit=1)
 
+    gold = source
+    if given.peer.endswith("-text"):
+        gold = source.rename(folder / "gold")
+        source.write_text(raw_text(gold), "utf-8")
+        one.write_text(raw_text(one), "utf-8")
+
     outputs = {name: folder / f"{name}.out" for name in ("spg", given.peer)}
     commands = {
-        "spg": (sys.executable, "-m", "spg", "predict", given.model, "-o", outputs["spg"]),
+        "spg": (sys.executable, "-m", "spg", "predict", given.model, "-o", outputs["spg"], *flags),
         given.peer: (*peer, "parse", folder, outputs[given.peer]),
     }
     start_ups, runs = defaultdict(list), defaultdict(list)
@@ -67,15 +81,15 @@ def main() -> None:
             runs[name].append(measure(*command, source))
 
     key, whole, running = task.metric().key, [], []
-    print(f"{'':8}{'words/s':>9}{'start-up':>10}{'after it':>10}{'MB':>7}{key:>7}")
+    print(f"{'':12}{'words/s':>9}{'start-up':>10}{'after it':>10}{'MB':>7}{key:>7}")
     for name, output in outputs.items():
         start_up, (seconds, megabytes) = min(start_ups[name]), min(runs[name])
         whole.append(words / seconds)
         running.append(words / (seconds - start_up))
         untrained = given.quick and name != "spg"
-        score = "-" if untrained else f"{spg.score(task.name, source, output)[key]:.2f}"
+        score = "-" if untrained else f"{spg.score(task.name, gold, output)[key]:.2f}"
         speeds = f"{whole[-1]:9,.0f}{start_up:8.1f} s{running[-1]:10,.0f}"
-        print(f"{name:8}{speeds}{megabytes:7,.0f}{score:>7}", flush=True)
+        print(f"{name:12}{speeds}{megabytes:7,.0f}{score:>7}", flush=True)
     ratios = whole[0] / whole[1], running[0] / running[1]
     print("spg is {:.2f} times as fast, and {:.2f} times after start-up.".format(*ratios))
 

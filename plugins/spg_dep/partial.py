@@ -10,6 +10,9 @@ from spg_dep.static_oracles import StaticOracle
 from spg_dep.system import ANY, NONE, Configuration
 from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
+_MAX_GUIDED = 120
+"""The costs take time that grows with the cube of a sentence's length, or worse."""
+
 
 class GuidingOracle(StaticOracle):
     """Without all heads there is no one gold path, so the actions that cost nothing stand in."""
@@ -43,7 +46,8 @@ class GuidingOracle(StaticOracle):
         tables = [None if UNKNOWN in e.gold.heads else self.alternatives(e) for e in examples]
         heads, labels = map(padded, zip(*map(self.target, trees), strict=True))
         labels[labels == NONE] = ANY  # `completed` puts an unseen one back.
-        has_gaps = np.array([UNKNOWN in tree.heads and max(tree.heads) >= 0 for tree in trees])
+        has_gaps = np.array([min(t.heads) < 0 <= max(t.heads) for t in trees])
+        has_gaps &= np.array([len(tree.heads) <= _MAX_GUIDED for tree in trees])
 
         def allowed(state: Configuration, step: int) -> Bools:
             result = self.system.legal(state) & self.system.labelled_as(state, labels)

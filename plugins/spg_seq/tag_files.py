@@ -45,7 +45,11 @@ class TagFormat(ConllFormat):
     def given(self, example: Example) -> Gold:
         if example.source is None:
             return (None,) * len(example.sentence)
-        return tuple(None if v == "_" else v for v in example.source.column(self.column))
+        rows = example.source
+        is_tagged = rows.optional_column(ConllColumn.UPOS) and rows.optional_column(self.column)
+        if self.column == ConllColumn.FEATS and is_tagged:
+            return self.gold(rows)
+        return tuple(None if value == "_" else value for value in rows.column(self.column))
 
     def write(self, example: Example, output: Sequence[str | None]) -> str:
         columns = {self.column: [tag or "_" for tag in output]}

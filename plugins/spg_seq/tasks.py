@@ -147,6 +147,7 @@ class LemmaTask(ColumnTask):
     summary = "lemmas in CoNLL-U files, by an edit script for each word"
     Options = SequenceOptions
     column = "lemma"
+    open_actions = True
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         pairs = (pair for e in examples for pair in zip(e.sentence.words, e.gold, strict=True))

@@ -1,7 +1,7 @@
 """The scores of the CoNLL 2018 shared task, as `udeval` gives them."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from os.path import commonprefix
 from typing import Any, NamedTuple
@@ -35,6 +35,25 @@ class _Word(NamedTuple):
     deprel: str
 
 
+def _is_tagged(word: _Word) -> bool:
+    return word.upos != "_"
+
+
+def _is_attached(word: _Word) -> bool:
+    return word.head != _UNKNOWN
+
+
+_COLUMN_RULES: list[tuple[Callable[[_Word], bool], Callable[[_Word, _Word], bool]]] = [
+    (_is_tagged, lambda a, b: a.upos == b.upos),
+    (lambda a: _is_tagged(a) or a.xpos != "_", lambda a, b: a.xpos == b.xpos),
+    (lambda a: _is_tagged(a) or a.feats != "", lambda a, b: a.feats == b.feats),
+    (lambda a: _is_tagged(a) or a.lemma != "_", lambda a, b: a.lemma in (b.lemma, "_")),
+    (_is_attached, lambda a, b: a.head == b.head),
+    (_is_attached, lambda a, b: a.head == b.head and a.deprel in (b.deprel, "_")),
+]
+"""For the measures from UPOS on: whether a gold word is annotated, and whether another agrees."""
+
+
 class _Side(NamedTuple):
     """A gold sentence, or what was predicted for its characters."""
 
@@ -52,19 +71,13 @@ class SharedTaskScores(Metric):
         gold, found = _side(example.gold, example, True), _side(output, example, False)
         true = {word.id: word for word in gold.words}
         pairs = [(true[word.id], word) for word in found.words if word.id in true]
-        attached = [(a, b) for a, b in pairs if a.head == b.head != _UNKNOWN]
         words = len(gold.words) + len(found.words)
-        arcs = words - sum(word.head == _UNKNOWN for word in (*gold.words, *(a for a, _ in pairs)))
-        return (
-            *(len({*gold.sentences} & {*found.sentences}), 1 + len(found.sentences)),
-            *(len(pairs), words),
-            *(sum(a.upos == b.upos for a, b in pairs), words),
-            *(sum(a.xpos == b.xpos for a, b in pairs), words),
-            *(sum(a.feats == b.feats for a, b in pairs), words),
-            *(sum(a.lemma in (b.lemma, "_") for a, b in pairs), words),
-            *(len(attached), arcs),
-            *(sum(a.deprel in (b.deprel, "_") for a, b in attached), arcs),
-        )
+        counts = [len({*gold.sentences} & {*found.sentences}), 1 + len(found.sentences)]
+        counts += len(pairs), words
+        for is_known, agree in _COLUMN_RULES:
+            unknown = sum(not is_known(word) for word in (*gold.words, *(a for a, _ in pairs)))
+            counts += sum(is_known(a) and agree(a, b) for a, b in pairs), words - unknown
+        return counts
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         counts = zip(_MEASURES, totals[::2], totals[1::2], strict=True)
@@ -72,9 +85,13 @@ class SharedTaskScores(Metric):
 
     def parts(self, output: Any, example: Example) -> Iterable[Part]:
         """Arcs and, when there is gold to compare them with, UPOS tags."""
+        gold = _side(example.gold, example, True).words if example.gold else []
+        unattached = {word.id for word in gold if not _is_attached(word) or word.deprel == "_"}
+        untagged = {word.id for word in gold if not _is_tagged(word)}
         for word in _side(output, example, output is example.gold).words:
-            yield Part(word.deprel, word.id - 1, word.id, word.head)
-            if example.gold is not None:
+            if word.id not in unattached:
+                yield Part(word.deprel, word.id - 1, word.id, word.head)
+            if gold and word.id not in untagged:
                 yield Part(word.upos, word.id - 1, word.id, "upos")
 
     def aligned(

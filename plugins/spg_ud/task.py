@@ -58,7 +58,10 @@ class PipelineTask(Task):
         if encoder == "chen-manning":  # It has no context, and by default no characters.
             words = {"use_tags": False, "window": 2, "spelling_width": 64}
             return {**ArcStandardTask.defaults(encoder, algo), **words}
-        return {"pretrain_epochs": 16} if encoder == "bilstm" else {}
+        if encoder == "bilstm":  # Where words inflect, many are new and only their spelling tells.
+            words = {"min_count": 2, "spelling_width": 256}
+            return {"pretrain_epochs": 16, "pretrain_learning_rate": 5e-3, **words}
+        return {}
 
     def companions(self) -> Mapping[str, Companion]:
         return {

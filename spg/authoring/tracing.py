@@ -15,6 +15,7 @@ from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import Block, Format, Line, ReadOptions
 from spg.core.oracle import DynamicOracle
+from spg.data.reading import Splitter
 from spg.model.model import Model
 from spg.model.scoring import configured, reported_examples
 from spg.model.storage import load
@@ -87,7 +88,8 @@ def trace(
             raise SpgError(f"--{name} must be at least 1, not {value!r}")
     model = model if isinstance(model, Model) else load(model)
     task, reading = configured(model.task, settings)
-    example = _read(source, task.format(), reading, sentence)
+    splitter = model.splitter if model.segmenter else None
+    example = _read(source, task.format(), reading, sentence, splitter)
     list(model.readable([example]))
     mdp, steps = model.mdp, []
 
@@ -127,10 +129,16 @@ def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:
     ]
 
 
-def _read(source: str | Path, file_format: Format, options: ReadOptions, number: int) -> Example:
+def _read(
+    source: str | Path,
+    file_format: Format,
+    options: ReadOptions,
+    number: int,
+    splitter: Splitter | None,
+) -> Example:
     """The sentence with its gold, if the file has that."""
     reader = _GoldIfPresent(file_format)
-    examples = reported_examples(source, reader, options, gold=False)
+    examples = reported_examples(source, reader, options, False, splitter)
     count = 0
     for count, example in enumerate(islice(examples, number), 1):
         if count == number:
@@ -151,6 +159,9 @@ class _GoldIfPresent(Format):
 
     def recognises(self, head: Sequence[str]) -> bool:
         return self._inner.recognises(head)
+
+    def outweighs_text(self, head: Sequence[str]) -> bool:
+        return self._inner.outweighs_text(head)
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         return self._inner.split(path, lines, options)

@@ -64,6 +64,8 @@ class Task(ABC):
     """The `Sentence.fields` that the encoder embeds. A word's value is a string, and an example's a
     string or several. The MDP may read other fields too."""
 
+    open_actions: ClassVar[bool] = False
+    """Whether two corpora of one scheme may each give actions that the other lacks."""
     segmenter: ClassVar[str | None] = None
     """The name of a `Segmenter` that is trained on the same files, for the model to take text."""
 
@@ -164,17 +166,14 @@ class Segmenter(Task):
     """
 
     @abstractmethod
-    def sentences(
-        self,
-        path: str,
-        lines: Iterable[Line],
-        numbers: Iterator[int],
-        annotate: Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]],
-    ) -> Iterator[Example]:
-        """Stream a text's sentences, each with the next number and `ConllRows` as its source.
+    def pieces(self, path: str, lines: Iterable[Line]) -> Iterator[Example]:
+        """Stream a text as this task's own inputs."""
 
-        `annotate` runs the model on a stream of this task's own examples.
-        """
+    @abstractmethod
+    def sentences(
+        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int]
+    ) -> Iterator[Example]:
+        """Turn pieces and their outputs into numbered sentences, with `ConllRows` as sources."""
 
     @abstractmethod
     def text(self, sentences: Iterable[Example]) -> Iterator[Line]:

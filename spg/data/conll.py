@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from enum import IntEnum
 from itertools import compress, repeat
 from typing import Any
@@ -32,7 +33,13 @@ _WIDTH = len(_NAMES)
 _HEADER = re.compile(r'[ \t"]*#\s*global\.columns\s*=(.*)')
 _SENT_ID = re.compile(r"^#[ \t]*sent_id[ \t]*=[ \t]*(\S+)", re.MULTILINE)
 _SAID_ONCE = re.compile(r"^# *(global\.\w+|newdoc|newpar|parallel_id)\b.*\n", re.MULTILINE)
-_CONFIDENCE = re.compile(r"(^|\|)\w*Confidence=[0-9.]+")
+_ROW = re.compile(
+    r"""[ \t"]*[0-9]+(?:[-.][0-9]+)?"?
+    (?: [ ]*\t[^\t]*\t | (?:,[^,]*){7} | (?:;[^;]*){7} | (?=.*[ ]_)(?:[ ]+[^ ]+){7,11}[ ]*$ )""",
+    re.VERBOSE,
+)
+"""A row with any separator, even if it has a column too few or too many."""
+_ANY_ROW = re.compile(r'(?:.*?[\s,;"])?[0-9]+(?:[-.][0-9]+)?(?:[\s,;"]|$)')
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _LEADING_ID = re.compile(r'[ \t"]*([0-9]{1,9})([-.][0-9]+)?')
 _COMMENT = re.compile(r'[ \t"]*#')
@@ -101,6 +108,12 @@ class ConllFormat(Format):
             or (_LEADING_ID.match(text) and _looks_like_cells(text))
             for text in head
         )
+
+    def outweighs_text(self, head: Sequence[str]) -> bool:
+        rows = [text for text in head if not _COMMENT.match(text)]
+        is_plus = any(map(_HEADER.match, head[: len(head) - len(rows)]))
+        count = sum(bool((_ANY_ROW if is_plus else _ROW).match(text)) for text in rows)
+        return 2 * count > len(rows)
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         """IDs decide where a sentence ends: editing adds blank lines, and joining drops them."""
@@ -177,7 +190,8 @@ class ConllFormat(Format):
         for column, values in columns.items():
             table[column] = tuple(values)
         kept = source.rows
-        if ConllColumn.HEAD in columns and (example.gold is None or table != old):
+        tree = slice(ConllColumn.HEAD, ConllColumn.DEPS)
+        if ConllColumn.HEAD in columns and (example.gold is None or table[tree] != old[tree]):
             if ":" in "".join(table[ConllColumn.DEPS]):  # In CoNLL-X, this column is PHEAD.
                 table[ConllColumn.DEPS] = ("_",) * len(source.words)
             kept = [cells for cells in kept if len(cells) == 1 or "." not in cells[0]]
@@ -203,15 +217,19 @@ class ConllFormat(Format):
     def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
         """They go into MISC, as `Confidence=0.98`, and a companion's as `UposConfidence=1.00`."""
         source = example.source if isinstance(example.source, ConllRows) else _rows_for(example)
-        misc = [re.sub(_CONFIDENCE, "", cell) for cell in source.column(ConllColumn.MISC)]
+        source = deepcopy(source)
         for name, parts in confidences.items():
+            key = f"{name.capitalize()}Confidence="
             for part, value in parts.items():
-                misc[part.start] += f"|{name.capitalize()}Confidence={value:.2f}"
-        lines = self.write(evolve(example, source=source), output).split("\n")[:-2]
-        [block] = self.split("", [Line(0, line) for line in lines], ReadOptions())
-        written = Example(example.sentence, source=self.read_rows(block, ReadOptions()))
-        cells = [cell.removeprefix("_").lstrip("|") or "_" for cell in misc]
-        return self.write_columns(written, {ConllColumn.MISC: cells})
+                cells = source.words[part.start]
+                items = cells[ConllColumn.MISC].split("|")
+                others = [item for item in items if item != "_" and not item.startswith(key)]
+                cells[ConllColumn.MISC] = "|".join([*others, f"{key}{value:.2f}"])
+        if "MISC" not in source.names:
+            source = evolve(source, names=(*source.names, "MISC"))
+            for cells in source.rows:
+                cells[0] += " MISC" * bool(_HEADER.match(cells[0]))
+        return self.write(evolve(example, source=source), output)
 
     @staticmethod
     def naming(block: Block) -> str:

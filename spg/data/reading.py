@@ -14,7 +14,7 @@ from spg.core.tally import Tally
 from spg.data.corpora import corpus_files
 from spg.data.files import as_path, display_name, read_lines
 
-_HEAD_LINES = 30
+_HEAD_LINES, _RAW_HEAD_LINES, _HEAD_CHARACTERS = 30, 500, 1_000_000
 _WORD = re.compile(r"[^ \t\f\v]+")
 _WORD_WITHOUT_PLAIN_SPACES = re.compile(r"[^\t\f\v\xa0\u2000-\u200a\u202f\u3000]+")
 _TAB_BESIDE_TEXT = re.compile(r"[0-9]+\t[^\t]*$|(?=.* ).*\t")
@@ -52,10 +52,12 @@ def read_examples(
         name, lines = display_name(file), read_lines(file, options.encoding)
         is_native = gold or options.input_format == "native"
         if not is_native and options.input_format == "auto":
-            head, lines = _peek(lines)
-            is_native = (
-                _is_mostly_in(file_format, head) if splitter else file_format.recognises(head)
-            )
+            if splitter:
+                head, lines = _peek(lines, _RAW_HEAD_LINES)
+                is_native = options.separator != "auto" or file_format.outweighs_text(head)
+            else:
+                head, lines = _peek(lines)
+                is_native = file_format.recognises(head)
         if is_native:
             parse = partial(_parse_native, file_format, options, gold)
             yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
@@ -107,21 +109,14 @@ def _parse_native(file_format: Format, options: ReadOptions, gold: bool, block: 
     return file_format.parse(block, options, gold)
 
 
-def _is_mostly_in(file_format: Format, head: list[str]) -> bool:
-    """Raw text may quote a comment or a row, so it takes most lines to make a file native."""
-    rows = [text for text in head if not text.lstrip(' \t"').startswith("#")]
-    if not rows:
-        return len(head) == _HEAD_LINES and file_format.recognises(head)
-    return 2 * sum(file_format.recognises([text]) for text in rows) > len(rows)
-
-
-def _peek(lines: Iterator[Line]) -> tuple[list[str], Iterator[Line]]:
-    seen, head = [], []
+def _peek(lines: Iterator[Line], size: int = _HEAD_LINES) -> tuple[list[str], Iterator[Line]]:
+    seen, head, characters = [], [], 0
     for line in lines:
         seen.append(line)
         if line.text.strip():
             head.append(line.text)
-            if len(head) == _HEAD_LINES:
+            characters += len(line.text)
+            if len(head) == size or characters > _HEAD_CHARACTERS:
                 break
     return head, chain(seen, lines)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from attrs import frozen
+from attrs import evolve, frozen
 
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
@@ -62,6 +62,8 @@ def decoded(
         finished = in_processes(decode, stream, list if search.keep else _bare, search.jobs)
     for window, results in finished:
         for example, (output, others) in zip(window, results, strict=True):
+            if search.keep:  # A format then keeps what rests on answers that have not changed.
+                example = evolve(example, gold=output)
             yield with_outputs(example, others) if others else example, output
         window.clear()  # The next one can then reuse its memory.
 

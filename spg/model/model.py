@@ -98,6 +98,7 @@ class Model:
         if self.splitter and tags is None:
             if isinstance(sentences, str):
                 return self(sentences, beam=beam)
+            sentences = list(sentences) if isinstance(sentences, Iterator) else sentences
             if isinstance(sentences, list | tuple) and all(isinstance(s, str) for s in sentences):
                 return self._documents(sentences, Search(beam))
         pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
@@ -167,9 +168,9 @@ class Model:
     def splitter(self) -> Splitter | None:
         """What cuts raw text into sentences."""
         model = self.segmenter or self
-        if not isinstance(model.task, Segmenter):
+        if not isinstance(task := model.task, Segmenter):
             return None
-        return partial(model.task.sentences, annotate=model.annotate)
+        return lambda path, lines, n: task.sentences(model.annotate(task.pieces(path, lines)), n)
 
     def counts(
         self, examples: Iterable[Example], metric: Metric, beam: int = 1

@@ -2,9 +2,10 @@
 
 import json
 import sys
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -16,14 +17,16 @@ from spg.core.errors import SpgError
 from spg.core.example import Sentence
 from spg.core.policy import Encoder, TokenVectors
 from spg.core.settings import setting
+from spg.data.batching import batches_by_length
 from spg.nn.bilstm import BiLSTM
 from spg.nn.dropout import dropped
 from spg.nn.subwords import Subwords, word_tokenizer
 
 _MAX_WINDOW = 512
 _MIXED_LAYERS = 4
-_SUBWORDS_AT_ONCE = 4096
-"""It bounds the memory that the layers' outputs take in prediction."""
+_CPU_SUBWORDS, _GPU_SUBWORDS = 512, 16_384
+"""In one call. Small groups of like length have little padding, and a CPU needs no larger ones."""
+_REMEMBERED_BYTES = 2 << 30
 
 
 @frozen
@@ -74,6 +77,9 @@ class TransformerEncoder(Encoder):
         if options.layers:
             self.bilstm = BiLSTM(self.width, options.lstm_width, options.layers, options.dropout)
             self.width = self.bilstm.width
+        self._remembered: dict[Sequence[str], Tensor] = {}
+        self._room = _REMEMBERED_BYTES
+        self.register_load_state_dict_post_hook(TransformerEncoder._forget)
 
     @classmethod
     def inventory(
@@ -108,6 +114,11 @@ class TransformerEncoder(Encoder):
             )
         self.transformer.load_state_dict(pretrained.state_dict())
 
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.transformer.train(mode and not self.options.freeze)
+        return self
+
     def rate_scale(self, parameter: str) -> float:
         return self.options.transformer_rate if parameter.startswith("transformer.") else 1.0
 
@@ -120,15 +131,10 @@ class TransformerEncoder(Encoder):
     def forward_with_fields(
         self, sentences: Sequence[Sentence], add_fields: Callable[[TokenVectors], TokenVectors]
     ) -> TokenVectors:
-        windows, window, position, word = self.subwords.split(sentences)
-        device = self.mix.device
-        ids = torch.from_numpy(padded(windows)).to(device)
-        places = np.stack([window * ids.shape[1] + position, word])
-        rows, words = torch.from_numpy(places).to(device)
-        groups = ids.split(_SUBWORDS_AT_ONCE // ids.shape[1])
-        mixed = torch.cat([self._mixed(group) for group in groups]).index_select(0, rows)
+        remembers = self.options.freeze and self.mix.is_cpu and (self.training or self._remembered)
+        layers = self._recalled(sentences) if remembers else self._layers(sentences)
+        sums = (layers * self.mix.softmax(0)[:, None]).sum(1)
         lengths = np.array([len(sentence) for sentence in sentences])
-        sums = mixed.new_zeros(int(lengths.sum()), mixed.shape[1]).index_add(0, words, mixed)
         # Normalising a sum gives what normalising the mean would.
         vectors = torch.cat([self.boundaries, nn.functional.layer_norm(sums, sums.shape[1:])])
 
@@ -142,12 +148,39 @@ class TransformerEncoder(Encoder):
         )
         return self.bilstm(add_fields(tokens)) if self.bilstm else add_fields(tokens)
 
-    def _mixed(self, ids: Tensor) -> Tensor:
-        layers = self.transformer(
-            input_ids=ids.clamp(min=0), attention_mask=(ids >= 0).long(), output_hidden_states=True
-        ).hidden_states[-len(self.mix) :]
-        stacked = torch.stack([layer.flatten(0, 1).float() for layer in layers])
-        return (stacked * self.mix.softmax(0)[:, None, None]).sum(0)
+    def _layers(self, sentences: Sequence[Sentence]) -> Tensor:
+        """For each word and mixed layer, the sum of its subwords' vectors."""
+        windows, window, position, word = self.subwords.split(sentences)
+        sizes, device = np.array([len(ids) for ids in windows]), self.mix.device
+        starts, states = np.zeros_like(sizes), list[Tensor]()
+        for group in batches_by_length(sizes, _CPU_SUBWORDS if self.mix.is_cpu else _GPU_SUBWORDS):
+            ids = torch.from_numpy(padded([windows[number] for number in group])).to(device)
+            starts[group] = sum(map(len, states)) + np.arange(len(group)) * ids.shape[1]
+            output = self.transformer(
+                input_ids=ids.clamp(min=0),
+                attention_mask=(ids >= 0).long(),
+                output_hidden_states=True,
+            )
+            states.append(torch.stack(output.hidden_states[-len(self.mix) :], 2).flatten(0, 1))
+        rows, words = torch.from_numpy(np.stack([starts[window] + position, word])).to(device)
+        pieces = torch.cat(states).index_select(0, rows).float()
+        return pieces.new_zeros(word[-1] + 1, *pieces.shape[1:]).index_add(0, words, pieces)
+
+    def _recalled(self, sentences: Sequence[Sentence]) -> Tensor:
+        """`_layers`, which a frozen transformer need not work out again in each epoch."""
+        found = {}
+        if new := [sentence for sentence in sentences if sentence.words not in self._remembered]:
+            layers = self._layers(new).bfloat16()
+            parts = layers.split([len(sentence) for sentence in new])
+            found = {sentence.words: part for sentence, part in zip(new, parts, strict=True)}
+            if layers.nbytes <= self._room:
+                self._room -= layers.nbytes
+                self._remembered |= found
+        known = ChainMap(found, self._remembered)
+        return torch.cat([known[sentence.words] for sentence in sentences]).float()
+
+    def _forget(self, _: object) -> None:
+        self._remembered, self._room = {}, _REMEMBERED_BYTES
 
 
 def _inert(config: Mapping[str, Any]) -> dict[str, Any]:

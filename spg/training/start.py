@@ -92,14 +92,15 @@ def _with_teachers(
         for mdp in (task.mdp(labels), teacher.model.heads[head].mdp)
     )
     unknown, extra = [n for n in own if n not in theirs], [n for n in theirs if n not in own]
-    if unknown and extra:
+    if unknown and extra and not task.open_actions:
         raise SpgError(
             f"the actions of the teacher {teacher.folder} do not match the corpus: it has "
             f"{', '.join(extra[:3])} and lacks {', '.join(unknown[:3])}; "
             "first fine-tune it on this corpus with --init"
         )
     known = _inventories(teacher.model.spec)[head]
-    return _stored(task.grow_inventory(*((labels, known) if unknown else (known, labels))))
+    order = (labels, known) if unknown and not task.open_actions else (known, labels)
+    return _stored(task.grow_inventory(*order))
 
 
 def new_model(

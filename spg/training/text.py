@@ -15,6 +15,7 @@ from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
+from spg.core.task import Segmenter
 from spg.data.reading import Splitter
 from spg.model.scoring import reported_examples
 from spg.settings.config import Config
@@ -66,6 +67,8 @@ def read_text(
     config: Config, train: Sequence[Example], splitter: Splitter | None, cleanup: ExitStack
 ) -> Spool:
     """The sentences that a teacher labels, beside the annotated ones."""
+    if isinstance(task := config.task, Segmenter):
+        splitter = lambda path, lines, _: task.pieces(path, lines)  # noqa: E731
 
     def examples() -> Iterator[Example]:
         for path in config.run.text:

@@ -36,7 +36,7 @@ def vectors_of(encoder, sentences):
 
 @pytest.mark.parametrize("name", ["chen-manning", "bilstm", "hf:"])
 def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request, monkeypatch):
-    monkeypatch.setattr("spg.nn.transformer._SUBWORDS_AT_ONCE", 100)
+    monkeypatch.setattr("spg.nn.transformer._CPU_SUBWORDS", 100)
     kind, argument = find_encoder(
         name + str(request.getfixturevalue("tiny_bert")) if ":" in name else name
     )
@@ -108,6 +108,23 @@ def test_a_transformer_trains_and_its_model_loads_without_it(tiny_bert, treebank
     shutil.rmtree(source)
     long = [["the", "otters"] * 100]
     assert spg.load(tmp_path / "run").nbest(long, 2) == model.nbest(long, 2)
+
+
+@pytest.mark.parametrize(("room", "reads"), [(10**6, 4), (0, 10)])
+def test_a_frozen_transformer_reads_a_sentence_once_if_there_is_room(
+    tiny_bert, monkeypatch, room, reads
+):
+    monkeypatch.setattr("spg.nn.transformer._REMEMBERED_BYTES", room)
+    kind, argument = find_encoder(f"hf:{tiny_bert}")
+    options = kind.Options(freeze=True, dropout=0, layers=0)
+    encoder = kind(kind.inventory(SENTENCES, options, argument), options).eval()
+    expected, read, split = vectors_of(encoder, SENTENCES), [], encoder.subwords.split
+    monkeypatch.setattr(encoder.subwords, "split", lambda new: read.extend(new) or split(new))
+    for numbers in ([1, 3], [3, 2, 1, 0], [0, 1, 2, 3]):
+        found = vectors_of(encoder.train(), [SENTENCES[number] for number in numbers])
+        for number, vectors in zip(numbers, found, strict=True):
+            assert torch.allclose(vectors, expected[number], atol=0.02)
+    assert len(read) == reads
 
 
 @pytest.mark.parametrize("task", catalogue()["tasks"])

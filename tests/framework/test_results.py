@@ -95,7 +95,9 @@ def test_confidence_is_the_marginal_probability(parser):
 
 
 def test_confidence_is_written_beside_an_unchanged_prediction(cli, parser, trained, tmp_path):
-    (file := tmp_path / "in.conllu").write_text("1\towl" + "\t_" * 7 + "\tA=b|Confidence=0.10\n")
+    (file := tmp_path / "in.conllu").write_text(
+        "1\towl" + "\t_" * 7 + "\tOcrConfidence=1e-3|Confidence=0.10\n"
+    )
     plain = cli("predict", parser, file)[1]
     assert cli("predict", parser, file, "--confidence")[1] == plain.replace("0.10", "1.00")
     (file := tmp_path / "text.txt").write_text("they will sell the map in Holt Bay .")

@@ -12,7 +12,7 @@ from spg_seq.segment.characters import Token, characters
 from spg_seq.segment.files import ParagraphFormat, running_text
 from spg_seq.segment.multiwords import Expander, dictionary
 from spg_seq.segment.task import SegmentTask
-from support import refusal
+from support import history, refusal
 
 TREEBANK = """\
 # newpar
@@ -79,7 +79,7 @@ def by_rule(windows):
 
 def cut(text):
     lines = [spg.Line(*line) for line in enumerate(text.split("\n"), 1)]
-    return list(stream.sentences("text", lines, itertools.count(1), by_rule))
+    return list(stream.sentences(by_rule(stream.windows("text", lines)), itertools.count(1)))
 
 
 @given(st.lists(st.sampled_from(["a", "word", "é" * 400, " ", "\n", "\n \n", ". "]), max_size=300))
@@ -116,3 +116,18 @@ def test_a_script_without_spaces_is_learned(cli, tmp_path):
     assert cli("predict", tmp_path / "run", text)[1] == document.to_conllu()
     assert cli("predict", tmp_path / "run", file)[1].count("# text") == len(sentences)
     assert "splitting text" in refusal(cli("predict", tmp_path / "run", text, "--nbest", 2))
+    taught = {"teacher": tmp_path / "run", "text": text, "epochs": 1, "out": tmp_path / "student"}
+    spg.train(SegmentTask.name, "distill", train=file, dev=file, train_limit=1, **taught)
+    assert history(tmp_path / "student")[-1]["train"]["teacher_kl"] > 0
+
+
+def test_fine_tuning_leaves_a_known_expansion_alone():
+    old, new = {"can't": ["ca", "n't"]}, {"can't": ["can", "not"], "al": ["a", "el"]}
+    grown = SegmentTask().grow_inventory(*({"multiwords": m, "spaces": False} for m in (old, new)))
+    assert grown["multiwords"] == {"can't": ["ca", "n't"], "al": ["a", "el"]}
+
+
+def test_a_treebank_without_paragraphs_is_cut_within_the_limit(tmp_path):
+    sentence = "".join(f"{n}\t{'x' * 30}" + "\t_" * 8 + "\n" for n in range(1, 21))
+    (file := tmp_path / "long.conllu").write_text(f"{sentence}\n" * 60)
+    assert sum(len(e.sentence) for e in read_examples(file, ParagraphFormat())) == 60 * 20 * 30

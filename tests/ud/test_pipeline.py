@@ -71,6 +71,45 @@ def test_a_damaged_conllu_file_is_not_taken_for_text(cli, pipeline):
     assert "columns" in refusal(cli("predict", pipeline, FILES / "08_bad_nine_columns.conllu"))
 
 
+ROWS = [f"{n} Owls owl NOUN NNS Number=Plur {n - 1} dep {n - 1}:dep _".split() for n in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "flag"),
+    [
+        ("# global.columns = FORM ID\n", lambda cells: f"{cells[1]}\t{cells[0]}", None),
+        ("# a note\n" * 40, "\t".join, None),
+        ("", lambda cells: "\t".join(f'"{cell}"' for cell in cells), None),
+        ("", ",".join, "comma"),
+        ("", ";".join, "semicolon"),
+        ("", "  ".join, "spaces"),
+    ],
+)
+def test_conllu_as_people_save_it_is_never_taken_for_text(
+    cli, pipeline, tmp_path, header, row, flag
+):
+    (file := tmp_path / "in").write_text(header + "".join(f"{row(cells)}\n" for cells in ROWS))
+    if flag:
+        assert f"--separator {flag}" in refusal(cli("predict", pipeline, file))
+    out = cli("predict", pipeline, file, *(["--separator", flag] if flag else []))[1]
+    assert out.count("Owls") == 3 and "# text" not in out
+
+
+def test_keep_leaves_a_complete_file_as_it_is(cli, pipeline):
+    file = FILES / "01_mwt_empty_node.conllu"
+    task = spg.load(pipeline).task
+    [example] = spg.data.read_examples(file, task.format())
+    kept = rows_of(cli("predict", pipeline, file, "--keep")[1])
+    assert [row[6:] for row in kept] == [cells[6:] for cells in example.source.rows if cells[1:]]
+
+
+def test_confidence_adds_a_column_that_the_file_lacks(cli, pipeline, tmp_path):
+    (file := tmp_path / "in").write_text("# global.columns = ID FORM\n1\tGo\n\n1\tStop\n")
+    header, *rows = filter(None, cli("predict", pipeline, file, "--confidence")[1].split("\n"))
+    names = header.split()[3:]
+    assert [row.split("\t")[names.index("MISC")][:15] for row in rows] == ["Confidence=1.00"] * 2
+
+
 def test_a_folders_sentences_are_numbered_through(cli, pipeline, tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.txt").write_text("The owl slept.")
@@ -162,3 +201,8 @@ def test_a_transformer_serves_every_step(pipeline, tmp_path):
     settings |= {"train_limit": 20, "segmenter": pipeline / "segmenter"}
     word = spg.train("ud.pipeline", out=tmp_path / "run", **settings)(TEXT).words[0]
     assert None not in (word.lemma, word.upos, word.feats, word.head)
+
+
+def test_trace_splits_raw_text(pipeline, tmp_path):
+    (file := tmp_path / "in.txt").write_text(TEXT)
+    assert list(spg.trace(pipeline, file, sentence=2).words) == "The owl wo n't wait !".split()

@@ -49,6 +49,15 @@ def test_scores_equal_udevals_for_any_two_cuttings(tmp_path, seed):
     assert spg.compare("ud.pipeline", *files, files[0], resamples=20)["b"] == 100
 
 
+def test_words_that_gold_does_not_annotate_are_left_out(tmp_path):
+    rows = ["1\ta\ta\tX\tx\tCase=Nom\t0\troot\t_\t_\n", "2\tb\tb\tX\tx\tCase=Nom\t1\tobj\t_\t_\n"]
+    (gold := tmp_path / "gold").write_text(rows[0] + "2\tb" + "\t_" * 8 + "\n")
+    (predicted := tmp_path / "predicted").write_text("".join(rows))
+    scores = spg.score("ud.pipeline", gold, predicted, by_label=True)
+    assert {scores[key] for key in OFFICIAL} == {100}
+    assert {label: row["f1"] for label, row in scores["labels"].items()} == {"X": 100, "root": 100}
+
+
 @pytest.mark.parametrize("text", ["abab", "ababaa", "abababa"])
 def test_another_text_is_refused(tmp_path, text):
     files = tmp_path / "gold", tmp_path / "predicted"

@@ -1,4 +1,4 @@
-"""UDPipe 1's greedy parser, on gold UPOS tags."""
+"""UDPipe 1's greedy parser: on gold UPOS tags, or after its tokeniser and tagger."""
 
 from pathlib import Path
 
@@ -14,20 +14,27 @@ def sentences(file: Path) -> udpipe.Sentences:
     return result
 
 
-def train(data: Path, dev: Path, model: Path, quick: bool) -> None:
+def train(data: Path, dev: Path, model: Path, quick: bool, from_text: bool = False) -> None:
     options = "embedding_feats=0;use_gold_tags=1"
+    steps = ("epochs=1", "iterations=1") if quick else ("", "")
     if quick:
         options += ";iterations=1;transition_oracle=static;structured_interval=0"
     weights = udpipe.Trainer.train(
-        "morphodita_parsito", sentences(data), sentences(dev), "none", "none", options
+        "morphodita_parsito",
+        sentences(data),
+        sentences(dev),
+        *(steps if from_text else ("none", "none")),
+        options,
     )
     (model / "model").write_bytes(weights)
 
 
-def parse(model: Path, source: Path, output: Path) -> None:
+def parse(model: Path, source: Path, output: Path, from_text: bool = False) -> None:
     loaded = udpipe.Model.load(str(model / "model"))
-    pipeline = udpipe.Pipeline(loaded, "conllu", udpipe.Pipeline.NONE, "beam_search=1", "conllu")
+    steps = ("tokenize", udpipe.Pipeline.DEFAULT) if from_text else ("conllu", udpipe.Pipeline.NONE)
+    pipeline = udpipe.Pipeline(loaded, *steps, "beam_search=1", "conllu")
     output.write_text(pipeline.process(source.read_text("utf-8")), "utf-8")
 
 
-main(train, parse)
+if __name__ == "__main__":
+    main(train, parse)

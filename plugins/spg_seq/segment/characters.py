@@ -9,6 +9,7 @@ from unicodedata import category, normalize
 from spg import Sentence
 
 _ASCII_CHARACTER = re.compile(r"\S ?")
+_CHARACTER = r"\p{Regional_Indicator}{2}\p{M}*|\X"  # \X alone is quadratic in a run of flags.
 
 
 class Token(NamedTuple):
@@ -32,7 +33,7 @@ def characters(text: str) -> list[str]:
 
     found: list[str] = []
     for run in runs:
-        found += run if run.isascii() else regex.findall(r"\X", run)
+        found += run if run.isascii() else regex.findall(_CHARACTER, run)
         found[-1] += " "
     return found
 

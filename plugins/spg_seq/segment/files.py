@@ -9,8 +9,8 @@ from spg import Block, Confidences, Example, Line, ReadOptions, SpgError
 from spg.data import ConllColumn, ConllFormat, ConllRows
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 
-_PARAGRAPH_LINES = 1000
-"""A longer paragraph is cut at the end of a sentence."""
+_PARAGRAPH = 6000
+"""In characters, roughly. A longer paragraph is cut at the end of a sentence."""
 _OPENS_PARAGRAPH = re.compile(r'[ \t"]*#\s*new(par|doc)\b')
 _NO_SPACE = "SpaceAfter=No"
 
@@ -27,11 +27,13 @@ class ParagraphFormat(ConllFormat):
         size = 0
         for block in super().split(path, lines, options):
             opens = any(_OPENS_PARAGRAPH.match(line.text) for line in block.lines)
-            if held and (opens or size + len(block.lines) > _PARAGRAPH_LINES):
+            rows = (line.text.split("\t", 2) for line in block.lines if line.text[0] != "#")
+            length = sum(max(len(cells[:2][-1]), 6) for cells in rows)
+            if held and (opens or size + length > _PARAGRAPH):
                 yield _joined(held)
                 held, size = [], 0
             held.append(block)
-            size += len(block.lines)
+            size += length
         if held:
             yield _joined(held)
 

@@ -1,6 +1,6 @@
 """Segmenting text of any length, in overlapping windows of characters."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,15 +22,12 @@ class _Core(NamedTuple):
 
 
 def sentences(
-    path: str,
-    lines: Iterable[Line],
-    numbers: Iterator[int],
-    annotate: Callable[[Iterable[Example]], Iterator[tuple[Example, Tokens]]],
+    outputs: Iterable[tuple[Example, Tokens]], numbers: Iterator[int]
 ) -> Iterator[Example]:
     text: list[str] = []  # From the start of the sentence under way.
     tokens: list[Token] = []
     opens_paragraph = True
-    for window, found in annotate(_windows(path, lines)):
+    for window, found in outputs:
         core = window.source
         shift = len(text) - core.start
         text += window.sentence.words[core.start : core.end]
@@ -46,7 +43,7 @@ def sentences(
         opens_paragraph |= core.ends_paragraph
 
 
-def _windows(path: str, lines: Iterable[Line]) -> Iterator[Example]:
+def windows(path: str, lines: Iterable[Line]) -> Iterator[Example]:
     for has_text, paragraph in groupby(lines, lambda line: bool(line.text.strip())):
         if not has_text:
             continue

@@ -1,13 +1,13 @@
 """The task `seq.segment`."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
 from attrs import evolve
 
-from spg import Example, Line, Segmenter, Splits, Tally
+from spg import Example, Line, Segmenter, Sentence, SpgError, Splits, Tally
 from spg.data import fetch_ud
 from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, as_input
@@ -62,6 +62,14 @@ class SegmentTask(SequenceTask, Segmenter):
             "spaces": any(" " in form for form, _ in tokens),
         }
 
+    def grow_inventory(
+        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """A known token keeps its expansion."""
+        known = inventory["multiwords"]
+        new = {token: words for token, words in found["multiwords"].items() if token not in known}
+        return {"multiwords": known | new, "spaces": inventory["spaces"] or found["spaces"]}
+
     def mdp(self, inventory: Mapping[str, Any]) -> Cutter:
         return Cutter(inventory, self.options.window)
 
@@ -71,14 +79,18 @@ class SegmentTask(SequenceTask, Segmenter):
     def oracle(self, mdp: Cutter) -> TagOracle:
         return _CutOracle(mdp)
 
+    def python_input(self, item: Any) -> Any:
+        if not isinstance(item, Sentence):
+            raise SpgError(f"a segmenter takes strings, not {type(item).__name__}")
+        return item
+
+    def pieces(self, path: str, lines: Iterable[Line]) -> Iterator[Example]:
+        return stream.windows(path, lines)
+
     def sentences(
-        self,
-        path: str,
-        lines: Iterable[Line],
-        numbers: Iterator[int],
-        annotate: Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]],
+        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int]
     ) -> Iterator[Example]:
-        return stream.sentences(path, lines, numbers, annotate)
+        return stream.sentences(pieces, numbers)
 
     def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
         numbers, unfinished = count(1), ""
