@@ -29,7 +29,7 @@ class GuidingOracle(StaticOracle):
     def path(self, example: Example) -> Ints:
         if UNKNOWN not in example.gold.heads:
             return super().path(example)
-        system, guide, path = self.system, self.guide([example]), []
+        system, guide, path = self.system, self.guide([example]), list[int]()
         assert guide is not None
         state = system.start([example.sentence])
         while not system.finished(state)[0]:

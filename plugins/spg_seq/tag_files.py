@@ -52,7 +52,7 @@ class TagFormat(ConllFormat):
         return tuple(None if value == "_" else value for value in rows.column(self.column))
 
     def write(self, example: Example, output: Sequence[str | None]) -> str:
-        columns = {self.column: [tag or "_" for tag in output]}
+        columns: dict[int, list[str]] = {self.column: [tag or "_" for tag in output]}
         if example.source is None:
             columns[self._input] = list(example.sentence.tags or "_" * len(output))
         return self.write_columns(example, columns)

@@ -39,7 +39,7 @@ class Search:
     def __attrs_post_init__(self) -> None:
         for name, limit in _LIMITS.items():
             value = 1 if name == "nbest" and self.nbest is None else getattr(self, name)
-            if not (isinstance(value, Integral) and 1 <= value <= limit):
+            if not (isinstance(value, Integral) and 1 <= int(value) <= limit):
                 raise SpgError(f"--{name} must be from 1 to {limit}, not {value!r}")
         if self.confidence and self.nbest:
             raise SpgError("pass --confidence or --nbest, not both")

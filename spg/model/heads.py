@@ -33,7 +33,8 @@ def with_outputs(example: Example, outputs: Mapping[str, Any]) -> Example:
     """The example with its companions' outputs as fields."""
     sentence = example.sentence
     tags = sentence.tags or (outputs.get(TAGS) if example.gold is None else None)
-    return evolve(example, sentence=evolve(sentence, tags=tags, fields=sentence.fields | outputs))
+    fields = {**sentence.fields, **outputs}
+    return evolve(example, sentence=evolve(sentence, tags=tags, fields=fields))
 
 
 @define(eq=False)

@@ -15,7 +15,8 @@ import torch
 
 from spg.core.errors import SpgError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _function: Callable[[Any], Any]
 """A worker's. Forking hands it over without pickling the model."""

@@ -77,7 +77,7 @@ class TransformerEncoder(Encoder):
         if options.layers:
             self.bilstm = BiLSTM(self.width, options.lstm_width, options.layers, options.dropout)
             self.width = self.bilstm.width
-        self._remembered: dict[Sequence[str], Tensor] = {}
+        self._remembered: dict[tuple[str, ...], Tensor] = {}
         self._room = _REMEMBERED_BYTES
         self.register_load_state_dict_post_hook(TransformerEncoder._forget)
 

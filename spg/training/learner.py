@@ -1,6 +1,6 @@
 """What a phase adds to the model: a trainer for each head, and a frozen copy of the start."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import zip_longest
 from typing import Any
@@ -74,16 +74,17 @@ class Learner:
         current, frozen = cache(lambda: encode(self._model)), cache(encode)
 
         def batch_of(name: str) -> Batch:
-            start: Callable[[], Any] | None = reference and (
-                lambda: (reference.heads[name].policy, frozen(reference)[name])
-            )
+            def start() -> tuple[Any, Any]:
+                assert reference
+                return reference.heads[name].policy, frozen(reference)[name]
+
             return Batch(
                 self._problems[name],
                 ids,
                 lambda: current()[name],
                 seed,
                 lambda items: self._workers.gather(items if works else []),
-                start,
+                start if reference else None,
             )
 
         batches = {name: batch_of(name) for name in names}

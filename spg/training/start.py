@@ -133,7 +133,7 @@ def _grown(old: Model, found: dict[str, Any], sentences: Sequence[Sentence]) -> 
     spec, known = old.spec, _inventories(old.spec)
     if lacking := [name for name in found if name not in known]:
         log.info(f"The model does not predict {', '.join(lacking)}, and --init adds no such step.")
-    labels, origins, new_labels = {}, {}, {}
+    labels, origins, new_labels = {}, {}, dict[str, Any]()
     for name, head in old.heads.items():
         labels[name], origins[name] = _grown_head(head, known[name], found.get(name))
         new = additions(known[name], labels[name])

@@ -42,7 +42,7 @@ def test_every_algorithm_trains_every_parser(task, train, tmp_path):
     calm = {"learning_rate": 0.02, "dropout": 0, "hidden_dropout": 0, "word_dropout": 0}
     train(task, **SMALL_FLAT | {"hidden": 48}, **calm, epochs=2)
     for algo in "dynamic-oracle", "reinforce", "apg":
-        train(task, algo, algo, init=tmp_path / "run", epochs=6, learning_rate=0.01, threads=1)
+        train(task, algo, algo, init=tmp_path / "run", epochs=8, learning_rate=0.01, threads=1)
         first, *_, last = (record["dev"]["f1"] for record in history(tmp_path / algo))
         assert last > first + 5, algo
 

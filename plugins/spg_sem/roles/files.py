@@ -24,7 +24,7 @@ class RoleFormat(Conll2012Format):
     """Unless `given`, the model finds the predicates even if the file marks them."""
 
     def __init__(self, given: bool = True) -> None:
-        self.given = given
+        self._given_predicates = given
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         blocks = super().split(path, lines, options)
@@ -46,7 +46,8 @@ class RoleFormat(Conll2012Format):
             cause = f"the sentence has more than {MAX_LENGTH} words, which is the limit for roles"
             raise block.error(rows[0].line, cause)
         predicates = [at for at, row in enumerate(rows) if row.cells[SENSE] not in _NONE]
-        fields = {PREDICATES: predicates} if self.given and isinstance(block, _Marked) else {}
+        is_given = self._given_predicates and isinstance(block, _Marked)
+        fields = {PREDICATES: predicates} if is_given else {}
         sentence = Sentence(table.column(WORD), table.tags(), fields=fields)
         frames = _frames(rows, predicates, block) if gold else None
         return Example(sentence, frames, block.location, table)

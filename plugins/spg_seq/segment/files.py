@@ -47,7 +47,7 @@ class ParagraphFormat(ConllFormat):
     def write(self, example: Example, output: Tokens | None) -> str:
         if output is None:
             return self.write_columns(example, {})
-        text, written, start, first = example.sentence.words, [], 0, 0
+        text, written, start, first = example.sentence.words, list[str](), 0, 0
         for number, token in enumerate(output, 1):
             if token.ends_sentence:
                 name = f"{example.location.line}-{len(written) + 1}"

@@ -31,8 +31,8 @@ class SegmentTask(SequenceTask, Segmenter):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        characters = {"use_tags": True, "word_width": 32, "tag_width": 16, "spelling_width": 0}
-        characters |= {"min_count": 2, "word_dropout": 0.02, "dropout": 0.1}
+        widths = {"use_tags": True, "word_width": 32, "tag_width": 16, "spelling_width": 0}
+        characters = widths | {"min_count": 2, "word_dropout": 0.02, "dropout": 0.1}
         policy = {"hidden": 64, "hidden_dropout": 0.1}
         schedule = {"batch_words": 3072, "pretrain_epochs": 12, "pretrain_learning_rate": 1e-2}
         if encoder == "chen-manning":  # It has no context.
