@@ -43,9 +43,8 @@ class ArcHybrid(spg.PlainTask):
     def gold_actions(self, sentence, gold):
         stack, heads = [], (None, *gold.heads)
         for front in (*range(1, len(heads)), 0):
-            while stack and heads[top := stack[-1]] in (front, *stack[-2:-1]):
-                if front and top in heads[front:]:
-                    break  # It still has a dependent in the buffer.
-                yield "LEFT" if heads[stack.pop()] == front else "RIGHT", gold.labels[top - 1]
+            waiting = heads[front:] if front else ()  # These have a dependent in the buffer.
+            while stack and (s := stack[-1]) not in waiting and heads[s] in (front, *stack[-2:-1]):
+                yield "LEFT" if heads[stack.pop()] == front else "RIGHT", gold.labels[s - 1]
             stack.append(front)
             yield from [("SHIFT",)] * (front > 0)

@@ -71,8 +71,9 @@ def _refuse_unfit(models: Sequence[Model]) -> None:
     if task.oracle_kind < OracleKind.EXACT:
         tasks = registry().usable("task")
         exact = sorted(name for name in tasks if tasks[name].oracle_kind == OracleKind.EXACT)
+        has = "an approximate one" if task.oracle_kind == OracleKind.DYNAMIC else task.oracle_kind
         raise SpgError(
-            f"the analysis needs an exact dynamic oracle, but {task.name} has {task.oracle_kind}; "
+            f"the analysis needs an exact dynamic oracle, but {task.name} has {has}; "
             f"it works with {', '.join(exact)}"
         )
     if models[-1].task.name != task.name:

@@ -80,7 +80,7 @@ def run_checks(
     given = None
     if config.run.data or config.run.train:
         config, loaded = load_corpus(config)
-        given = loaded.train
+        given = [*loaded.train, *config.task.select(loaded.dev, Tally())]
     first, *others = _checks(config, budget, importable)
     harnesses: dict[str, Harness] = {}
     try:

@@ -21,6 +21,13 @@ def _fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
 
 
+def _flat(value: Any, parts: Sequence[Sequence[str]]) -> Any:
+    if not isinstance(value, list | tuple):
+        return value
+    sizes = [isinstance(v, list | tuple) and sum(isinstance(w, str) for w in v) for v in value]
+    return list(chain(*value)) if sizes == list(map(len, parts)) else value
+
+
 @frozen
 class Sentence:
     """A task's input, and all that an MDP or an encoder may see. `tags` is None if untagged.
@@ -38,8 +45,10 @@ class Sentence:
 
     @classmethod
     def document(cls, sentences: Iterable[Sequence[str]], **others: Any) -> Self:
-        """Join tokenised sentences. Tags and fields are given for the whole document."""
+        """Join tokenised sentences. Tags and word fields may be flat, or nested like the words."""
         parts = list(sentences)
+        others["tags"] = _flat(others.get("tags"), parts)
+        others["fields"] = {name: _flat(v, parts) for name, v in others.get("fields", {}).items()}
         return cls(chain(*parts), breaks=accumulate(map(len, parts[:-1])), **others)
 
     def __len__(self) -> int:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import field, frozen
 
+from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Format, Line, ReadOptions
 from spg.core.growth import merged
@@ -71,6 +72,9 @@ class Task(ABC):
 
     def __init__(self, options: Any = None) -> None:
         self.options = self.Options() if options is None else options
+        for name, kind in self.input_fields.items():
+            if kind not in ("word", "example"):
+                raise SpgError(f'the field "{name}" must be "word" or "example", not {kind!r}')
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:

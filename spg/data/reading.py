@@ -162,10 +162,12 @@ def within_limits(example: Example) -> Example:
     if sentence.breaks and len(sentence) > MAX_DOCUMENT_WORDS:
         cause = f"the document has more than {MAX_DOCUMENT_WORDS:,} words, which is the limit"
         raise InputError(example.location, cause)
-    for start, end in sentence.bounds() if sentence.breaks else [(0, len(sentence))]:
+    bounds = sentence.bounds() if sentence.breaks else [(0, len(sentence))]
+    for number, (start, end) in enumerate(bounds, 1):
         if end - start > MAX_WORDS:
             cause = f"the sentence has more than {MAX_WORDS:,} words, which is the limit"
             raise InputError(example.location, cause)
         if end <= start:
-            raise InputError(example.location, "the sentence has no words")
+            which = f"sentence {number} of the document" if sentence.breaks else "the sentence"
+            raise InputError(example.location, f"{which} has no words")
     return example

@@ -61,7 +61,7 @@ def read_spec_and_digest(folder: str | Path) -> tuple[ModelSpec, int]:
 def require_task(spec: ModelSpec, folder: str | Path) -> None:
     """The task must be known already: a model's word is never a reason to run a file."""
     if spec.task not in registry().providers("task"):
-        advice = "pass the Python file that defines it as --plugin FILE"
+        advice = "pass the Python file that defines it as --plugin FILE, or plugin= in Python"
         if spec.package:
             advice = f"install the package {spec.package}"
         raise SpgError(f"{folder} needs the task {spec.task!r}, which is missing; {advice}")

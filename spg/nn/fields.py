@@ -47,8 +47,9 @@ class FieldEmbeddings(nn.Module):
                 numbers = np.pad(padded(rows, Vocabulary.UNKNOWN), ((0, 0), (1, 1)))
                 vectors = vectors + table(torch.from_numpy(numbers).to(device))
             else:
-                numbers = padded(rows, Vocabulary.UNKNOWN)
-                vectors = vectors + table(torch.from_numpy(numbers).to(device)).sum(1, keepdim=True)
+                bags = torch.from_numpy(padded(rows, Vocabulary.UNKNOWN)).to(device)
+                is_known = (bags != Vocabulary.UNKNOWN)[..., None]
+                vectors = vectors + (table(bags) * is_known).sum(1, keepdim=True)
         index = np.arange(tokens.index.size).reshape(tokens.index.shape)
         ends = np.minimum(np.arange(tokens.index.shape[1]), tokens.lengths[:, None] + 1)
         return TokenVectors(vectors.flatten(0, 1), index[:, :1] + ends, tokens.lengths)

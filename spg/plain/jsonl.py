@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Any
 
@@ -11,7 +11,7 @@ from spg.core.example import Example, Sentence
 from spg.core.format import Block, Format, Line, ReadOptions
 from spg.plain.values import immutable
 
-_SHAPE = '{"words": ["A", "sentence"], "output": ...}'
+_WORDS = '"words": ["A", "sentence"]'
 _MAX_DEPTH = 200
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -22,13 +22,18 @@ class JsonLines(Format):
     """`tags` is optional, and each of `fields` is a key. Others are written back as they came.
 
     A document has `sentences`, a list of lists, in place of `words`. Its tags and its fields for
-    words are nested likewise.
+    words are nested likewise, where one string may stand for all the words of a sentence.
     """
 
     suffixes = (".jsonl", ".ndjson", ".json")
 
-    def __init__(self, fields: Mapping[str, str] | None = None, documents: bool = False) -> None:
-        self._fields, self.reads_documents = fields or {}, documents
+    def __init__(
+        self,
+        fields: Mapping[str, str] | None = None,
+        documents: bool = False,
+        gold_fault: Callable[[Sentence, Any], str | None] | None = None,
+    ) -> None:
+        self._fields, self.reads_documents, self._gold_fault = fields or {}, documents, gold_fault
 
     def recognises(self, head: Sequence[str]) -> bool:
         return any(re.match(r'\s*\[?\s*\{\s*"', text) for text in head)
@@ -41,14 +46,16 @@ class JsonLines(Format):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         number, text = block.lines[0]
         try:
-            record = _record(text, gold)
+            record = _record(text, gold, self._shape())
             sentence = self._sentence(record)
         except json.JSONDecodeError as error:
-            cause = f"invalid JSON at column {error.colno}; each line must be like {_SHAPE}"
+            cause = f"invalid JSON at column {error.colno}; each line must be like {self._shape()}"
             raise block.error(number, cause) from None
         except ValueError as error:
             raise block.error(number, str(error)) from None
         answer = immutable(record["output"]) if gold else None
+        if gold and self._gold_fault and (fault := self._gold_fault(sentence, answer)):
+            raise block.error(number, fault)
         return Example(sentence, answer, block.location, record)
 
     def write(self, example: Example, output: Any) -> str:
@@ -68,16 +75,11 @@ class JsonLines(Format):
                     '"sentences" must be a list of lists of words, as in [["Go", "!"]]'
                 )
             lengths = list(map(len, parts))
-            nested = {key: record[key] for key in self._by_word() if record.get(key) is not None}
-            for key, value in nested.items():
-                if (
-                    not isinstance(value, list)
-                    or [isinstance(v, list) and len(v) for v in value] != lengths
-                ):
-                    raise ValueError(f'"{key}" must have a list for each sentence, of its length')
-            record = record | {k: list(chain(*v)) for k, v in (nested | {"words": parts}).items()}
+            given = [key for key in self._by_word() if record.get(key) is not None]
+            record = record | {key: _joined(key, record[key], lengths) for key in given}
+            record["words"] = list(chain(*parts))
         if "words" not in record:
-            raise ValueError(f'there is no "words" key; each line must be like {_SHAPE}')
+            raise ValueError(f'there is no "words" key; each line must be like {self._shape()}')
         if not _is_list_of_text(words := record["words"]):
             raise ValueError('"words" must be a list of non-empty strings, as in ["A", "sentence"]')
         tags = record.get("tags")
@@ -85,6 +87,10 @@ class JsonLines(Format):
             raise ValueError('"tags" must be a list with a string for each word')
         fields = {name: record[name] for name in self._fields if name in record}
         return Sentence(words, tags, fields=fields, breaks=accumulate(lengths[:-1]))
+
+    def _shape(self) -> str:
+        words = '"sentences": [["Go", "!"]]' if self.reads_documents else _WORDS
+        return "{" + ", ".join([words, *(f'"{k}": ...' for k in (*self._fields, "output"))]) + "}"
 
     def _by_word(self) -> list[str]:
         return ["tags", *(name for name, kind in self._fields.items() if kind == "word")]
@@ -115,14 +121,22 @@ def _records(text: str) -> Iterator[str]:
         yield text[start:]
 
 
-def _record(text: str, gold: bool) -> dict[str, Any]:
+def _joined(key: str, value: Any, lengths: list[int]) -> list[Any]:
+    if isinstance(value, list) and len(value) == len(lengths):
+        parts = [[v] * n if isinstance(v, str) else v for v, n in zip(value, lengths, strict=True)]
+        if [isinstance(part, list) and len(part) for part in parts] == lengths:
+            return list(chain(*parts))
+    raise ValueError(f'"{key}" must have a list for each sentence, of its length, or a string')
+
+
+def _record(text: str, gold: bool, shape: str) -> dict[str, Any]:
     if text.count("[") + text.count("{") > _MAX_DEPTH and _depth(text) > _MAX_DEPTH:
         raise ValueError(f"the line is nested more than {_MAX_DEPTH} deep, which is the limit")
     record = json.loads(text)
     if not isinstance(record, dict) or not record.keys() & {"words", "sentences"}:
-        raise ValueError(f'there is no "words" key; each line must be like {_SHAPE}')
+        raise ValueError(f'there is no "words" key; each line must be like {shape}')
     if gold and record.get("output") is None:
-        raise ValueError(f'"output" is missing; each line must be like {_SHAPE}')
+        raise ValueError(f'"output" is missing; each line must be like {shape}')
     return record
 
 

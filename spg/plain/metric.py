@@ -5,6 +5,7 @@ from typing import Any
 
 from spg.core.example import Example
 from spg.core.reward import Metric
+from spg.plain.oracle import naming
 
 
 class MeanScore(Metric):
@@ -17,7 +18,9 @@ class MeanScore(Metric):
 
     def count(self, output: Any, example: Example) -> Sequence[float]:
         gold = example.gold
-        return float(self._score(output, gold)), float(self._score(gold, gold)), output == gold, 1
+        with naming(example):
+            earned, best = self._score(output, gold), self._score(gold, gold)
+        return float(earned), float(best), output == gold, 1
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         earned, best, exact, sentences = totals

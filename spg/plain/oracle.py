@@ -73,7 +73,8 @@ class PlainOracle(Oracle):
                 action = self._substitute(example, value, legal)
             elif step < len(script):
                 cause = f"gives {script[step]!r:.60}, which is not legal in the state"
-                raise self._mismatch(example, f"{cause} {value!r:.100}")
+                remedy = "if such gold cannot be built, let nearest_reachable repair or skip it"
+                raise self._mismatch(example, f"{cause} {value!r:.100}; {remedy}")
             else:
                 raise self._mismatch(example, f"ends in the unfinished state {value!r:.100}")
             path.append(mdp.columns_of(legal).get(action, -1))

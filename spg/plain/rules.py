@@ -62,6 +62,10 @@ class Rules(ABC):
         """Optional. The word positions and symbols of a legal action that is not named."""
         raise NotImplementedError
 
+    def gold_fault(self, sentence: Sentence, gold: Any) -> str | None:
+        """Optional. What is wrong with the gold of a JSON line, which is then refused."""
+        return None
+
     def nearest_reachable(self, sentence: Sentence, gold: Any) -> Any:
         """Optional. Gold itself, or what the oracles are to build instead, or None to skip it."""
         return gold

@@ -54,7 +54,7 @@ class PlainTask(Rules, Task):
         return super().__new__(cls)
 
     def format(self) -> Format:
-        return JsonLines(self.input_fields, self.reads_documents)
+        return JsonLines(self.input_fields, self.reads_documents, self.gold_fault)
 
     def metric(self) -> Metric:
         return MeanScore(self.score)

@@ -74,12 +74,16 @@ def test_fields_and_documents_in_files_and_in_python(cli, tmp_path):
     (file := tmp_path / "in.jsonl").write_text(json.dumps(STORY | {"id": 7}))
     written = json.loads(cli("predict", tmp_path / "run", file)[1])
     assert written == STORY | {"id": 7, "output": ["Dov", "Ada", "Dov"]}
+    nested = spg.Sentence.document(STORY["sentences"], fields={"kind": STORY["kind"]})
+    assert nested == story()
     assert "#1:0" in cli("trace", tmp_path / "run", file)[1]
 
     for wrong, cause in (
         ({"sentences": STORY["sentences"]}, 'in.jsonl:1: the task needs the field "kind"'),
         (STORY | {"kind": STORY["kind"][1:]}, '"kind" must have a list for each sentence'),
         (STORY | {"sentences": ["Go"]}, '"sentences" must be a list of lists of words'),
+        ({"id": 7}, 'like {"sentences": [["Go", "!"]], "kind": ..., "output": ...}'),
+        ({"sentences": [["Go"], []], "kind": ["-", "-"]}, "sentence 2 of the document has no"),
     ):
         file.write_text(json.dumps(wrong))
         assert cause in refusal(cli("predict", tmp_path / "run", file))

@@ -86,3 +86,11 @@ def test_prediction_takes_text_or_records_and_ranks_stay_json(tmp_path):
 def test_an_output_that_json_cannot_hold_is_refused():
     with pytest.raises(spg.SpgError, match="give the task its own format"):
         JsonLines().write(spg.Example(spg.Sentence("a")), object())
+
+
+def test_one_string_stands_for_the_words_of_a_sentence(tmp_path):
+    (file := tmp_path / "chat.jsonl").write_text(
+        '{"sentences": [["Hi", "Bo"], ["Hi"]], "speaker": ["Al", ["Bo"]], "output": 1}'
+    )
+    [example] = read_examples(file, spg.JsonLines({"speaker": "word"}, documents=True))
+    assert example.sentence.fields == {"speaker": ("Al", "Al", "Bo")}

@@ -248,3 +248,36 @@ def test_a_task_that_is_not_deterministic_fails_the_check():
 def test_defining_a_task_loads_neither_torch_nor_numba():
     code = "import spg, sys; spg.PlainTask; print({'torch', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_field_of_any_number_of_strings_passes_the_checks():
+    class Topics(Pick):
+        name = "topics"
+        input_fields = {"topics": "example"}
+
+        def examples(self):
+            for number, (words, gold) in enumerate(super().examples()):
+                yield spg.Sentence(words, fields={"topics": list("abcd")[: 1 + number % 4]}), gold
+
+    assert spg.check(Topics)["policy"] == "ok"
+    Topics.input_fields = {"topics": "sentence"}
+    with pytest.raises(spg.SpgError, match='must be "word" or "example"'):
+        Topics()
+
+
+def test_malformed_gold_is_refused_or_at_least_located(tmp_path):
+    class Careful(Pick):
+        name = "careful"
+
+        def gold_fault(self, sentence, gold):
+            return None if "picked" in gold else "nothing is picked"
+
+    good = '{"words": ["a"], "output": {"picked": [], "verdict": "none"}}\n'
+    (file := tmp_path / "gold.jsonl").write_text(good + '{"words": ["a"], "output": {}}\n')
+    settings = SMALL_FLAT | {"algo": "reinforce", "epochs": 0}
+    careful = spg.train(Careful, out=tmp_path / "careful", **settings)
+    with pytest.raises(spg.InputError, match=r"gold\.jsonl:2: nothing is picked"):
+        careful.evaluate(file)
+    assert "mean_score" in careful.evaluate(file, skip_invalid=True)
+    with pytest.raises(KeyError, match=r"gold\.jsonl:2"):
+        spg.train(Pick, out=tmp_path / "pick", **settings).evaluate(file)
