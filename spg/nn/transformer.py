@@ -24,8 +24,8 @@ from spg.nn.subwords import Subwords, word_tokenizer
 
 _MAX_WINDOW = 512
 _MIXED_LAYERS = 4
-_CPU_SUBWORDS, _GPU_SUBWORDS = 512, 16_384
-"""In one call. Small groups of like length have little padding, and a CPU needs no larger ones."""
+_CPU_SUBWORDS, _GPU_SUBWORDS = 1024, 16_384
+"""In one call. Small groups have less padding, but a CPU's products slow down below this."""
 _REMEMBERED_BYTES = 2 << 30
 
 
