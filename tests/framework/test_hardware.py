@@ -9,6 +9,9 @@ import torch
 import spg
 from spg.model.hardware import choose_device, flushing_subnormals, mixed_precision
 from spg.model.tensor_files import read_tensors, write_tensors
+from spg.registry import Registry
+from spg.rollout.scoring import copied_to_cpu
+from support import SMALL_BILSTM, weights
 
 CPU = torch.device("cpu")
 
@@ -48,6 +51,23 @@ def test_a_recurrent_layer_without_bfloat16_computes_in_float32(kind, monkeypatc
     assert torch.equal(found, layer(inputs.float())[0])
     torch.testing.assert_close(packed, found.flatten(0, 1))
     assert torch.autograd.grad(found.sum(), below.weight)[0].any()
+
+
+@pytest.mark.parametrize("task", sorted(Registry().usable("task")))
+def test_rollouts_on_a_copy_of_the_policy_train_the_same_model(task, tmp_path, monkeypatch):
+    settings = SMALL_BILSTM | {"train_limit": 4, "epochs": 1, "pretrain_epochs": 0, "samples": 2}
+    spg.train(task, "reinforce", out=tmp_path / "own", **settings)
+    copies = []
+
+    def copied(policy, encoding):
+        copies.append(copied_to_cpu(policy, encoding)[0] is not policy)
+        return copied_to_cpu(policy, encoding)
+
+    monkeypatch.setattr(torch.nn.Parameter, "is_cpu", False, raising=False)
+    monkeypatch.setattr("spg.rollout.scoring.copied_to_cpu", copied)
+    spg.train(task, "reinforce", out=tmp_path / "copied", **settings)
+    assert copies and all(copies)
+    assert weights(tmp_path / "copied") == weights(tmp_path / "own")
 
 
 def test_bfloat16_trains_an_lstm_on_a_processor_without_avx512():
