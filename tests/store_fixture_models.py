@@ -1,4 +1,4 @@
-"""Add the fixtures of a new storage format: python tests/store_fixture_models.py"""
+"""Store the fixtures that are missing: python tests/store_fixture_models.py"""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from spg.model.spec import FORMAT
 from spg.training.folder import RunFolder
 from spg_dep.conll import DependencyFormat
 from spg_dep.sample import sample_corpus
-from stored_models import FOLDER, answers
+from stored_models import ADDED, FOLDER, QUOTATIONS, answers
 from support import history
 from tiny_bert import save_tiny_bert
 
@@ -32,21 +32,44 @@ MODELS = {
     "ner": {"task": "seq.ner", **FLAT, "use_tags": False},
     "pointer": {"task": FOLDER / "sorting.py", **FLAT, "use_tags": False},
 }
+ADDED_MODELS = {
+    "roles": {"task": "sem.roles", **BILSTM, "reader_width": 3},
+    "coref": {"task": "sem.coref", **BILSTM},
+    "transduce": {"task": "seq.transduce", **BILSTM},
+    "pipeline": {"task": "ud.pipeline", **BILSTM, "segmenter": "segmenter"},
+    "span-with-tagger": {"task": "con.span", **BILSTM},
+    "plain-candidates": {"task": QUOTATIONS, **BILSTM},
+}
 RUN = {"task": "dep.arc_standard", "algo": "apg", "strategy": "memory", "data": "data"}
 RUN |= FLAT | SCHEDULE | {"features": "few", "pretrain_epochs": 2, "epochs": 2}
+
+
+def stored(name, settings, target):
+    model = spg.train(out=name, epochs=3, train_limit=30, **SCHEDULE, **settings)
+    (target / name).mkdir(parents=True)
+    for file in ("model.json", "model.safetensors"):
+        shutil.copy(Path(name, file), target / name)
+    return model
 
 
 def store_models(target):
     save_tiny_bert(Path("bert"))
     Path("vectors.txt").write_text("the 0.5 -1\nowl 2 0.25\nzürich -1 1\n", encoding="utf-8")
-    expected = {}
-    for name, settings in MODELS.items():
-        model = spg.train(out=name, epochs=3, train_limit=30, **SCHEDULE, **settings)
-        (target / name).mkdir()
-        for file in ("model.json", "model.safetensors"):
-            shutil.copy(Path(name, file), target / name)
-        expected[name] = answers(model)
-    return expected
+    return {name: answers(stored(name, settings, target)) for name, settings in MODELS.items()}
+
+
+def store_added_models():
+    spg.train("seq.segment", out="segmenter", **SCHEDULE | BILSTM | {"lstm_width": 8})
+    for name, settings in ADDED_MODELS.items():
+        if not (ADDED / name).exists():
+            model, file = stored(name, settings, ADDED), ADDED / name / "input"
+            write, examples = model.task.format().write, model.task.sample()[-1:]
+            file.write_text("".join(write(e, e.gold) for e in examples), encoding="utf-8")
+            write_record(ADDED / name, answers(model, file))
+
+
+def write_record(folder, record):
+    (folder / "expected.json").write_text(json.dumps(record, indent=1) + "\n")
 
 
 def store_interrupted_run(target):
@@ -76,8 +99,9 @@ def store_interrupted_run(target):
 
 if __name__ == "__main__":
     folder = FOLDER / f"format-{FORMAT}"
-    folder.mkdir()
     # Relative paths keep this machine's folders out of the stored settings.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        record = {"models": store_models(folder), "last_epoch": store_interrupted_run(folder)}
-    (folder / "expected.json").write_text(json.dumps(record, indent=1) + "\n")
+        store_added_models()
+        if not folder.exists():
+            models, last_epoch = store_models(folder), store_interrupted_run(folder)
+            write_record(folder, {"models": models, "last_epoch": last_epoch})

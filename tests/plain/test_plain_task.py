@@ -253,7 +253,7 @@ def test_defining_a_task_loads_neither_torch_nor_numba():
 def test_a_field_of_any_number_of_strings_passes_the_checks():
     class Topics(Pick):
         name = "topics"
-        input_fields = {"topics": "example"}
+        input_fields = {"topics": "example"}  # noqa: RUF012
 
         def examples(self):
             for number, (words, gold) in enumerate(super().examples()):
