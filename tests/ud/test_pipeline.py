@@ -92,7 +92,7 @@ def test_conllu_as_people_save_it_is_never_taken_for_text(
     if flag:
         assert f"--separator {flag}" in refusal(cli("predict", pipeline, file))
     out = cli("predict", pipeline, file, *(["--separator", flag] if flag else []))[1]
-    assert out.count("Owls") == 3 and "# text" not in out
+    assert sum("Owls" in line for line in out.split("\n")) == 3 and "# text" not in out
 
 
 def test_keep_leaves_a_complete_file_as_it_is(cli, pipeline):
