@@ -55,6 +55,8 @@ def test_paragraphs_come_from_text_comments_and_spacing(tmp_path, form):
         ("Shouldn't", ("Should", "n't")),
         ("והספר", ("ו", "ה", "ספר")),
         ("evimizdeki", ("evimizde", "ki")),
+        ("İldeki", ("İlde", "ki")),
+        ("İLDEKİ", ("İLDE", "Kİ")),
         ("table", ()),
         ("a b's", ()),
     ],

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from os.path import commonprefix
 from typing import NamedTuple
+from unicodedata import normalize
 
 _CONTEXT = 3
 """How many of a stem's characters a rule may depend on."""
@@ -19,7 +20,7 @@ class _Rule(NamedTuple):
 
 def dictionary(tokens: Iterable[tuple[str, Sequence[str]]]) -> dict[str, list[str]]:
     """The commonest expansion of each token, in lower case."""
-    counts = Counter((token.lower(), *map(str.lower, words)) for token, words in tokens)
+    counts = Counter((_lower(token), *map(_lower, words)) for token, words in tokens)
     ranked = sorted(counts, key=lambda entry: (counts[entry], entry))
     return {token: words for token, *words in ranked}
 
@@ -43,11 +44,15 @@ class Expander:
 
     def __call__(self, token: str) -> tuple[str, ...]:
         """The words, or none if no rule applies."""
-        lower = token.lower()
+        # A change of case can decompose a letter, such as ǰ.
+        return tuple(normalize("NFC", word) for word in self._words(token))
+
+    def _words(self, token: str) -> tuple[str, ...]:
+        lower = _lower(token)
         words = self._known.get(lower) or next(self._guesses(lower), [])
         if " " in token or len(words) < 2 or not all(words):
             return ()
-        if "".join(words) == lower and len(lower) == len(token):
+        if "".join(words) == lower:
             rest = iter(token)
             return tuple("".join(next(rest) for _ in word) for word in words)
         if token.isupper() and len(token) > 1:
@@ -69,6 +74,10 @@ def _rules(token: str, words: str) -> tuple[_Rule, _Rule]:
         _Rule(False, len(token) - start, words[start:]),
         _Rule(True, len(token) - ending, words[: len(words) - ending]),
     )
+
+
+def _lower(text: str) -> str:
+    return text.replace("İ", "i").lower()  # The one letter that `lower` would make two.
 
 
 def _end(token: str, at_start: bool, size: int) -> str:
