@@ -80,9 +80,9 @@ class ScriptIndex:
             cased = change(word)
             for end in range(max(0, len(cased) - self._longest), len(cased) + 1):
                 for number, script in self._by_ending.get((case, cased[end:]), ()):
-                    start = len(script.old_prefix)
-                    fits = start < end if script.has_stem else start == end
-                    if fits and cased.startswith(script.old_prefix):
-                        lemma = script.new_prefix + cased[start:end] + script.new_suffix
-                        if not script.edits() or lemma == " ".join(lemma.split()):
+                    _, prefix, new_prefix, _, new_suffix, has_stem = script
+                    start = len(prefix)
+                    if cased.startswith(prefix) and (start < end if has_stem else start == end):
+                        lemma = new_prefix + cased[start:end] + new_suffix
+                        if lemma == " ".join(lemma.split()) or not script.edits():
                             yield number, normalize("NFC", lemma)

@@ -12,15 +12,17 @@ from attrs import evolve, frozen
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.policy import TokenVectors
+from spg.core.task import Segmenter
 from spg.data.batching import prediction_batches, windows
 from spg.model.heads import MAIN, Decoder, Head, with_outputs
 from spg.model.host import own_arithmetic
 from spg.model.jobs import in_processes
 from spg.model.results import CONFIDENCE
 
-_WINDOW_WORDS = 50_000
+_WINDOW_WORDS, _WINDOW_CHARACTERS = 50_000, 200_000
 """A stream is sorted by length within windows of this size, which bounds its memory."""
-_BATCH_WORDS = 8_000
+_BATCH_WORDS, _NARROW_BATCH_WORDS, _NARROW = 8_000, 64_000, 128
+"""Where token vectors are this narrow, a step's fixed cost needs more rows to spread over."""
 _LIMITS = {"beam": 1024, "nbest": 1024, "jobs": 256}
 
 Encode = Callable[[Sequence[Sentence]], TokenVectors]
@@ -50,12 +52,19 @@ class Search:
 
 
 def decoded(
-    heads: Mapping[str, Head], encode: Encode, examples: Iterable[Example], search: Search
+    heads: Mapping[str, Head],
+    encode: Encode,
+    token_width: int,
+    examples: Iterable[Example],
+    search: Search,
 ) -> Iterator[tuple[Example, Any]]:
     """Any number of jobs gets the same windows, and so gives the same bytes."""
     sized = ((example, len(example.sentence.words)) for example in examples)
-    stream = windows(sized, _WINDOW_WORDS // (search.nbest or 1))
-    decode = partial(_window, heads, encode, search)
+    size = _WINDOW_CHARACTERS if isinstance(heads[MAIN].task, Segmenter) else _WINDOW_WORDS
+    stream = windows(sized, size // (search.nbest or 1))
+    rows = 8 if search.confidence else min(search.width, 8)
+    words = _NARROW_BATCH_WORDS if token_width <= _NARROW and rows == 1 else _BATCH_WORDS // rows
+    decode = partial(_window, heads, encode, search, words)
     if search.jobs == 1:
         finished: Iterable[Any] = ((window, decode(window)) for window in stream)
     else:
@@ -73,12 +82,11 @@ def _bare(window: list[Example]) -> list[Example]:
 
 
 def _window(
-    heads: Mapping[str, Head], encode: Encode, search: Search, window: list[Example]
+    heads: Mapping[str, Head], encode: Encode, search: Search, words: int, window: list[Example]
 ) -> list[tuple[Any, dict[str, Any]]]:
     results: list[Any] = [None] * len(window)
     lengths = np.array([len(example.sentence.words) for example in window])
-    rows = 8 if search.confidence else min(search.width, 8)
-    for batch in prediction_batches(lengths, _BATCH_WORDS // rows):
+    for batch in prediction_batches(lengths, words):
         found = _batch(heads, encode, search, [window[number] for number in batch.tolist()])
         for number, outputs in zip(batch.tolist(), found, strict=True):
             results[number] = outputs.pop(MAIN), outputs

@@ -184,7 +184,7 @@ class Model:
 
         The example gains a field for each companion's output.
         """
-        return decoded(self.heads, self.tokens, self.readable(examples), Search(beam, nbest))
+        return self._decoded(examples, Search(beam, nbest))
 
     def readable(self, examples: Iterable[Example]) -> Iterator[Example]:
         """The same examples, unless one lacks the tags or the fields that the encoder reads."""
@@ -229,6 +229,11 @@ class Model:
         scorer = step_scorer(self.policy, self.encode(sentences), normalise)
         return roll_out(self.mdp, sentences, chooser, scorer, costs, keep_states=keep_states)
 
+    def _decoded(
+        self, examples: Iterable[Example], search: Search
+    ) -> Iterator[tuple[Example, Any]]:
+        return decoded(self.heads, self.tokens, self.encoder.width, self.readable(examples), search)
+
     def _documents(self, texts: Sequence[str], search: Search) -> list[Document]:
         file_format = self.task.format()
         examples = (
@@ -250,7 +255,7 @@ class Model:
         cuts = isinstance(self.task, Segmenter)
         for is_cut, group in groupby(examples, lambda e: cuts and isinstance(e.source, ConllRows)):
             if not is_cut:
-                yield from decoded(self.heads, self.tokens, self.readable(group), search)
+                yield from self._decoded(group, search)
             elif search != Search():
                 raise SpgError("splitting text takes no flag for decoding, such as --beam")
             else:

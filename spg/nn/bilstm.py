@@ -6,7 +6,14 @@ from torch import nn
 
 from spg.core.policy import TokenVectors
 from spg.nn.dropout import dropped
-from spg.nn.packed_lstm import Cell, MakeProduct, cell_of, float_product, packed_bilstm
+from spg.nn.packed_lstm import (
+    Cell,
+    MakeProduct,
+    cell_of,
+    float_product,
+    packed_bilstm,
+    predicts_on_cpu,
+)
 
 _MIN_PACKED_SENTENCES = 8
 
@@ -32,8 +39,7 @@ class BiLSTM(nn.Module):
 
     def forward(self, tokens: TokenVectors) -> TokenVectors:
         count, steps = tokens.index.shape
-        predicts = not (self.training or torch.is_grad_enabled())
-        if predicts and tokens.vectors.is_cpu and count >= _MIN_PACKED_SENTENCES:
+        if predicts_on_cpu(self, tokens.vectors) and count >= _MIN_PACKED_SENTENCES:
             return packed_bilstm(self._fixed or self._cells(float_product), tokens)
         # torch's packed sequences are slow on the CPU. Reversing each sentence in place keeps its
         # padding behind it in both directions, where it affects nothing.

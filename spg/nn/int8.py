@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from spg.core.errors import SpgError
 from spg.nn.bilstm import BiLSTM
 
-_MIN_WEIGHTS = 50_000
+_MIN_WEIGHTS = 16_000
 """A smaller product gains less than a call to the runtime costs."""
 _LARGEST = 63
 """Without VNNI, x86 adds two products in 16 bits, which a larger weight could overflow."""

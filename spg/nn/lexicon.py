@@ -10,13 +10,14 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from spg.core.arrays import Ints
+from spg.core.arrays import Floats, Ints, compiled
 from spg.core.example import Sentence
 from spg.core.policy import TokenVectors
 from spg.core.settings import setting, width
 from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
 from spg.nn.dropout import dropped
+from spg.nn.packed_lstm import predicts_on_cpu
 
 _SPELLING = 14
 """A longer word is spelled by its first and last characters."""
@@ -157,8 +158,28 @@ class Spelling(nn.Module):
         points = np.array(clipped, f"U{_SPELLING + 1}").view(np.uint32).reshape(len(words), -1)
         numbers = np.full((len(words), _SPELLING + 2), Vocabulary.START, np.int64)
         numbers[:, 1:] = self._numbers.take(points, mode="clip")
+        if predicts_on_cpu(self, self.table.weight):
+            tables = self.table.weight @ self.convolution.weight.T.unflatten(0, (4, -1))
+            tables[0] += self.convolution.bias
+            return torch.from_numpy(_pooled(tables.numpy(), numbers, Vocabulary.END))
         windows = torch.from_numpy(numbers).to(self.table.weight.device).unfold(1, 4, 1)
         return self.convolution(self.table(windows).flatten(2)).max(dim=1).values.relu()
+
+
+@compiled
+def _pooled(tables: Floats, words: Ints, end: int) -> Floats:
+    """The same, from what each character adds at each place of a window. It skips the padding."""
+    pooled = np.zeros((len(words), tables.shape[2]), tables.dtype)
+    for row, word in enumerate(words):
+        best = pooled[row]
+        for at in range(len(word) - 3):
+            a, b = tables[0, word[at]], tables[1, word[at + 1]]
+            c, d = tables[2, word[at + 2]], tables[3, word[at + 3]]
+            for unit in range(len(best)):
+                best[unit] = max(best[unit], a[unit] + b[unit] + c[unit] + d[unit])
+            if word[at] == end and (word[at:] == end).all():
+                break
+    return pooled
 
 
 def _embedding(size: int, width: int) -> nn.Embedding:

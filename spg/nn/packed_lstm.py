@@ -1,6 +1,7 @@
 """A BiLSTM's forward pass for prediction on the CPU, where it is faster than torch's.
 
-It computes no padding, and projects each distinct token of the first layer once.
+It computes no padding, projects each distinct token of the first layer once, and takes a step's
+gates in one pass.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from spg.core.arrays import Floats, Ints, compiled
 from spg.core.policy import TokenVectors
 
 Product = Callable[[Tensor], Tensor]
@@ -27,16 +29,21 @@ class Cell(NamedTuple):
     width: int
 
 
+def predicts_on_cpu(layer: nn.Module, inputs: Tensor) -> bool:
+    """Whether a float32 kernel without gradients can stand in for the layer."""
+    learns = layer.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
+    return not learns and inputs.is_cpu and inputs.dtype == torch.float32
+
+
 def float_product(weight: Tensor, bias: Tensor | None) -> Product:
     return partial(linear, weight=weight, bias=bias)
 
 
 def cell_of(lstm: nn.Module, make: MakeProduct) -> Cell:
     input_weight, hidden_weight, input_bias, hidden_bias = lstm.parameters()
-    # tanh(x) = 2 sigmoid(2x) - 1, and sigmoid is four times as fast. So the candidate's weights
-    # and the cell are doubled.
+    # sigmoid(x) = (1 + tanh(x / 2)) / 2, so with halved gates one function serves all four.
     width = hidden_weight.shape[1]
-    scale = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(width)
+    scale = torch.tensor([0.5, 0.5, 1.0, 0.5]).repeat_interleave(width)
     project = make(input_weight * scale[:, None], (input_bias + hidden_bias) * scale)
     return Cell(project, make(hidden_weight * scale[:, None], None), width)
 
@@ -55,28 +62,71 @@ def packed_bilstm(layers: Iterable[tuple[Cell, Cell]], tokens: TokenVectors) -> 
     states, rows = tokens.vectors, tokens.index[order[rank], step]
     for pair in layers:
         inputs, states = states, states.new_empty(len(step), 2 * pair[0].width)
-        for lstm, half, visits in zip(pair, states.chunk(2, 1), (ahead, behind), strict=True):
-            hidden = _run(lstm, inputs, torch.from_numpy(rows[visits]), bounds.tolist())
-            half.index_copy_(0, torch.from_numpy(visits), hidden)
+        for lstm, first, visits in zip(pair, (0, pair[0].width), (ahead, behind), strict=True):
+            _run(lstm, inputs, rows[visits], bounds.tolist(), states.numpy(), visits, first)
         rows = ahead
 
     position = np.minimum(np.arange(tokens.index.shape[1]), tokens.lengths[:, None] + 1)
     return TokenVectors(states, bounds[position] + np.argsort(order)[:, None], tokens.lengths)
 
 
-def _run(lstm: Cell, inputs: Tensor, rows: Tensor, bounds: list[int]) -> Tensor:
-    """The hidden state after each of `inputs[rows]`. Step t reads from `bounds[t]` to the next."""
+def _run(
+    lstm: Cell,
+    inputs: Tensor,
+    rows: Ints,
+    bounds: list[int],
+    states: Floats,
+    visits: Ints,
+    first: int,
+) -> None:
+    """Write the state after each of `inputs[rows]` to `states[visits, first:]`.
+
+    Step t reads from `bounds[t]` to the next.
+    """
     project, recur, width = lstm
-    projected = project(inputs) if len(inputs) < len(rows) else None
-    result = inputs.new_empty(len(rows), width)
-    hidden, cell = inputs.new_zeros(2, bounds[1], width)
+    shared = project(inputs).numpy() if len(inputs) < len(rows) else None
+    hidden, cell = np.zeros((2, bounds[1], width), np.float32)
     for start, end in pairwise(bounds):
+        projected, read = shared, rows[start:end]
         if projected is None:
-            gates = project(inputs.index_select(0, rows[start:end]))
-        else:
-            gates = projected.index_select(0, rows[start:end])
-        gates.add_(recur(hidden[: end - start])).sigmoid_()
-        admit, keep, candidate, output = gates.chunk(4, 1)
-        cell = cell[: end - start].mul_(keep).addcmul_(admit, candidate.sub_(0.5), value=4)
-        hidden = torch.sigmoid(cell, out=result[start:end]).sub_(0.5).mul_(output).mul_(2)
-    return result
+            projected = project(inputs.index_select(0, torch.from_numpy(read))).numpy()
+            read = np.arange(end - start)
+        gates = recur(torch.from_numpy(hidden[: end - start])).numpy()
+        _step(gates, projected, read, cell, hidden, states, visits[start:end], first)
+
+
+@compiled
+def _step(
+    gates: Floats,
+    projected: Floats,
+    read: Ints,
+    cells: Floats,
+    hiddens: Floats,
+    states: Floats,
+    visits: Ints,
+    first: int,
+) -> None:
+    """As separate operations of torch, this takes three to ten times as long."""
+    width, half = cells.shape[1], np.float32(0.5)
+    for row in range(len(gates)):
+        gate, addend, cell, hidden = gates[row], projected[read[row]], cells[row], hiddens[row]
+        for unit in range(4 * width):
+            gate[unit] = _tanh(gate[unit] + addend[unit])
+        keep, candidate, output = gate[width:], gate[2 * width :], gate[3 * width :]
+        for unit in range(width):
+            kept = (half * keep[unit] + half) * cell[unit]
+            cell[unit] = kept + (half * gate[unit] + half) * candidate[unit]
+        state = states[visits[row], first:]
+        for unit in range(width):
+            hidden[unit] = state[unit] = (half * output[unit] + half) * _tanh(cell[unit])
+
+
+@compiled
+def _tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, within 1e-6. Unlike the library's tanh, it vectorises."""
+    f = np.float32
+    x = min(max(x, f(-7.6)), f(7.6))
+    s = x * x
+    top = ((((s + f(2145)) * s + f(675675)) * s + f(64324260)) * s + f(1964187225)) * s
+    bottom = (((f(66) * s + f(45045)) * s + f(7567560)) * s + f(413513100)) * s + f(6547290750)
+    return np.divide(x * (top + f(13749310575)), bottom * s + f(13749310575))

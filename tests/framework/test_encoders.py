@@ -47,6 +47,19 @@ def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request, monk
         assert torch.allclose(together, vectors_of(encoder, [sentence])[0], atol=1e-5)
 
 
+def test_spelling_is_the_same_in_prediction_as_in_training():
+    from spg.nn.lexicon import Spelling
+
+    torch.manual_seed(0)
+    spelling, words = (
+        Spelling("abcé", 16),
+        ["", "a\0b", "é?", *(("abc" * 7)[:n] for n in range(20))],
+    )
+    with torch.no_grad():
+        predicted = spelling.eval()(words)
+    assert torch.allclose(predicted, spelling.train()(words), atol=1e-6)
+
+
 @pytest.mark.parametrize("predicting", [False, True])
 def test_the_bilstm_equals_torchs_bidirectional_one(predicting):
     from spg.nn.bilstm import BiLSTM
