@@ -10,7 +10,7 @@ from attrs import evolve
 from spg.analysis.page import write_page
 from spg.analysis.propagation import Diagnosis, diagnose
 from spg.analysis.summary import avoided, summarise
-from spg.core.errors import SpgError
+from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.oracle import OracleKind
@@ -21,6 +21,9 @@ from spg.model.outputs import output_stream
 from spg.model.scoring import configured, reported_examples
 from spg.model.storage import load
 from spg.registry import registry
+
+_MAX_WORDS = 1_000
+"""Each error starts another decoding, so for a parser the time grows with the length's cube."""
 
 
 def analyze(
@@ -81,9 +84,16 @@ def _refuse_unfit(models: Sequence[Model]) -> None:
 
 
 def _read(gold: str | Path, task: Task, reading: ReadOptions) -> list[Example]:
-    if examples := list(reported_examples(gold, task.format(), reading)):
-        return examples
-    raise SpgError(f"{gold} holds no sentences")
+    examples = list(reported_examples(gold, task.format(), reading))
+    if not examples:
+        raise SpgError(f"{gold} holds no sentences")
+    for example in examples:
+        if len(example.sentence) > _MAX_WORDS and not example.sentence.breaks:
+            cause = (
+                f"the sentence has more than {_MAX_WORDS:,} words, which is the analysis's limit"
+            )
+            raise InputError(example.location, cause)
+    return examples
 
 
 def _diagnosed(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:

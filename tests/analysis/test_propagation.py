@@ -106,3 +106,11 @@ def test_a_task_without_an_exact_oracle_is_refused(cli, treebank, tmp_path):
     spg.train("dep.swap", data=treebank, epochs=0, out=tmp_path, **SMALL_FLAT)
     message = refusal(cli("analyze", tmp_path, treebank / "toy-ud-dev.conllu"))
     assert "needs an exact dynamic oracle" in message and "dep.arc_standard" in message
+
+
+def test_a_sentence_past_the_limit_is_refused(cli, treebank, tmp_path):
+    spg.train("dep.arc_standard", data=treebank, epochs=0, out=tmp_path, **SMALL_FLAT)
+    rows = (f"{n + 1}\tword\t_\tNOUN\t_\t_\t{n}\tdep\t_\t_\n" for n in range(1001))
+    (tmp_path / "long.conllu").write_text("".join(rows))
+    message = refusal(cli("analyze", tmp_path, tmp_path / "long.conllu"))
+    assert "long.conllu:1" in message and "more than 1,000 words" in message
