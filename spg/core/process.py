@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import gc
+import os
 import signal
 import sys
 import threading
@@ -21,6 +22,10 @@ def tune_process() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+    # oneDNN and torch keep a bfloat16 kernel for each of 1,024 shapes, which seldom come again.
+    # They lie scattered among the tensors, so that the heap grows by gigabytes.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")
 
 
 @contextmanager
