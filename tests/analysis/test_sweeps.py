@@ -239,7 +239,10 @@ def test_a_mistake_in_the_last_method_is_refused_before_any_run(cli, grid, line,
 def test_the_example_experiments_are_valid(cli, corpora, request, monkeypatch, tmp_path):
     monkeypatch.setenv("DATA", str(corpora))
     monkeypatch.setenv("TAGGED", str(tmp_path))
+    monkeypatch.setenv("RUNS", str(tmp_path))
     (tmp_path / "test.conllu").touch()
+    for name, task in {"coref": "sem.coref", "g2p": "seq.transduce", "roles": "sem.roles"}.items():
+        spg.train(task, "supervised", encoder="chen-manning", epochs=1, out=tmp_path / name)
     files = list((request.config.rootpath / "examples/experiments").glob("*.toml"))
     assert files
     for file in files:

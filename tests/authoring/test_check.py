@@ -324,7 +324,7 @@ def test_a_file_is_reloaded_in_a_new_process_where_sets_have_another_order(cli, 
 def test_the_command_checks_a_named_task_on_the_given_data(cli, treebank):
     status, out, _ = cli("check", "dep.swap", "--data", treebank, *flags({"roots": "many"}))
     assert status == 0
-    assert "data: 50 gold paths" in out
+    assert "data: 65 gold paths" in out  # 50 of train and 15 of dev
     assert "loaded in a new process" in out
 
 
