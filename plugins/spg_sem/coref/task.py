@@ -65,6 +65,10 @@ class CorefTask(Task):
             sizes = {"layers": 1, "lstm_width": 128, "word_width": 64, "spelling_width": 64}
             # A batch is a whole document, so updates are few and must be large.
             schedule = {"pretrain_epochs": 8, "pretrain_learning_rate": 4e-3}
+            if algo not in ("supervised", "distill"):
+                schedule["learning_rate"] = 1e-4  # The usual rate undoes much of pretraining.
+            if algo == "dynamic-oracle":
+                schedule["exploration"] = 0.1  # Sampling every step costs 6 points of F1.
             return sizes | schedule | {"hidden": 128, "min_count": 2}
         return {}
 
