@@ -242,7 +242,7 @@ def test_the_example_experiments_are_valid(cli, corpora, request, monkeypatch, t
     monkeypatch.setenv("RUNS", str(tmp_path))
     (tmp_path / "test.conllu").touch()
     for name, task in {"coref": "sem.coref", "g2p": "seq.transduce", "roles": "sem.roles"}.items():
-        spg.train(task, "supervised", encoder="chen-manning", epochs=1, out=tmp_path / name)
+        spg.train(task, "supervised", encoder="chen-manning", epochs=0, out=tmp_path / name)
     files = list((request.config.rootpath / "examples/experiments").glob("*.toml"))
     assert files
     for file in files:
