@@ -1,7 +1,7 @@
 """`spg.trace`: one example, step by step."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,10 @@ class Step:
 
 @frozen
 class Trace:
-    """`output` is as the task's format writes it. The rewards are None without gold."""
+    """`output` is as the task's format writes it. The rewards are None without gold.
+
+    A document's later sentences begin at its `breaks`.
+    """
 
     words: Sequence[str]
     steps: list[Step]
@@ -50,9 +53,11 @@ class Trace:
     reward: float | None
     best_reward: float | None
     reachable: bool = True
+    breaks: Sequence[int] = ()
 
     def __str__(self) -> str:
-        lines = [" ".join(self.words), ""]
+        bounds = pairwise((0, *self.breaks, len(self.words)))
+        lines = [*(" ".join(self.words[start:end]) for start, end in bounds), ""]
         width = max((len(c.action) for step in self.steps for c in step.candidates), default=0)
         for number, step in enumerate(self.steps, 1):
             lines.append(f"{number:3}  {step.state}")
@@ -104,12 +109,13 @@ def trace(
     final = model.roll_out([example.sentence], Walk([0], recording), costs).final
     [output] = mdp.output(final, [example.sentence])
     written = task.format().write(example, output)
+    words, breaks = example.sentence.words, example.sentence.breaks
     if example.gold is None:
-        return Trace(example.sentence.words, steps, written, None, None)
+        return Trace(words, steps, written, None, None, breaks=breaks)
     reward = task.reward(mdp)
     rewards = float(reward(final, [example])[0]), float(reward.maximum([example])[0])
     reachable = oracle is None or oracle.reachable(example)
-    return Trace(example.sentence.words, steps, written, *rewards, reachable)
+    return Trace(words, steps, written, *rewards, reachable, breaks)
 
 
 def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:

@@ -143,6 +143,11 @@ def test_a_model_resolves_documents_from_python_and_from_text(model, cli, tmp_pa
     assert json.loads(out)["clusters"] == [[[0, 1], [9, 9]], [[3, 4], [11, 11]], [[6, 6]]]
 
 
+def test_a_trace_gives_each_sentence_of_a_document_a_line(model, tmp_path):
+    (file := tmp_path / "story.txt").write_text("Ann slept .\nShe woke .\n")
+    assert str(spg.trace(model[0], file)).startswith("Ann slept .\nShe woke .\n\n  1  ")
+
+
 def test_any_model_takes_given_mentions(model):
     def given(spans):
         return model[0].predict([Sentence.document(STORY, fields={"mentions": spans})])[0]
