@@ -6,6 +6,7 @@ Times are CPU milliseconds on one thread, the best of eight alternating calls. T
 those of the default dependency parsers. A kernel that no longer wins should be deleted.
 """
 
+import string
 import time
 import timeit
 from collections.abc import Callable
@@ -19,6 +20,7 @@ import spg
 from spg.nn.bags import portable_sum_bags, sum_bags
 from spg.nn.bilstm import BiLSTM
 from spg.nn.dropout import dropout_mask
+from spg.nn.lexicon import Spelling
 
 Call = Callable[[], object]
 TOKENS, LABELS = (torch.randn(rows, 200, requires_grad=True) for rows in (18 * 300, 12 * 50))
@@ -62,6 +64,14 @@ def bilstm() -> list[Call]:
     return [torch.no_grad()(partial(packed, tokens)), partial(padded, tokens)]
 
 
+def spelling() -> list[Call]:
+    """The distinct words of such a batch."""
+    letters = list(string.ascii_lowercase)
+    words = ["".join(rng.choice(letters, size)) for size in rng.integers(2, 12, 1500)]
+    ours, theirs = Spelling(letters, 128).eval(), Spelling(letters, 128).train()
+    return [partial(ours, words), partial(theirs, words)]
+
+
 def milliseconds(call: Call) -> float:
     return 1000 * timeit.timeit(call, timer=time.process_time, number=1)
 
@@ -74,6 +84,7 @@ def main() -> None:
         "sums of rows, with gradient": [with_gradient(call) for call in bags(4000)],
         "a dropout mask": dropout(),
         "a BiLSTM in prediction": bilstm(),
+        "a character convolution": spelling(),
     }
     print(f"{'':32}{'spg':>8}{'torch':>8}{'ratio':>7}")
     for name, calls in cases.items():

@@ -29,12 +29,6 @@ class Cell(NamedTuple):
     width: int
 
 
-def predicts_on_cpu(layer: nn.Module, inputs: Tensor) -> bool:
-    """Whether a float32 kernel without gradients can stand in for the layer."""
-    learns = layer.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
-    return not learns and inputs.is_cpu and inputs.dtype == torch.float32
-
-
 def float_product(weight: Tensor, bias: Tensor | None) -> Product:
     return partial(linear, weight=weight, bias=bias)
 
