@@ -67,7 +67,8 @@ def load_corpus(config: Config) -> tuple[Config, Corpus]:
         log.info(f"There is no dev split, so {len(dev):,} training sentences are held out as one.")
     for name, examples in (("Train", train), ("Dev", dev)):
         size = sum(len(example.sentence) for example in examples)
-        log.info(f"{name}: {len(examples):,} sentences, {size:,} words")
+        unit = "documents" if any(example.sentence.breaks for example in examples) else "sentences"
+        log.info(f"{name}: {len(examples):,} {unit}, {size:,} words")
     return evolve(config, task=task), Corpus(train, dev, digests)
 
 
