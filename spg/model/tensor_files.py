@@ -17,15 +17,24 @@ from spg.model.spec import FORMAT, check_format
 
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], record: Any) -> None:
-    # Copies, because safetensors refuses tensors that share memory, such as tied weights.
-    plain = {
-        name: tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
-        for name, tensor in tensors.items()
-    }
+    """One tensor at a time. The library's `save` holds two more copies of them all, which for a
+    transformer is gigabytes, and its `save_file` cannot write to a file that is open.
+    """
     header = {"format": FORMAT, "spg": spg.__version__, "record": record}
-    header["checksum"] = _checksum(plain, record)
+    header["checksum"] = _checksum(tensors, record)
+    empty = {name: torch.empty(0, dtype=tensor.dtype) for name, tensor in tensors.items()}
+    index = json.loads(safetensors.torch.save(empty, {"spg": json.dumps(header)})[8:])
+    # Wide types first, so that every tensor is aligned.
+    names, end = sorted(tensors, key=lambda name: (-tensors[name].element_size(), name)), 0
+    for name in names:
+        start, end = end, end + tensors[name].nbytes
+        index[name] |= {"shape": tensors[name].shape, "data_offsets": [start, end]}
+    text = json.dumps(index, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
     with atomic_write(file) as stream:
-        stream.write(safetensors.torch.save(plain, {"spg": json.dumps(header)}))
+        stream.write(len(text).to_bytes(8, "little") + text)
+        for name in names:
+            stream.write(_bytes(tensors[name]))
 
 
 def read_tensors(file: Path) -> tuple[dict[str, Tensor], Any]:
@@ -46,6 +55,11 @@ def _checksum(tensors: Mapping[str, Tensor], record: Any) -> int:
     checksum = zlib.crc32(json.dumps(record, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         checksum = zlib.crc32(f"{name}{list(tensor.shape)}".encode(), checksum)
-        if tensor.numel():
-            checksum = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, checksum)
+        checksum = zlib.crc32(_bytes(tensor), checksum)
     return checksum
+
+
+def _bytes(tensor: Tensor) -> memoryview:
+    flat = tensor.detach().cpu().contiguous().view(-1)
+    # The stride of a lone element may be anything, and a view as bytes needs 1.
+    return flat.as_strided(flat.shape, (1,)).view(torch.uint8).numpy().data
