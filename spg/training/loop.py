@@ -63,13 +63,13 @@ class Loop:
     def problem(self) -> Problem:
         return self.problems[MAIN]
 
-    def train(self, checkpoint: Mapping[str, Tensor]) -> None:
+    def train(self, checkpoint: dict[str, Tensor]) -> None:
         """Run what is left, and end with the best weights. A new run's checkpoint is empty."""
         for phase in self.phases[self.progress.phase :]:
             learner = Learner(phase, self.model, self.problems, self.run, self.device, self.workers)
             if checkpoint:
                 learner.restore(checkpoint)
-                checkpoint = {}
+                checkpoint.clear()  # The caller would otherwise hold it for the whole run.
             else:
                 self._begin(learner)
             while self.progress.epoch < phase.epochs:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import chain
@@ -68,7 +68,7 @@ class Runner:
             found = folder.last_checkpoint()
             return found and (read_spec(folder.path), *found)
 
-        tensors: Mapping[str, Tensor] = {}
+        tensors: dict[str, Tensor] = {}
         grew = False
         if resumed := workers.from_leader(last_checkpoint):
             spec, progress, tensors = resumed
