@@ -1,7 +1,7 @@
 """`spg.trace`: one example, step by step."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from attrs import frozen
 from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import InputError, SpgError
-from spg.core.example import Example
+from spg.core.example import Example, Sentence
 from spg.core.format import Block, Format, Line, ReadOptions
 from spg.core.oracle import DynamicOracle
 from spg.data.reading import Splitter
@@ -56,7 +56,7 @@ class Trace:
     breaks: Sequence[int] = ()
 
     def __str__(self) -> str:
-        bounds = pairwise((0, *self.breaks, len(self.words)))
+        bounds = Sentence(self.words, breaks=self.breaks).bounds()
         lines = [*(" ".join(self.words[start:end]) for start, end in bounds), ""]
         width = max((len(c.action) for step in self.steps for c in step.candidates), default=0)
         for number, step in enumerate(self.steps, 1):

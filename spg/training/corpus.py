@@ -65,9 +65,9 @@ def load_corpus(config: Config) -> tuple[Config, Corpus]:
     if not dev:
         train, dev = _hold_out(train)
         log.info(f"There is no dev split, so {len(dev):,} training sentences are held out as one.")
+    unit = "documents" if task.format().reads_documents else "sentences"
     for name, examples in (("Train", train), ("Dev", dev)):
         size = sum(len(example.sentence) for example in examples)
-        unit = "documents" if any(example.sentence.breaks for example in examples) else "sentences"
         log.info(f"{name}: {len(examples):,} {unit}, {size:,} words")
     return evolve(config, task=task), Corpus(train, dev, digests)
 
