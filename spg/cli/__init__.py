@@ -9,7 +9,7 @@ from importlib import import_module
 import spg
 from spg.console import inert
 from spg.core.errors import SpgError
-from spg.core.process import interrupt_on_sigterm, tune_process
+from spg.core.process import interruptible, tune_process
 
 COMMANDS = {
     "train": "train a model",
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a word's characters.
             sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with interrupt_on_sigterm():
+        with interruptible():
             status = _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -8,9 +8,12 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from traceback import walk_stack
+from types import FrameType
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_RETRY_SECONDS = 0.001
 
 
 def tune_process() -> None:
@@ -29,14 +32,20 @@ def tune_process() -> None:
 
 
 @contextmanager
-def interrupt_on_sigterm() -> Iterator[None]:
-    """Treat SIGTERM, which schedulers send, as Ctrl-C. A host's own handler is left alone."""
+def interruptible() -> Iterator[None]:
+    """Treat SIGTERM, which schedulers send, as Ctrl-C. A host's own handlers are left alone."""
     is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    usual = {signal.SIGTERM: signal.SIG_DFL, signal.SIGINT: signal.default_int_handler}
+    with ExitStack() as cleanup:
+        for number, handler in usual.items():
+            if is_main and signal.getsignal(number) == handler:
+                cleanup.callback(signal.signal, number, signal.signal(number, _interrupt))
         yield
-        return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    # A kernel calls this module to return an array, and crashes if that raises. So come back later.
+    if any(f.f_globals.get("__name__") == "numba.core.serialize" for f, _ in walk_stack(frame)):
+        threading.Timer(_RETRY_SECONDS, signal.raise_signal, [number]).start()
+    else:
+        raise KeyboardInterrupt

@@ -85,7 +85,8 @@ def read_text(
 
     text = Spool((Example(e.sentence, location=e.location) for e in examples()), cleanup)
     if text:
-        log.info(f"Text: {len(text):,} sentences, {text.lengths.sum():,} words")
+        unit = "documents" if task.format().reads_documents else "sentences"
+        log.info(f"Text: {len(text):,} {unit}, {text.lengths.sum():,} words")
     return text
 
 

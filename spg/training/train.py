@@ -11,7 +11,7 @@ import torch
 
 from spg.console import log
 from spg.core.errors import SpgError
-from spg.core.process import interrupt_on_sigterm
+from spg.core.process import interruptible
 from spg.model import storage
 from spg.model.hardware import choose_device, set_threads
 from spg.model.host import own_arithmetic, own_randomness
@@ -38,7 +38,7 @@ def train(task: Any = None, algo: Any = None, **settings: Any) -> Model:
     function = settings.get("reward")
     if callable(function):
         settings["reward"] = reward_name(function)
-    with interrupt_on_sigterm(), joined_workers() as workers, ExitStack() as cleanup:
+    with interruptible(), joined_workers() as workers, ExitStack() as cleanup:
         config = resolve({"task": task, "algo": algo, **settings}, workers.from_leader)
         if not callable(function):
             function = find_reward(config.run.reward) if config.run.reward else None

@@ -1,5 +1,6 @@
 """However a run stops, a good model is left, and resuming gives what an unbroken run gives."""
 
+import ctypes
 import errno
 import os
 import shutil
@@ -10,6 +11,8 @@ import time
 from itertools import count
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -140,6 +143,27 @@ def test_a_stop_leaves_a_model_and_advice(
     dev = settings["data"] / "toy-ud-dev.conllu"
     assert spg.load(tmp_path).evaluate(dev) == history(tmp_path)[0]["dev"]
     assert not list(tmp_path.rglob("*.partial"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_inside_a_kernel_is_an_interrupt(cli, settings, tmp_path, monkeypatch, number):
+    send = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(("PyErr_SetInterruptEx", ctypes.pythonapi))
+    loss, before, sent = Supervised.loss, signal.getsignal(number), []
+
+    @numba.njit
+    def kernel(number):
+        send(number)
+        return np.zeros(1), np.ones(1)
+
+    def signalled(*arguments):
+        if not sent:
+            sent.extend(kernel(int(number)))
+        return loss(*arguments)
+
+    monkeypatch.setattr(Supervised, "loss", signalled)
+    status, _, err = cli("train", *flags(settings | SMALL_FLAT), "--out", tmp_path)
+    assert status == 130 and "Interrupted." in err
+    assert signal.getsignal(number) == before
 
 
 @pytest.mark.parametrize("algo", ["supervised", "apg"])

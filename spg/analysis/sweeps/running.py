@@ -18,13 +18,13 @@ from spg.analysis.sweeps.report import write_report
 from spg.analysis.sweeps.results import collect
 from spg.console import log
 from spg.core.errors import SpgError
-from spg.core.process import interrupt_on_sigterm
+from spg.core.process import interruptible
 from spg.data.files import as_path
 
 _GRACE_SECONDS = 0.5
 
 
-@interrupt_on_sigterm()
+@interruptible()
 def sweep(
     file: str | Path, *, jobs: int = 1, dry_run: bool = False, **settings: Any
 ) -> dict[str, Any]:

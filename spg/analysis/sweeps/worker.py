@@ -4,13 +4,13 @@ import pickle
 import sys
 
 from spg.core.errors import SpgError
-from spg.core.process import interrupt_on_sigterm, tune_process
+from spg.core.process import interruptible, tune_process
 
 if __name__ == "__main__":
     tune_process()
     try:
         job = pickle.loads(bytes.fromhex(sys.argv[1]))
-        with interrupt_on_sigterm():
+        with interruptible():
             job.run()
     except (SpgError, OSError) as error:
         sys.exit(str(error))
