@@ -78,6 +78,20 @@ def test_a_sweep_shares_pretraining_reports_and_skips_what_is_finished(cli, grid
     assert "was run with epochs 1, not 2" in refusal(cli("sweep", grid, "--epochs", 2))
 
 
+def test_a_seed_of_pretraining_gives_all_seeds_one_start(cli, grid):
+    text = grid.read_text().replace(TABLES, 'task = "dep.swap"\n[pretrain]\nseed = 7\n')
+    grid.write_text(text)
+    assert [row["seeds"] for row in spg.sweep(grid)["rows"]] == [[7], [1, 2]]
+    out = grid.parent / "out/dep.swap"
+    best = max(line["dev"]["las"] for line in history(out / "pretrained/seed-7"))
+    first, second = (history(out / f"supervised/seed-{seed}") for seed in (1, 2))
+    assert first[0]["dev"]["las"] == second[0]["dev"]["las"] == best
+    assert first[1]["train"]["loss"] != second[1]["train"]["loss"]
+
+    grid.write_text(text.replace("seed = 7", "seed = [7, 8]"))
+    assert "seed" in refusal(cli("sweep", grid))
+
+
 def test_jobs_side_by_side_give_the_same_models(grid):
     grid.write_text(grid.read_text().replace(TABLES, 'task = "dep.swap"\n'))
     folders = [grid.parent / name for name in ("alone", "together")]

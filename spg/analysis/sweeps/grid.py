@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,8 @@ def _cell(
 ) -> list[Job]:
     """The jobs of one task and one method: for each seed its pretraining, then its own run."""
     settings = overlaid(task, method, overrides)
-    seeds = [converted(fields_of(RunOptions)["seed"], s) for s in _listed(settings, "seed", 1)]
+    as_seed = partial(converted, fields_of(RunOptions)["seed"])
+    seeds = list(map(as_seed, _listed(settings, "seed", 1)))
     if not isinstance(settings.get("task"), str):
         raise SpgError('name a task, as in task = "NAME"; spg list shows them')
     if isinstance(settings.get("plugin"), str):
@@ -147,7 +149,8 @@ def _cell(
 
     jobs = []
     for seed in seeds:
-        parent = job(PRETRAINED, first, first_tests, seed, None) if pretrains else None
+        first_seed = as_seed(pretrain.get("seed", seed))
+        parent = job(PRETRAINED, first, first_tests, first_seed, None) if pretrains else None
         jobs += [parent, job(method_name, own, tests, seed, parent)]
     return list(filter(None, jobs))
 
