@@ -88,10 +88,8 @@ def _read(gold: str | Path, task: Task, reading: ReadOptions) -> list[Example]:
     if not examples:
         raise SpgError(f"{gold} holds no sentences")
     for example in examples:
-        if len(example.sentence) > _MAX_WORDS and not example.sentence.breaks:
-            cause = (
-                f"the sentence has more than {_MAX_WORDS:,} words, which is the analysis's limit"
-            )
+        if len(example.sentence) > _MAX_WORDS:
+            cause = f"the input has more than {_MAX_WORDS:,} words, which is the analysis's limit"
             raise InputError(example.location, cause)
     return examples
 
