@@ -17,8 +17,8 @@ from matplotlib.figure import Figure
 Rows = Mapping[tuple[str, str], Any]
 OURS, OURS_TOO, THEIRS = "#0072b2", "#56b4e9", "#999999"
 
-# Le & Fokkens (2017), Tables 2 and 3: test LAS.
-STRATEGIES = ("pretrained", "reinforce", "rl-oracle", "rl-random", "rl-memory")
+# Le & Fokkens (2017), Tables 2 and 3: test LAS. Table 2 starts with supervised learning.
+STRATEGIES = ("reinforce", "rl-oracle", "rl-random", "rl-memory")
 TABLE_2 = {
     "arc-standard": (89.4, 90.2, 90.2, 90.6, 90.6),
     "arc-eager": (85.8, 87.2, 86.5, 87.0, 87.4),
@@ -27,12 +27,11 @@ TABLE_2 = {
 TABLE_3 = {1: 88.9, 2: 89.9, 4: 90.4, 8: 90.6, 16: 90.6, 32: 90.6}
 
 # The charts of Fried & Klein's (2018) talk: F1 under the static oracle, policy gradient and the
-# dynamic oracle, on English, French and Chinese.
+# dynamic oracle, on English, French and Chinese. RNNG has width 128.
 CHARTS = {
     "span": ((91.0, 91.4, 91.3), (81.5, 81.4, 81.2), (83.3, 83.5, 83.5)),
     "top-down": ((91.2, 91.4, 91.3), (80.7, 81.4, 81.5), (83.9, 84.7, 85.3)),
-    "rnng stack_width=128": ((91.4, 91.6, 92.1), (83.2, 83.3, 83.0), (84.5, 84.7, 85.5)),
-    "rnng stack_width=256": ((91.7, 92.3, 92.6), (83.1, 83.2, 82.9), (84.5, 85.6, 86.0)),
+    "rnng": ((91.4, 91.6, 92.1), (83.2, 83.3, 83.0), (84.5, 84.7, 85.5)),
     "in-order": ((91.6, 92.2), (82.7, 83.3), (85.5, 87.0)),
 }
 CURVE_EPOCHS = (1, 10, 20, 45)
@@ -64,7 +63,7 @@ def panels(count: int, label: str, sharey: bool = True) -> tuple[Figure, Sequenc
 
 
 def paired_bars(axes: Axes, names: Sequence[str], series: Mapping[str, Any]) -> None:
-    """`series` maps two labels to their colour and heights. The second may be the shorter."""
+    """`series` maps two labels to their colour and heights."""
     for shift, (label, (colour, heights)) in zip((-0.2, 0.2), series.items(), strict=True):
         axes.bar([n + shift for n in range(len(heights))], heights, 0.4, color=colour, label=label)
     axes.axhline(0, color="black", linewidth=0.6)
@@ -74,11 +73,9 @@ def paired_bars(axes: Axes, names: Sequence[str], series: Mapping[str, Any]) -> 
 def strategies(rows: Rows) -> Figure:
     figure, all_axes = panels(len(TABLE_2), "test LAS over supervised")
     for axes, (task, (supervised, *theirs)) in zip(all_axes, TABLE_2.items(), strict=True):
-        added = [m for t, m in rows if t == task and m not in (*STRATEGIES, "further-supervised")]
-        methods = [*STRATEGIES[1:], *added]
-        ours = [mean_gain(rows[task, method], rows[task, "pretrained"]) for method in methods]
+        ours = [mean_gain(rows[task, method], rows[task, "pretrained"]) for method in STRATEGIES]
         series = {"spg": (OURS, ours), "paper": (THEIRS, [las - supervised for las in theirs])}
-        paired_bars(axes, methods, series)
+        paired_bars(axes, STRATEGIES, series)
         axes.set_title(task)
     all_axes[0].legend()
     return figure
@@ -107,7 +104,7 @@ def constituency(rows: Rows) -> Figure:
             "spg, greedy": (OURS, [gain["test"]["delta"] for gain in gains]),
             "spg, beam 10": (OURS_TOO, [gain["beam 10 test"]["delta"] for gain in gains]),
         }
-        paired_bars(axes, [task.replace(" stack_width=", "-") for task in CHARTS], series)
+        paired_bars(axes, list(CHARTS), series)
         theirs = [
             (place, f1[column] - f1[0])
             for place, languages in enumerate(CHARTS.values())

@@ -254,8 +254,11 @@ def test_the_example_experiments_are_valid(cli, corpora, request, monkeypatch, t
     monkeypatch.setenv("DATA", str(corpora))
     monkeypatch.setenv("TAGGED", str(tmp_path))
     monkeypatch.setenv("RUNS", str(tmp_path))
-    (tmp_path / "test.conllu").touch()
-    for name, task in {"coref": "sem.coref", "g2p": "seq.transduce", "roles": "sem.roles"}.items():
+    for treebank in ("en_ewt", "de_udt"):
+        (tmp_path / treebank).mkdir()
+        (tmp_path / treebank / "test.conllu").touch()
+    starts = {"coref": "sem.coref", "g2p": "seq.transduce", "roles": "sem.roles"}
+    for name, task in (starts | dict.fromkeys(("teacher", "start"), "dep.arc_standard")).items():
         spg.train(task, "supervised", encoder="chen-manning", epochs=0, out=tmp_path / name)
     files = list((request.config.rootpath / "examples/experiments").glob("*.toml"))
     assert files
