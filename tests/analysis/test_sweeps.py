@@ -257,6 +257,7 @@ def test_the_example_experiments_are_valid(cli, corpora, request, monkeypatch, t
     for treebank in ("en_ewt", "de_udt"):
         (tmp_path / treebank).mkdir()
         (tmp_path / treebank / "test.conllu").touch()
+    (tmp_path / "text.txt").write_text("A sentence .\n")
     starts = {"coref": "sem.coref", "g2p": "seq.transduce", "roles": "sem.roles"}
     for name, task in (starts | dict.fromkeys(("teacher", "start"), "dep.arc_standard")).items():
         spg.train(task, "supervised", encoder="chen-manning", epochs=0, out=tmp_path / name)

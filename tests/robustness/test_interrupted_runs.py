@@ -145,6 +145,15 @@ def test_a_stop_leaves_a_model_and_advice(
     assert not list(tmp_path.rglob("*.partial"))
 
 
+@pytest.fixture
+def foreground():
+    """A shell's background job ignores SIGINT, and spg leaves it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("foreground")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_inside_a_kernel_is_an_interrupt(cli, settings, tmp_path, monkeypatch, number):
     send = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(("PyErr_SetInterruptEx", ctypes.pythonapi))
