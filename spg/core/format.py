@@ -1,6 +1,7 @@
 """Reading and writing a task's files."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -29,7 +30,28 @@ class ReadOptions:
     input_format: Literal["auto", "native", "text"] = setting(
         "auto", "the task's own format; or text, which is tokenised unless the model splits it"
     )
+    columns: str | None = setting(
+        None, "which column or JSON key holds what, as in words=2,entities=-1 or words=tokens"
+    )
+    sentence_per_line: bool = setting(False, "tokenise raw text, but keep each line one sentence")
     skip_invalid: bool = setting(False, "count malformed sentences instead of stopping at one")
+
+    def named(self) -> dict[str, int | str]:
+        """`columns` by role. A place is a JSON key, a header's name, or a column's index.
+
+        Users count from 1, and the index from 0. Both count from the end if they are negative.
+        """
+        places: dict[str, int | str] = {}
+        for item in self.columns.split(",") if self.columns else ():
+            role, _, place = (part.strip() for part in item.partition("="))
+            number = int(place) if re.fullmatch("-?[0-9]{1,9}", place) else None
+            if not role or not place or number == 0 or role.lower() in places:
+                raise SpgError(
+                    f"--columns cannot read {item!r}; name each role once, as in "
+                    "words=2,entities=-1 or words=tokens, and count columns from 1"
+                )
+            places[role.lower()] = place if number is None else number - (number > 0)
+        return places
 
 
 class Line(NamedTuple):
@@ -58,6 +80,10 @@ class Format(ABC):
 
     suffixes: tuple[str, ...] = ()
     """The usual file endings, best first. They pick the files out of a folder."""
+    layouts: str = "its own format"
+    """What it reads, for the refusal of any other file, as in "CoNLL-U or CoNLL-X"."""
+    roles: tuple[str, ...] = ()
+    """What `--columns` may name. `ReadOptions.named` gives the user's choices."""
     reads_documents: bool = False
     """Whether an example is a document. In tokenised text, a blank line then ends one."""
 

@@ -7,7 +7,7 @@ from itertools import chain, count, groupby, islice
 from pathlib import Path
 
 from spg.console import log
-from spg.core.errors import InputError, Location
+from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import MAX_DOCUMENT_WORDS, MAX_WORDS, Block, Format, Line, ReadOptions
 from spg.core.tally import Tally
@@ -47,10 +47,13 @@ def read_examples(
     is a `splitter`, or else tokenised. Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
+    for role in options.named().keys() - set(file_format.roles):
+        roles = ", ".join(file_format.roles) or "none"
+        raise SpgError(f"--columns names {role!r}, but the roles in this task's files are: {roles}")
     is_folder = as_path(path, "the file or folder to read").is_dir()
     for file in corpus_files(Path(path), file_format) if is_folder else [path]:
         name, lines = display_name(file), read_lines(file, options.encoding)
-        is_native = gold or options.input_format == "native"
+        is_native = gold or options.input_format == "native" or bool(options.columns)
         if not is_native and options.input_format == "auto":
             if splitter:
                 head, lines = _peek(lines, _RAW_HEAD_LINES)
