@@ -13,7 +13,7 @@ from spg.plain.values import immutable
 
 _WORDS = '"words": ["A", "sentence"]'
 _MAX_DEPTH = 200
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]')
+_BETWEEN_RECORDS = re.compile(r"(?:[\s,\]\ufeff]|\[(?=\s*[{\]]))*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder()
 
@@ -36,23 +36,47 @@ class JsonLines(Format):
         self._fields, self.reads_documents, self._gold_fault = fields or {}, documents, gold_fault
 
     def recognises(self, head: Sequence[str]) -> bool:
-        return any(re.match(r'\s*\[?\s*\{\s*"', text) for text in head)
+        return bool(re.search(r'^\s*\[?\s*\{\s*"[^"\n]*"\s*:', "\n".join(head), re.MULTILINE))
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
-        for number, text in lines:
-            for record in _records(text.strip()):
-                yield Block(path, [Line(number, record)])
+        """A block for each record, whether it has a line, is indented, or is in an array."""
+        for run in _runs(lines):
+            text, number, end = "\n".join(line.text for line in run), run[0].number, 0
+            while (gap := _BETWEEN_RECORDS.match(text, end)) and gap.end() < len(text):
+                number, end = number + gap[0].count("\n"), _record_end(text, gap.end())
+                parts = text[gap.end() : end].split("\n")
+                yield Block(path, [Line(*line) for line in enumerate(parts, number)])
+                number += len(parts) - 1
+
+    @staticmethod
+    def record(block: Block, shape: str) -> dict[str, Any]:
+        """The object in a block of `split`. `shape` shows a good one, for the error."""
+        text, first = "\n".join(line.text for line in block.lines).rstrip(), block.location.line
+        try:
+            record = json.loads(text)
+            if text.count("[") + text.count("{") > _MAX_DEPTH:
+                _descend(record, _MAX_DEPTH)
+        except json.JSONDecodeError as error:
+            cause = f"invalid JSON at column {error.colno}; each record must be like {shape}"
+            raise block.error(first + error.lineno - 1, cause) from None
+        except RecursionError:
+            cause = f"the record is nested more than {_MAX_DEPTH} deep, which is the limit"
+            raise block.error(first, cause) from None
+        except ValueError as error:  # A number with too many digits.
+            raise block.error(first, str(error)) from None
+        if not isinstance(record, dict):
+            raise block.error(first, f"this is not a JSON object; each record must be like {shape}")
+        return record
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        number, text = block.lines[0]
+        number, record = block.location.line, self.record(block, self._shape())
         try:
-            record = _record(text, gold, self._shape())
             sentence = self._sentence(record)
-        except json.JSONDecodeError as error:
-            cause = f"invalid JSON at column {error.colno}; each line must be like {self._shape()}"
-            raise block.error(number, cause) from None
         except ValueError as error:
             raise block.error(number, str(error)) from None
+        if gold and record.get("output") is None:
+            cause = f'"output" is missing; each record must be like {self._shape()}'
+            raise block.error(number, cause)
         answer = immutable(record["output"]) if gold else None
         if gold and self._gold_fault and (fault := self._gold_fault(sentence, answer)):
             raise block.error(number, fault)
@@ -66,7 +90,7 @@ class JsonLines(Format):
 
     def _sentence(self, record: dict[str, Any]) -> Sentence:
         lengths: list[int] = []
-        if self.reads_documents and "words" not in record:
+        if self.reads_documents and "words" not in record and "sentences" in record:
             if not (
                 isinstance(parts := record.get("sentences"), list)
                 and all(map(_is_list_of_text, parts))
@@ -79,7 +103,7 @@ class JsonLines(Format):
             record = record | {key: _joined(key, record[key], lengths) for key in given}
             record["words"] = list(chain(*parts))
         if "words" not in record:
-            raise ValueError(f'there is no "words" key; each line must be like {self._shape()}')
+            raise ValueError(f'there is no "words" key; each record must be like {self._shape()}')
         if not _is_list_of_text(words := record["words"]):
             raise ValueError('"words" must be a list of non-empty strings, as in ["A", "sentence"]')
         tags = record.get("tags")
@@ -107,18 +131,29 @@ class JsonLines(Format):
         return _dumped(record | answers, example)
 
 
-def _records(text: str) -> Iterator[str]:
-    """Joining files that lack a final line end puts two records on one line."""
-    start = 0
+def _runs(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Inside a JSON value, `{` never follows `}`. Cutting there lets JSON Lines stream."""
+    run: list[Line] = []
+    closed = False
+    for line in lines:
+        text = line.text.strip()
+        if closed and text.startswith("{"):
+            yield run
+            run = []
+        run.append(line)
+        closed = text.endswith("}") if text else closed
+    if run:
+        yield run
+
+
+def _record_end(text: str, start: int) -> int:
+    """A faulty record, which `parse` will refuse, lasts until one that is indented alike."""
     try:
-        for _ in re.finditer("}\ufeff?{", text):
-            end = _DECODER.raw_decode(text, start)[1]
-            yield text[start:end]
-            start = end + text.startswith("\ufeff", end)
+        return _DECODER.raw_decode(text, start)[1]
     except (ValueError, RecursionError):
-        pass  # The rest is one record, or `parse` will refuse it.
-    if text[start:]:
-        yield text[start:]
+        margin = text[text.rfind("\n", 0, start) + 1 : start]
+        end = text.find("\n" + margin * margin.isspace() + "{", start)
+        return len(text) if end < 0 else end
 
 
 def _joined(key: str, value: Any, lengths: list[int]) -> list[Any]:
@@ -129,23 +164,12 @@ def _joined(key: str, value: Any, lengths: list[int]) -> list[Any]:
     raise ValueError(f'"{key}" must have a list for each sentence, of its length, or a string')
 
 
-def _record(text: str, gold: bool, shape: str) -> dict[str, Any]:
-    if text.count("[") + text.count("{") > _MAX_DEPTH and _depth(text) > _MAX_DEPTH:
-        raise ValueError(f"the line is nested more than {_MAX_DEPTH} deep, which is the limit")
-    record = json.loads(text)
-    if not isinstance(record, dict) or not record.keys() & {"words", "sentences"}:
-        raise ValueError(f'there is no "words" key; each line must be like {shape}')
-    if gold and record.get("output") is None:
-        raise ValueError(f'"output" is missing; each line must be like {shape}')
-    return record
-
-
-def _depth(text: str) -> int:
-    depth = deepest = 0
-    for token in _STRING_OR_BRACKET.findall(text):
-        depth += (token in "[{") - (token in "]}")
-        deepest = max(deepest, depth)
-    return deepest
+def _descend(value: Any, levels: int) -> None:
+    if isinstance(value, list | dict):
+        if not levels:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _descend(item, levels - 1)
 
 
 def _is_list_of_text(value: Any) -> bool:

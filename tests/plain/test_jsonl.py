@@ -46,8 +46,13 @@ def test_what_is_written_reads_back(tmp_path_factory, pairs):
         f"{ONE}\ufeff{TWO}\n",
         f"{ONE}\n{TWO}\n".encode("utf-16"),
         gzip.compress(f"{ONE}\n{TWO}\n".encode()),
+        f"[{ONE}, {TWO}]",
+        f"[\n{ONE},\n{TWO}\n]\n",
+        *(json.dumps([json.loads(ONE), json.loads(TWO)], indent=n) for n in (0, 2, "\t")),
+        "\n".join(json.dumps(json.loads(record), indent=2) for record in (ONE, TWO)),
+        f"[{ONE}]\n[]\n[{TWO}]",
     ],
-    ids=["editor", "joined", "joined-with-mark", "utf-16", "gzip"],
+    ids=lambda content: str(len(content)),
 )
 def test_files_as_people_save_them(tmp_path, content):
     written = [JsonLines().write(example, example.gold) for example in read(tmp_path, content)]
@@ -58,7 +63,8 @@ def test_files_as_people_save_them(tmp_path, content):
     ("line", "message"),
     [
         ('{"words": ["a"], "output": ', "invalid JSON at column 27"),
-        ('["a"]', 'no "words" key'),
+        ('["a"]', "not a JSON object"),
+        ('{"tokens": ["a"]}', 'no "words" key'),
         ('{"words": "a b", "output": 1}', "list of non-empty strings"),
         ('{"words": ["\\ud800"], "output": 1}', "list of non-empty strings"),
         ('{"words": [], "output": 1}', "no words"),
@@ -94,3 +100,12 @@ def test_one_string_stands_for_the_words_of_a_sentence(tmp_path):
     )
     [example] = read_examples(file, spg.JsonLines({"speaker": "word"}, documents=True))
     assert example.sentence.fields == {"speaker": ("Al", "Al", "Bo")}
+
+
+def test_a_fault_in_indented_json_is_located_or_skipped(tmp_path):
+    content = json.dumps([{"words": [word], "output": 1} for word in "abc"], indent=2)
+    content = content.replace('"b"', "b")
+    with pytest.raises(spg.InputError, match=r"data\.jsonl:10: invalid JSON at column 7"):
+        read(tmp_path, content)
+    examples = read(tmp_path, content, options=spg.ReadOptions(skip_invalid=True))
+    assert [(e.sentence.words, e.location.line) for e in examples] == [(("a",), 2), (("c",), 14)]
