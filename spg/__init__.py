@@ -57,6 +57,9 @@ if TYPE_CHECKING:
     from spg.model.storage import load as load
     from spg.plain.jsonl import JsonLines as JsonLines
     from spg.plain.task import PlainTask as PlainTask
+    from spg.programs.language import Constant as Constant
+    from spg.programs.language import Program as Program
+    from spg.programs.task import ProgramTask as ProgramTask
     from spg.registry import catalogue as catalogue
     from spg.trainers.base import Trainer as Trainer
     from spg.trainers.batch import Batch as Batch
@@ -85,6 +88,8 @@ _EXPORTS = {
     "authoring.checking": "check",
     "plain.jsonl": "JsonLines",
     "plain.task": "PlainTask",
+    "programs.language": "Constant Program",
+    "programs.task": "ProgramTask",
     "authoring.tracing": "trace",
     "model.model": "Model",
     "model.results": "Document Result Word",

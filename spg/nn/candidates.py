@@ -48,8 +48,7 @@ class CandidatePolicy(SlotBasedPolicy[CandidateEncoding]):
 
     def score(self, encoding: CandidateEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, (own, each) = visits.undecided, self._columns
-        example, recalled = visits.example[rows], self._recalled(encoding.state, visits, memory)
-        hidden = self.slots(encoding.state, example, visits.observation[rows, :own], recalled)
+        example, hidden = visits.example[rows], self._state(encoding, visits, memory)
         fixed, queries = self.output(hidden).tensor_split([self.actions], dim=1)
         logits = nn.functional.pad(fixed, (0, visits.legal.shape[1] - self.actions))
 
@@ -68,3 +67,8 @@ class CandidatePolicy(SlotBasedPolicy[CandidateEncoding]):
         rows = visits.undecided
         seen = visits.observation[rows, : self._columns[0]]
         return self.slots(encoding.state, visits.example[rows], seen)
+
+    def _state(self, encoding: CandidateEncoding, visits: Visits, memory: Any) -> Tensor:
+        rows, recalled = visits.undecided, self._recalled(encoding.state, visits, memory)
+        seen = visits.observation[rows, : self._columns[0]]
+        return self.slots(encoding.state, visits.example[rows], seen, recalled)

@@ -1,0 +1,99 @@
+"""`prog.table`: from a question about a table to SQL, learned from answers."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import spg
+from spg_prog.answers import is_right
+from spg_prog.files import QuestionFormat, presented, release_splits
+from spg_prog.language import FUNCTIONS, Answer, Rows, to_sql
+from spg_prog.questions import Question
+from spg_prog.tables import MAX_COLUMNS, Table
+from spg_prog.text import stem, tokens
+
+
+class Accuracy(spg.Metric):
+    """It judges what SQLite gives, whereas training judges the same program run in Python."""
+
+    key = "accuracy"
+
+    def count(self, output: Any, example: spg.Example) -> Sequence[float]:
+        return is_right(presented(output, example.sentence)["result"], example.answer), 1
+
+    def scores(self, totals: Sequence[float]) -> dict[str, float]:
+        right, questions = totals
+        return {"accuracy": 100 * right / questions, "questions": int(questions)}
+
+
+class TableTask(spg.ProgramTask):
+    name = "prog.table"
+    summary = "questions about a table become SQL, learned from answers alone"
+    real_data = "--data FOLDER, with WikiTableQuestions or JSON Lines"
+    input_fields = dict.fromkeys(("names", "cells", "kinds"), "word")
+    functions = tuple(FUNCTIONS)
+    result = Answer
+    max_calls = 4
+    max_candidates = MAX_COLUMNS
+
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        small = {"layers": 1, "lstm_width": 96, "word_width": 64, "spelling_width": 0}
+        return {**small, "min_count": 3, "hidden": 128, "hidden_dropout": 0.1, "word_dropout": 0.1}
+
+    def format(self) -> spg.Format:
+        return QuestionFormat()
+
+    def metric(self) -> spg.Metric:
+        return Accuracy()
+
+    def find_splits(self, folder: Path) -> spg.Splits | None:
+        return release_splits(folder)
+
+    def constants(self, sentence: spg.Sentence) -> Sequence[spg.Constant]:
+        return sentence.fields["question"].constants
+
+    def cues(self, sentence: spg.Sentence) -> Mapping[Any, Sequence[int]]:
+        return sentence.fields["question"].cues
+
+    def judge(self, example: spg.Example, value: Any) -> float:
+        return is_right(value, example.answer)
+
+    def describe_value(self, sentence: spg.Sentence, value: Any) -> Sequence[Any]:
+        if type(value) is Rows:
+            size, body = len(value.chosen), len(value.body)
+            amount = (
+                "all" if size == body else size if size < 3 else "most" if 2 * size > body else 3
+            )
+            return f"{amount} rows", f"edges {0 in value.chosen} {body - 1 in value.chosen}"
+        if type(value) is not tuple:
+            return value is None, None
+        if isinstance(item := value[0], str):
+            stems = set(map(stem, tokens(item)))
+            shared = len(stems.intersection(sentence.fields["question"].stems))
+            echo = "none" if not shared else "all" if shared == len(stems) else "some"
+            return f"{min(len(value), 3)} cells {item[0].isdigit()}", f"echoes {echo}"
+        return (
+            "number",
+            "fraction" if item % 1 else f"digits {item > 1} {min(len(str(int(item))), 4)}",
+        )
+
+    def report(self, sentence: spg.Sentence, program: spg.Program | None) -> Any:
+        assert program, "every table has a column to select"
+        return {"sql": to_sql(program), "value": program.value}
+
+    def python_input(self, item: Any) -> spg.Sentence:
+        """A dict with `question` and `table`, or a pair. A table is a frame, a path or a `Table`."""
+        if isinstance(item, Mapping):
+            item = item.get("question"), item.get("table")
+        text, table = item if isinstance(item, tuple | list) and len(item) == 2 else (None, None)
+        if isinstance(table, str | Path):
+            table = Table.read(table)
+        elif hasattr(table, "columns") and hasattr(table, "index"):
+            table = Table.from_frame(table)
+        if not (isinstance(text, str) and isinstance(table, Table)):
+            raise spg.SpgError('an input is like {"question": "who won?", "table": frame or path}')
+        return Question(text, table).sentence
+
+    def present(self, output: Any, sentence: spg.Sentence) -> Any:
+        return presented(output, sentence)

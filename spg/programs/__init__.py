@@ -1,0 +1,1 @@
+"""Tasks whose output is a program, in a language of typed Python functions."""

@@ -1,0 +1,122 @@
+"""`spg.ProgramTask`: a plain task whose rules follow from typed functions."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from spg.core.errors import SpgError
+from spg.core.example import Example, Sentence
+from spg.core.settings import PolicyOptions
+from spg.plain.task import PlainTask
+from spg.programs.draft import END, Draft
+from spg.programs.language import Constant, Language, Program, typed
+from spg.programs.search import best_programs
+
+if TYPE_CHECKING:
+    from spg.core.policy import Policy
+
+
+class ProgramTask(PlainTask):
+    """A task that writes a program for each input, runs it, and learns from the value.
+
+    The author lists `functions`, names the `result` type, and writes `constants`. A call fails if
+    it raises or returns None.
+    """
+
+    functions: ClassVar[Sequence[Callable[..., Any]]]
+    result: ClassVar[Any]
+    """The type of a whole program."""
+    max_calls: ClassVar[int] = 3
+    max_candidates = 64
+
+    @abstractmethod
+    def constants(self, sentence: Sentence) -> Iterable[Constant]:
+        """What the input offers as arguments, with the likeliest of each type first."""
+
+    def cues(self, sentence: Sentence) -> Mapping[Callable[..., Any], Sequence[int]]:
+        """Optional. The functions that the input offers, with the words that call for each."""
+        return dict.fromkeys(self.functions, ())
+
+    def judge(self, example: Example, value: Any) -> float:
+        """Optional. The reward of a program that runs; by default, whether it gives the answer."""
+        if isinstance(value, Real) and isinstance(example.answer, Real):
+            return math.isclose(value, example.answer, rel_tol=1e-6, abs_tol=1e-9)
+        return value == example.answer
+
+    def describe_value(self, sentence: Sentence, value: Any) -> Sequence[Any]:
+        """Optional. Symbols for what a part of a program gives; always equally many.
+
+        The value is None if the part fails.
+        """
+        if isinstance(value, int | float):
+            return [("negative" if value < 0 else "fraction" if value % 1 else "whole")]
+        return [type(value).__name__]
+
+    def report(self, sentence: Sentence, program: Program | None) -> Any:
+        """Optional. The output, as a dict with the `value`. An input may allow no program."""
+        return {"program": program and str(program), "value": program and program.value}
+
+    def programs(self, example: Example) -> list[Program]:
+        """The programs that earn the most, with short ones that use the input's words first."""
+        return best_programs(self._language(example.sentence), partial(self.judge, example))
+
+    def search(self, example: Example, limit: int) -> Iterator[Sequence[int]]:
+        start = self.start(example.sentence)
+        for program in best_programs(start.language, partial(self.judge, example))[:limit]:
+            draft = start.written(program)
+            yield (draft.after(END) if draft.options else draft).path
+
+    def verify(self, example: Example, output: Any) -> float:
+        return 0.0 if output["value"] is None else float(self.judge(example, output["value"]))
+
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
+        from spg.nn.attention import AttentionPolicy
+
+        sizes = token_width, mdp.token_slots, mdp.symbols, len(mdp.names)
+        return AttentionPolicy(*sizes, mdp.candidate_slots, mdp.candidate_symbols, options)
+
+    def start(self, sentence: Sentence) -> Draft:
+        return Draft.start(self._language(sentence))
+
+    def finished(self, sentence: Sentence, state: Draft) -> bool:
+        return not state.options
+
+    def legal(self, sentence: Sentence, state: Draft) -> list[str]:
+        return list(state.options)
+
+    def advance(self, sentence: Sentence, state: Draft, action: str) -> Draft:
+        return state.after(action)
+
+    def output(self, sentence: Sentence, state: Draft) -> Any:
+        return self.report(sentence, state.program)
+
+    def observe(self, sentence: Sentence, state: Draft) -> list[int | None]:
+        """The input's two ends, and the words that were used last."""
+        return [0, len(sentence) - 1, *[*reversed(state.readers), None, None, None][:3]]
+
+    def features(self, sentence: Sentence, state: Draft) -> list[Any]:
+        function, arguments = state.waiting[-1] if state.waiting else (None, ())
+        part = state.program or (arguments[0] if arguments else None)
+        earlier = [head for head in part.heads() if not isinstance(head, Constant)] if part else []
+        place = f"{function}/{len(arguments)}/{state.program is None}"
+        described = self.describe_value(sentence, part and part.value)
+        return [place, state.calls, *[*earlier, None, None][:2], *described]
+
+    def describe_candidate(self, sentence: Sentence, state: Draft, action: str) -> tuple[Any, Any]:
+        function, constant, value, _ = state.options[action]
+        cue = state.cue(function) if function and state.program else None
+        words = constant.words if constant and constant.words else [None]
+        positions = [cue, words[0], words[-1], constant and constant.context]
+        symbols = constant.symbols if constant else state.language.no_symbols
+        readers = [state.readers.get(position, position is not None) for position in positions]
+        kind = action if state.program else f"{function}/{len(state.waiting)}"
+        return positions, [kind, *readers, *symbols, *self.describe_value(sentence, value)]
+
+    def _language(self, sentence: Sentence) -> Language:
+        cues = {typed(call): words for call, words in self.cues(sentence).items()}
+        return Language(cues, self.constants(sentence), self.result, self.max_calls)
