@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Kind = Literal["task", "algorithm", "encoder"]
 KINDS: tuple[Kind, ...] = ("task", "algorithm", "encoder")
 
-_THIS_PROCESS = "this process"
+_THIS_PROCESS, _FILE_MODULE = "this process", "spg_file_"
 _hookspec = pluggy.HookspecMarker("spg")
 
 
@@ -69,6 +69,21 @@ class Registry:
             raise SpgError(f'{item.__name__} has no name; give the class a line name = "..."')
         self._added[kind][item.name] = item
         return item.name
+
+    def add_source(self, source: str | Path | type) -> None:
+        """Add a task's or an encoder's class, or a Python file."""
+        if isinstance(source, type):
+            self.add("task" if issubclass(source, Task) else "encoder", source)
+        else:
+            self.add_file(source)
+
+    def sources(self, *classes: type) -> list[Any]:
+        """What another process must add to know these classes: each one, or else its file."""
+        return [
+            inspect.getfile(item) if item.__module__.startswith(_FILE_MODULE) else item
+            for item in classes
+            if any(item in added.values() for added in self._added.values())
+        ]
 
     def add_file(self, path: str | Path) -> list[type[Task]]:
         """Run a Python file, and add the tasks, algorithms and encoders that it defines."""
@@ -157,7 +172,7 @@ def choices(wrong: str, names: Iterable[str]) -> str:
 
 def import_file(path: str | Path) -> Any:
     file = Path(path)
-    spec = importlib.util.spec_from_file_location(f"spg_file_{file.stem}", file)
+    spec = importlib.util.spec_from_file_location(_FILE_MODULE + file.stem, file.resolve())
     if not file.is_file() or spec is None or spec.loader is None:
         raise SpgError(f"{path} is not a Python file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

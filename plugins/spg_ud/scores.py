@@ -66,6 +66,7 @@ class SharedTaskScores(Metric):
 
     key = "las"
     aligns = True
+    alignment_scores = _MEASURES[:2]
 
     def count(self, output: Any, example: Example) -> Sequence[float]:
         gold, found = _side(example.gold, example, True), _side(output, example, False)

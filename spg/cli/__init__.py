@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -24,6 +25,8 @@ COMMANDS = {
     "list": "show the tasks, algorithms and encoders, and which pairs work",
     "new-task": "write an installable plugin to start a task from",
 }
+_NO_MEMORY = re.compile("out of memory|allocate memory|not enough memory|bad_alloc|a primitive")
+"""torch's allocators raise a plain RuntimeError."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,6 +50,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename or 'the output'}: {error.strerror or error}")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
+            raise
+        return _fail("out of memory; try a smaller batch, beam or model, or fewer samples or jobs")
     return status or 0
 
 

@@ -91,6 +91,8 @@ class Metric(ABC):
     """True for an error rate. It applies to `key`, in selection, tables and comparisons."""
     aligns: bool = False
     """Whether it can score outputs whose sentences and words differ from gold's."""
+    alignment_scores: tuple[str, ...] = ()
+    """Those that judge only how a text was cut. Training, which keeps gold's words, omits them."""
 
     def merit(self, scores: Mapping[str, float]) -> float:
         """The `key` score, signed so that higher is better."""

@@ -65,6 +65,8 @@ class Task(ABC):
     """The `Sentence.fields` that the encoder embeds. A word's value is a string, and an example's a
     string or several. The MDP may read other fields too."""
 
+    reads_strings: ClassVar[bool] = False
+    """Whether `python_input` cuts a string into symbols. A call then gives it each line."""
     open_actions: ClassVar[bool] = False
     """Whether two corpora of one scheme may each give actions that the other lacks."""
     segmenter: ClassVar[str | None] = None

@@ -5,6 +5,10 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
+
+_TYPED_FIRST = torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye
+_TYPED_BY_VALUE = torch.tensor, torch.as_tensor, torch.full, torch.arange, torch.linspace
 
 
 @contextmanager
@@ -13,9 +17,21 @@ def own_arithmetic() -> Iterator[None]:
     with ExitStack() as stack:
         for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
             stack.enter_context(torch.autocast(device, enabled=False))
-        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
-        torch.set_default_dtype(torch.float32)
+        if torch.get_default_dtype() != torch.float32:
+            stack.enter_context(_Float32Factories())
         yield
+
+
+class _Float32Factories(TorchFunctionMode):
+    """Unlike `torch.set_default_dtype`, it holds for this thread alone."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if kwargs.get("dtype") is None and func in _TYPED_FIRST:
+            return func(*args, **kwargs | {"dtype": torch.float32})
+        result = func(*args, **kwargs)
+        is_inferred = kwargs.get("dtype") is None and func in _TYPED_BY_VALUE
+        return result.float() if is_inferred and result.is_floating_point() else result
 
 
 @contextmanager

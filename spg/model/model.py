@@ -11,7 +11,7 @@ import attrs
 import torch
 from torch import nn
 
-from spg.core.errors import InputError, SpgError
+from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.policy import Policy, TokenVectors
 from spg.core.reward import Metric
@@ -21,7 +21,7 @@ from spg.data.conll import ConllRows
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
 from spg.model.heads import MAIN, Head, companion_task
-from spg.model.host import own_arithmetic
+from spg.model.host import own_arithmetic, own_randomness
 from spg.model.inputs import python_examples, text_lines
 from spg.model.outputs import output_stream, written
 from spg.model.results import Document
@@ -29,8 +29,9 @@ from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import ModelSpec
 from spg.nn.documents import encoded_in_pieces
 from spg.nn.fields import FieldEmbeddings, field_fault
+from spg.nn.int8 import quantise
 from spg.options import build
-from spg.registry import find_encoder, find_task
+from spg.registry import find_encoder, registry
 from spg.rollout import Chooser, Rollout, roll_out
 from spg.rollout.loop import CostFunction
 from spg.rollout.scoring import step_scorer
@@ -44,9 +45,9 @@ class Model:
 
     @own_arithmetic()
     def __init__(self, spec: ModelSpec) -> None:
-        task = find_task(spec.task)
+        task = registry().find("task", spec.task)
         encoder, _ = find_encoder(spec.encoder)
-        self.spec = spec
+        self.spec, self.is_quantised = spec, False
         self.task = task(build(task.Options, spec.task_options))
         self._reads_documents = self.task.format().reads_documents
         self.encoder = encoder(spec.encoder_inventory, build(encoder.Options, spec.encoder_options))
@@ -66,6 +67,16 @@ class Model:
         self.network.eval()
         if spec.policy_options.get("history") and type(self.policy).memory is Policy.memory:
             raise SpgError(f"the policy of {spec.task} has no memory, so it cannot take --history")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew from the spec and the weights, as compiled parts do not pickle."""
+        sources = registry().sources(type(self.task), type(self.encoder))
+        return _rebuilt, (sources, self.spec, self.network.state_dict(), self.is_quantised)
+
+    def quantise(self) -> None:
+        with own_arithmetic():
+            quantise(self.network)
+        self.is_quantised = True
 
     def _head(self, task: Task, inventory: Mapping[str, Any], given: Any) -> Head:
         mdp, options = task.mdp(inventory), build(PolicyOptions, self.spec.policy_options)
@@ -235,18 +246,22 @@ class Model:
         return decoded(self.heads, self.tokens, self.encoder.width, self.readable(examples), search)
 
     def _documents(self, texts: Sequence[str], search: Search) -> list[Document]:
-        file_format = self.task.format()
         examples = (
             example
             for number, text in enumerate(texts)
-            for example in text_examples(
-                f"<text {number + 1}>", text_lines(text), file_format, self.splitter
-            )
+            for example in self._read(f"<text {number + 1}>", text)
         )
         found: dict[str, list[Any]] = {f"<text {n + 1}>": [] for n in range(len(texts))}
         for pair in self._annotated(examples, search):
             found[pair[0].location.path].append(pair)
         return [Document.of(self.task, *both) for both in zip(texts, found.values(), strict=True)]
+
+    def _read(self, name: str, text: str) -> Iterator[Example]:
+        if not self.task.reads_strings:
+            return text_examples(name, text_lines(text), self.task.format(), self.splitter)
+        lines = [line for line in text_lines(text) if line.text.strip()]
+        examples = python_examples(self.task, [line.text for line in lines], None)
+        return (attrs.evolve(example, location=Location(name, 1)) for example in examples)
 
     def _annotated(
         self, examples: Iterable[Example], search: Search
@@ -260,3 +275,16 @@ class Model:
                 raise SpgError("splitting text takes no flag for decoding, such as --beam")
             else:
                 yield from zip(group, repeat(None))
+
+
+def _rebuilt(
+    sources: Sequence[Any], spec: ModelSpec, weights: dict[str, Any], is_quantised: bool
+) -> Model:
+    for source in sources:
+        registry().add_source(source)
+    with own_randomness():
+        model = Model(spec)
+    model.network.to(next(iter(weights.values())).device).load_state_dict(weights)
+    if is_quantised:
+        model.quantise()
+    return model

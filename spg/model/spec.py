@@ -11,7 +11,7 @@ from attrs.validators import instance_of
 
 import spg
 from spg.core.errors import SpgError
-from spg.registry import registry
+from spg.model.gate import admit_task
 
 FORMAT = 1
 SPEC_FILE = "model.json"
@@ -53,18 +53,14 @@ def read_spec_and_digest(folder: str | Path) -> tuple[ModelSpec, int]:
     try:
         record = json.loads(file.read_bytes())
         check_format(record.pop("format"), record.pop("spg"), file)
-        return ModelSpec(**record), zlib.crc32(json.dumps(record, sort_keys=True).encode())
+        require_task(spec := ModelSpec(**record), folder)
+        return spec, zlib.crc32(json.dumps(record, sort_keys=True).encode())
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise SpgError(f"{file} is damaged ({type(error).__name__}); copy it again") from error
 
 
 def require_task(spec: ModelSpec, folder: str | Path) -> None:
-    """The task must be known already: a model's word is never a reason to run a file."""
-    if spec.task not in registry().providers("task"):
-        advice = "pass the Python file that defines it as --plugin FILE, or plugin= in Python"
-        if spec.package:
-            advice = f"install the package {spec.package}"
-        raise SpgError(f"{folder} needs the task {spec.task!r}, which is missing; {advice}")
+    admit_task(spec.task, spec.package, folder)
     if spec.segmenter:
         require_task(ModelSpec(**spec.segmenter), folder)
 

@@ -6,12 +6,11 @@ from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import as_path, atomic_write
 from spg.model.hardware import choose_device
-from spg.model.host import own_arithmetic, own_randomness
+from spg.model.host import own_randomness
 from spg.model.model import Model
-from spg.model.spec import SPEC_FILE, ModelSpec, read_spec_and_digest, require_task
+from spg.model.spec import SPEC_FILE, ModelSpec, read_spec_and_digest
 from spg.model.tensor_files import read_tensors, write_tensors
-from spg.nn.int8 import quantise
-from spg.registry import find_task, registry
+from spg.registry import registry
 
 WEIGHTS_FILE = "model.safetensors"
 
@@ -49,19 +48,15 @@ def load(
     if precision == "int8" and device not in ("auto", "cpu"):
         raise SpgError(f"--precision int8 is for the CPU, not for --device {device}")
     chosen_device = choose_device("cpu" if precision == "int8" else device)
+    if plugin is not None:
+        registry().add_source(plugin)
     spec, weights = read_model(as_path(path, "the model"))
-    if isinstance(plugin, type):
-        find_task(plugin)
-    elif plugin is not None:
-        registry().add_file(plugin)
-    require_task(spec, path)
     with own_randomness():
         model = Model(spec)
     set_weights(model, weights, path)
     model.network.to(chosen_device)
     if precision == "int8":
-        with own_arithmetic():
-            quantise(model.network)
+        model.quantise()
     return model
 
 

@@ -134,7 +134,7 @@ def final_table(records: Sequence[Mapping[str, Any]], metric: Metric) -> str:
     """Before and after, for the records of a run's last phase."""
     first, last = records[0], records[-1]
     best = kept_record(records, metric.merit)
-    names = list(percentages(best["dev"]))
+    names = list(percentages(last["dev"]))
     rows = [(f"last, epoch {last['epoch']}", last), (f"best, epoch {best['epoch']} (kept)", best)]
     if first["epoch"] == 0:
         rows.insert(0, (f"before {first['phase']}", first))

@@ -20,7 +20,8 @@ from spg.core.settings import PolicyOptions
 from spg.core.task import Segmenter, Task
 from spg.data.conll import ConllFormat
 from spg.data.files import check_encoding
-from spg.model.spec import read_spec, require_task
+from spg.model.gate import admit_settings
+from spg.model.spec import read_spec
 from spg.options import RESERVED, assigned, build, changed, fields_of, flag, setting_keys
 from spg.registry import KINDS, algorithms_for, find_algorithm, find_encoder, find_task, registry
 from spg.settings.files import CONFIG_FILE, PATHS, overlaid, read_toml
@@ -94,14 +95,13 @@ def defaults_of(
 
 def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call) -> Config:
     """`from_leader` runs a function that reads a run's folder, on the worker that can see it."""
-    given = _with_file(settings)
+    given = _with_names(_with_file(settings))
     stored = from_leader(lambda: _stored_settings(given))
-    chosen = _with_names(stored | given)
+    chosen = stored | given
     run = build(RunOptions, {key: value for key, value in chosen.items() if key in RESERVED})
     base = None
     if (init := run.init) and not stored:
         base = from_leader(lambda: read_spec(init))
-        require_task(base, init)
         for key, value in (("task", base.task), ("encoder", base.encoder)):
             if key in given and getattr(run, key) != value:
                 raise SpgError(f"{run.init} has {flag(key)} {value}, not {getattr(run, key)}")
@@ -133,7 +133,8 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         bool(stored),
     )
     if stored:
-        refuse_changes(stored, {k: v for k, v in config.essentials().items() if k in given})
+        repeated = given.keys() - {"reward", "run.reward"}  # The checkpoint knows that one.
+        refuse_changes(stored, {k: v for k, v in config.essentials().items() if k in repeated})
     check_encoding(config.read.encoding)
     _check_oracle(config)
     _check_teachers(config)
@@ -161,7 +162,8 @@ def _stored_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     if not run.resume:
         return {}
     if (file := Path(run.out, CONFIG_FILE)).is_file():
-        return overlaid(read_toml(file), {key: given[key] for key in PATHS if key in given})
+        stored = admit_settings(read_toml(file), given, run.out)
+        return overlaid(stored, {key: given[key] for key in PATHS if key in given})
     if "task" not in given and "init" not in given:
         raise SpgError(f"{run.out} holds no run to resume")
     return {}

@@ -212,9 +212,13 @@ class Batch:
     # Rewards.
 
     def rewards(self, rollout: Rollout) -> Floats:
-        """[trajectories]."""
+        """[trajectories]. It logs the share of examples whose rewards differ, as `contrast`."""
         final, inverse = _distinct_ends(rollout)
-        return np.asarray(self._problem.reward(final, self._examples), np.float64)[inverse]
+        rewards = np.asarray(self._problem.reward(final, self._examples), np.float64)
+        if len(rollout) > len(self):
+            outcomes = np.unique(np.stack([final.example, rewards]), axis=1)[0].astype(int)
+            self.log("contrast", np.mean(np.bincount(outcomes, minlength=len(self)) > 1))
+        return rewards[inverse]
 
     def best_rewards(self) -> Floats:
         """[examples]: the most that each can earn."""

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
 from attrs import evolve, frozen
@@ -20,7 +21,7 @@ from spg.data.reading import read_examples
 from spg.settings.config import Config
 from spg.settings.run import RunOptions
 
-_MAX_HELD_OUT = 2_000
+_MAX_HELD_OUT, _SHOWN_WIDTH = 2_000, 200
 
 
 @frozen
@@ -57,6 +58,7 @@ def load_corpus(config: Config) -> tuple[Config, Corpus]:
         words = repr([example.sentence for example in train]).encode()
         digests = {"training": hashlib.sha256(words).hexdigest(), "dev": _digest([], reading)}
 
+    _show(train[0])
     read = len(train) + tally.counts.total()
     train = task.select(train, tally)
     _report(tally, read, "Train")
@@ -124,6 +126,16 @@ def _with_text(examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
         else:
             kept.append(example)
     return kept
+
+
+def _show(example: Example) -> None:
+    """A misread column is plain to see here."""
+    sentence = example.sentence
+    parts = {"words": sentence.words, "tags": sentence.tags, **sentence.fields}
+    log.info(f"The first example, as it was read from {example.location}:")
+    for name, value in (parts | {"gold": example.gold}).items():
+        if value is not None:
+            log.info(f"  {name}: {shorten(repr(value), _SHOWN_WIDTH, placeholder=' ...')}")
 
 
 def _report(tally: Tally, sentences: int, split: str) -> None:

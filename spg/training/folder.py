@@ -13,6 +13,7 @@ from torch import Tensor
 
 from spg.core.errors import SpgError
 from spg.data.files import atomic_write
+from spg.model.gate import admit_writing
 from spg.model.tensor_files import read_tensors, write_tensors
 from spg.settings.files import CONFIG_FILE
 from spg.settings.run import RunOptions
@@ -43,6 +44,7 @@ def refuse_taken(run: RunOptions) -> None:
     path = Path(run.out)
     if not path.is_dir():
         raise SpgError(f"--out {path} is a file, not a folder")
+    admit_writing(path)
     if (path / CONFIG_FILE).exists():
         if not run.resume:
             raise SpgError(f"{path} already holds a run; pass --resume to go on, or another --out")

@@ -80,6 +80,7 @@ class Loop:
                     storage.save(self.model, self.folder.path / PRETRAINED_FOLDER)
                 self.progress.phase += 1
                 self.progress.epoch = 0
+        self._refuse_untrained(self.phases[-1])
 
     def last_phase(self) -> list[dict[str, Any]]:
         return [line for line in self.progress.history if line["phase"] == self.phases[-1].name]
@@ -131,9 +132,31 @@ class Loop:
                     figures |= logged
                 self.progress.step += 1
                 report.add(figures, self.lengths[ids].sum(), self.progress.step)
+        if epoch == 0 and phase.trainer.pretrains:
+            self._refuse_no_signal(phase, report.summary()["train"].get("contrast"))
         self.progress.epoch += 1
         is_best = self._conclude(learner, report.summary())
         report.announce(self.progress.history[-1], is_best)
+
+    def _refuse_no_signal(self, phase: Phase, contrast: float | None) -> None:
+        if any(share != 0 for share in self.workers.gather([contrast])):
+            return
+        found = f"no sample's reward differed from another's in the first epoch of {phase.name}"
+        if phase.from_scratch or self.run.reward:
+            raise SpgError(
+                f"{found}, so there is nothing to learn; either the reward ignores the output, "
+                "or a good output is too rare to sample: give partial credit, or raise --samples"
+            )
+        log.info(f"The start is sure of every training example: {found}.")
+
+    def _refuse_untrained(self, phase: Phase) -> None:
+        kept = kept_record(self.last_phase(), self.problem.metric.merit)
+        if phase.from_scratch and phase.epochs and not kept["epoch"]:
+            raise SpgError(
+                f"no epoch of {phase.name} beat the random weights on dev, so the model is "
+                "untrained; the policy may have settled on one safe output, or cannot see what the "
+                "reward depends on: try more --entropy or --samples, and run spg check"
+            )
 
     def _batches(self, phase: Phase, rng: np.random.Generator) -> list[Ints]:
         """Those of the annotated examples and those of the text, shuffled together."""
@@ -157,6 +180,8 @@ class Loop:
         if not all(parameter.isfinite().all() for parameter in self.model.network.parameters()):
             raise DivergedError(f"a weight is not finite after {phase.name} epoch {progress.epoch}")
         scores = corpus_scores(self.problem.metric, self.dev_counts(), "dev")
+        for name in self.model.task.metric().alignment_scores:  # Dev keeps gold's words.
+            del scores[name]
 
         position = {"phase": phase.name, "epoch": progress.epoch, "step": progress.step}
         progress.history.append({**position, **figures, "dev": scores})

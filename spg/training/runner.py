@@ -3,7 +3,7 @@
 import shlex
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,10 +21,12 @@ from spg.model import storage
 from spg.model.heads import MAIN
 from spg.model.model import Model
 from spg.model.spec import SPEC_FILE, ModelSpec, read_spec
+from spg.options import flag
 from spg.reporting.board import Board
 from spg.rollout.teacher import TeacherView
 from spg.settings.config import Config, refuse_changes
 from spg.settings.files import CONFIG_FILE, as_toml
+from spg.settings.run import RunOptions
 from spg.settings.schedule import phases
 from spg.trainers.batch import Problem
 from spg.training.corpus import Corpus
@@ -52,7 +54,7 @@ class Runner:
     _labelled: dict[str, Spool] = field(init=False, factory=dict)
 
     def run(self, config: Config, parent: Path | None = None) -> tuple[Loop, Path]:
-        """Train or resume in the run's folder. A control is resumed through its `parent`."""
+        """Train or resume in the run's folder. A run inside another is resumed through `parent`."""
         corpus, workers, cleanup = self.corpus, self.workers, self.cleanup
         folder: RunFolder | None = None
 
@@ -84,7 +86,7 @@ class Runner:
         problems = self._problems(config, model, lengths)
 
         path, plan = workers.from_leader(claim_folder), phases(config)
-        with _advice_on_failure(parent or path):
+        with nullcontext() if parent else advice_on_failure(path, config.run):
             board = None
             if folder:
                 folder.write_config(as_toml(config.flat(), config.paths()))
@@ -92,7 +94,7 @@ class Runner:
                 self.add_segmenter(model, parent or path)
             if folder:
                 storage.save_spec(model.spec, folder.path)
-                board = cleanup.enter_context(closing(Board(folder.path, progress.step)))
+                board = Board(folder.path, progress.step)
                 board.hyperparameters(config.flat(), problems[MAIN].metric.key)
             if resumed:
                 log.info(f"Resuming after {plan[progress.phase].name} epoch {progress.epoch}")
@@ -156,7 +158,7 @@ def _check_resumable(progress: Progress, config: Config, corpus: Corpus, workers
 
 
 @contextmanager
-def _advice_on_failure(path: Path) -> Iterator[None]:
+def advice_on_failure(path: Path, run: RunOptions) -> Iterator[None]:
     """Say what is left and how to go on."""
 
     def kept() -> str:
@@ -165,6 +167,8 @@ def _advice_on_failure(path: Path) -> Iterator[None]:
 
     quoted = shlex.quote(str(path))
     resume = f"spg train --resume --out {quoted}"
+    for key in ("plugin", "reward", "teacher_cache"):  # The folder's word is not taken for these.
+        resume += f" {flag(key)} {shlex.quote(value)}" if (value := getattr(run, key)) else ""
     try:
         yield
     except KeyboardInterrupt:

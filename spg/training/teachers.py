@@ -1,7 +1,6 @@
 """A run's teachers. Their encoders are the cost, so each sentence is encoded once."""
 
 import hashlib
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -27,7 +26,7 @@ from spg.rollout import Walk, expert
 from spg.rollout.scoring import step_scorer
 from spg.rollout.teacher import Taught, TeacherView, action_names
 from spg.settings.run import RunOptions
-from spg.training.text import digest_of
+from spg.training.text import digest_of, filling_temporary_file
 
 _ENCODED_WORDS, _LABELLED_WORDS, _WINDOW = 1024, 8192, 5000
 
@@ -82,8 +81,8 @@ class Teacher:
                     self._write(stream, run)
             self._file: IO[bytes] = cleanup.enter_context(file.open("rb"))
         else:
-            self._file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            self._write(self._file, run)
+            with filling_temporary_file(cleanup) as self._file:
+                self._write(self._file, run)
         del self.model.encoder, self.model.network["encoder"]
 
     @torch.no_grad()

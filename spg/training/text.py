@@ -5,8 +5,8 @@ import pickle
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any
 
 import numpy as np
 from attrs import astuple
@@ -24,15 +24,29 @@ _SAMPLED_WORDS = 2_000_000
 """The student's vocabulary comes from this many, which bounds its size."""
 
 
+@contextmanager
+def filling_temporary_file(cleanup: ExitStack) -> Iterator[IO[bytes]]:
+    """It stays open until the cleanup. It has no name, so an error names its folder."""
+    file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        yield file
+        file.flush()
+    except OSError as error:
+        with suppress(OSError):
+            file.close()
+        where = f"cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}"
+        raise SpgError(f"{where}; make room there, or name another folder as TMPDIR") from error
+
+
 class Spool(Sequence[Example]):
     """Examples in a nameless temporary file, which no other process can write to."""
 
     def __init__(self, examples: Iterable[Example], cleanup: ExitStack) -> None:
-        self._file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._ends, lengths = array("q", [0]), array("q")
-        for example in examples:
-            self._ends.append(self._ends[-1] + self._file.write(pickle.dumps(example)))
-            lengths.append(len(example.sentence))
+        with filling_temporary_file(cleanup) as self._file:
+            for example in examples:
+                self._ends.append(self._ends[-1] + self._file.write(pickle.dumps(example)))
+                lengths.append(len(example.sentence))
         self.lengths: Ints = np.array(lengths)
 
     def __len__(self) -> int:

@@ -23,7 +23,7 @@ from spg.settings.schedule import control_of, settle, with_tags_if_any
 from spg.training.corpus import load_corpus
 from spg.training.custom_reward import RewardFunction, find_reward, reward_name
 from spg.training.folder import CONTROL_FOLDER, PRETRAINED_FOLDER, SEGMENTER_FOLDER, refuse_taken
-from spg.training.runner import Runner
+from spg.training.runner import Runner, advice_on_failure
 from spg.training.teachers import Teacher
 from spg.training.text import digest_of, read_text
 from spg.training.workers import Workers, joined_workers
@@ -61,6 +61,7 @@ def _trained(
     device: torch.device,
     workers: Workers,
     cleanup: ExitStack,
+    parent: Path | None = None,
 ) -> Model:
     config, corpus = load_corpus(config)
     teachers = [Teacher(folder, device) for folder in config.run.teacher]
@@ -79,19 +80,20 @@ def _trained(
         if config.task.segmenter and not given:
             own = _segmenter_config(config, model.segmenter, path, workers)
             log.info(f"First the segmenter, {config.task.segmenter}, learns to split raw text.")
-            given.append(_trained(own, None, device, workers, cleanup))
+            given.append(_trained(own, None, device, workers, cleanup, path))
         if given:
             model.take_segmenter(given[0])
 
     runner = Runner(corpus, text, teachers, function, device, workers, cleanup, add_segmenter)
-    loop, path = runner.run(config)
+    loop, path = runner.run(config, parent)
     records, metric = loop.last_phase(), loop.problem.metric
     summary = final_table(records, metric)
     if config.run.control:
         log.info("The control is further supervision from the same start.")
         given[:] = filter(None, [loop.model.segmenter])
         places = path / CONTROL_FOLDER, path / PRETRAINED_FOLDER
-        control, _ = runner.run(control_of(config, *places), parent=path)
+        with advice_on_failure(path, config.run):
+            control, _ = runner.run(control_of(config, *places), parent=path)
         theirs, own = (np.array(run.dev_counts(), float) for run in (control, loop))
         test = paired_bootstrap(metric, theirs, own)
         summary += "\n\n" + control_table(records, control.last_phase(), metric, test)
@@ -106,5 +108,6 @@ def _segmenter_config(config: Config, start: Model | None, path: Path, workers: 
         workers.from_leader(lambda: storage.save(start, init))
     shared = "data", "train", "dev", "train_limit", "seed", "threads", "device", "precision"
     settings = {name: getattr(run, name) for name in shared} | attrs.asdict(config.read)
+    settings |= {"plugin": run.plugin} if run.plugin else {}
     settings |= {"task": config.task.segmenter, "epochs": run.segmenter_epochs, "init": init}
     return resolve(settings | {"out": path / SEGMENTER_FOLDER, "resume": True}, workers.from_leader)

@@ -56,6 +56,7 @@ class TransduceOptions(Layout):
 
 class TransduceTask(Task):
     name = "seq.transduce"
+    reads_strings = True
     summary = "string to string: pronunciation, inflection, transliteration"
     real_data = "--data FOLDER, with an input, a tab and an output on each line of its files"
     oracle_kind = OracleKind.EXACT

@@ -20,6 +20,7 @@ from spg.console import log
 from spg.core.errors import SpgError
 from spg.core.process import interruptible
 from spg.data.files import as_path
+from spg.model.gate import admit_writing
 
 _GRACE_SECONDS = 0.5
 
@@ -36,6 +37,7 @@ def sweep(
     if not isinstance(jobs, Integral) or jobs < 1:
         raise SpgError(f"--jobs must be a whole number, at least 1, not {jobs!r}")
     grid = read_grid(as_path(file, "the sweep file"), settings)
+    admit_writing(grid.out)
     for refusal in grid.refusals:
         log.info(f"Left out: {refusal}")
     waiting = [job for job in grid.jobs if not job.is_trained() or job.tests != [*job.results()]]
