@@ -12,7 +12,7 @@ from attrs import astuple, define
 
 from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
 from spg_seq.labeller import NONE, Labeller, Labelling
-from spg_seq.schemes import Entity
+from spg_seq.schemes import Entity, taggable
 
 Entities = tuple[Entity, ...]
 
@@ -72,7 +72,7 @@ class Chunker(Labeller):
         shape = len(examples), max(len(example.sentence) for example in examples) + 1
         targets = Targets(np.full(shape, NONE), np.full(shape, NONE))
         for number, example in enumerate(examples):
-            for label, start, end in example.gold:
+            for label, start, end in taggable(example.gold):
                 if label in self.begin:
                     targets.begin[number, start] = self.begin[label]
                     targets.end[number, start] = end
@@ -95,13 +95,14 @@ class EntityOracle(DynamicOracle[Chunking]):
 
     def path(self, example: Example) -> Ints:
         actions = np.full(len(example.sentence), OUTSIDE)
-        for label, start, end in example.gold:
+        for label, start, end in taggable(example.gold):
             if begin := self._chunker.begin.get(label):
                 actions[start], actions[start + 1 : end] = begin, begin + 1
         return actions
 
     def reachable(self, example: Example) -> bool:
-        return all(label in self._chunker.begin for label, _, _ in example.gold)
+        known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.begin)
+        return set(known) == set(example.gold)
 
     def targets(self, examples: Sequence[Example]) -> Targets:
         return self._chunker.targets(examples)
@@ -138,7 +139,7 @@ class SentenceF1(Reward[Labelling]):
         places = state.example[rows], starts
         right = (targets.begin[places] == begins) & (targets.end[places] == ends)
         matched = np.bincount(rows[right], minlength=len(state))
-        gold = np.array([len(example.gold) for example in examples])[state.example]
+        gold = np.array([len(taggable(example.gold)) for example in examples])[state.example]
         total = gold + np.bincount(rows, minlength=len(state))
         return np.divide(2 * matched, total, np.ones(len(state)), where=total > 0)
 
@@ -164,4 +165,4 @@ class EntityScores(Metric):
         }
 
     def parts(self, output: Entities, example: Example) -> Iterable[Part]:
-        return [Part(*entity) for entity in output]
+        return [Part(*entity, getattr(entity, "margins", None)) for entity in output]

@@ -1,8 +1,8 @@
 """What the lines and columns of an entity file are."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from attrs import field, frozen
 
@@ -11,13 +11,27 @@ from spg.data import split_columns
 from spg_seq.schemes import Scheme, Spelling, is_tag, is_typed
 
 Kind = Literal["blank", "document", "header", "comment", "extra", "word"]
+Place = int | str
 
-DOCUMENT = re.compile(r'[ \t"]*(O[ \t]+)?-DOCSTART-(?![^\s,;"])')
+LAYOUTS = (
+    "columns with a word and its tag on each line, word|tag with a sentence on each line, "
+    "or JSON with tokens and tags or with text and character offsets"
+)
+DOCUMENT = re.compile(r'[ \t"]*(O[ \t]+)?-DOCSTART-(?![^\s,;"|])')
 NEW_SENTENCE = re.compile(r'[ \t"]*# +(text *=|(sent_id|id|newdoc|newpar|doc(ument)?_id)\b)')
 _HASH = re.compile(r'[ \t"]*#')
 _KEY_AND_VALUE = re.compile(r'[ \t"]*# +\w[\w. :-]*=')
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
-_ID = re.compile(r"[0-9]{1,9}")
+ID = re.compile(r"[0-9]{1,9}")
+
+
+class Choices(NamedTuple):
+    """What the user said about a file. `places` are by role, as `ReadOptions.named` gives them."""
+
+    options: ReadOptions
+    places: Mapping[str, Place]
+    scheme: Scheme | None
+    tag_names: Sequence[str]
 
 
 @frozen
@@ -25,7 +39,8 @@ class Layout:
     """Columns count from 0. `entity` is None if there is no such column yet.
 
     `word_ids` is the column that numbers each sentence's words from `first_id`, and `sentence_ids`
-    the one that names the sentence. `heading` is the header, after any titles above it.
+    the one that names the sentence. `heading` is the header, after any titles above it. `bar`
+    joins a word's cells where a line holds a whole sentence.
     """
 
     options: ReadOptions
@@ -36,6 +51,7 @@ class Layout:
     first_id: int = 1
     sentence_ids: int | None = None
     heading: Sequence[list[str]] = ()
+    bar: str = ""
     scheme: Scheme | None = None
     spelling: Spelling = field(factory=Spelling)
 
@@ -50,6 +66,8 @@ class Layout:
 
     def cells(self, text: str) -> list[str]:
         """Between spaces, the last column's type may have spaces too."""
+        if self.bar:
+            return text.rsplit(self.bar, self.width - 1)
         cells, last = split_columns(text, self.options), self.width - 1
         is_long = self.spaced and self.entity == last < len(cells) - 1
         if is_long and is_typed(cells[last]) and not any(map(is_tag, cells[last + 1 :])):
@@ -57,7 +75,8 @@ class Layout:
         return cells
 
     def word_id(self, cells: Sequence[str]) -> int | None:
-        return None if self.word_ids is None else number(cell_at(cells, self.word_ids))
+        cell = "" if self.word_ids is None else cell_at(cells, self.word_ids)
+        return int(cell) if ID.fullmatch(cell) else None
 
     def kind(self, text: str, cells: list[str], within_sentence: bool) -> Kind:
         if not text.strip() or not any(cells):
@@ -76,24 +95,17 @@ class Layout:
         """A hash and a hashtag are words too."""
         if self.word_ids == 0 or _KEY_AND_VALUE.match(text):
             return True
+        fits = len(cells) == self.width
         if self.entity is not None and self.spelling.read(cell_at(cells, self.entity)):
-            return len(cells) != self.width and not within_sentence
-        if NEW_SENTENCE.match(text):
-            return True
-        if within_sentence:  # Anything less clear is refused as a broken word line.
+            return not fits and not within_sentence
+        if within_sentence and not NEW_SENTENCE.match(text):  # Else it is refused as a broken word.
             return cells[0].startswith("# ") and not is_tag(text.split()[-1])
-        if len(cells) != self.width:
-            return True
         is_prose = self.spaced and any(map(str.islower, text))
-        return cells[0] == "#" and (self.entity is not None or is_prose)
+        return not fits or (cells[0].split(" ")[0] == "#" and (self.entity is not None or is_prose))
 
 
 def cell_at(cells: Sequence[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
-
-
-def number(cell: str) -> int | None:
-    return int(cell) if _ID.fullmatch(cell) else None
 
 
 def word_lines(texts: Iterable[str]) -> list[str]:

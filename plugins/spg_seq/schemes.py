@@ -23,6 +23,23 @@ class Entity(NamedTuple):
     end: int
 
 
+class Fragment(Entity):
+    """An entity that begins or ends inside a word, and so equals no entity of whole words.
+
+    `margins` counts the characters that it leaves out of its first word, and of its last.
+    """
+
+    margins: tuple[int, int]
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and self.margins == getattr(other, "margins", None)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = Entity.__hash__
+
+
 class Spelling(NamedTuple):
     """How a file writes its tags: `o` for `O`, `b-` for `B-`, or a bare `PER` for `I-PER`."""
 
@@ -46,7 +63,14 @@ class Spelling(NamedTuple):
             return f"I-{cell}" if _BARE_TYPE.fullmatch(cell) else None
         return cell[0].upper() + cell[1:] if is_tag(cell) else None
 
-    def write(self, tag: str, scheme: Scheme) -> str:
+    def tags(self, entities: Iterable[Entity], length: int, scheme: Scheme | None) -> list[str]:
+        """In IOB2, if there is no scheme to follow."""
+        return [self.write(tag, scheme) for tag in encode(entities, length, scheme or "iob2")]
+
+    def scheme(self, cells: Iterable[str]) -> Scheme | None:
+        return "io" if self.bare else detect([[self.read(cell) or "O" for cell in cells]])
+
+    def write(self, tag: str, scheme: Scheme | None) -> str:
         if tag == "O":
             return self.outside
         if self.bare and scheme == "io":
@@ -62,8 +86,21 @@ def is_typed(text: str) -> bool:
     return text[1:2] == "-" and text[0] in "BIESLUM" and is_tag(text)
 
 
-def is_nested(text: str) -> bool:
-    return len(text) > 1 and _SECOND_TAG.search(text) is not None
+def tag_fault(cell: str, spelling: Spelling) -> str | None:
+    if len(cell) > 1 and _SECOND_TAG.search(cell):
+        return f"{cell[:40]!r} is several tags, but entities cannot be nested; keep the outer one"
+    if not spelling.read(cell):
+        return f"expected an entity tag, such as O or B-PER, found {cell[:40]!r}"
+    return None
+
+
+def taggable(entities: Iterable[Entity]) -> list[Entity]:
+    """The nearest that tags can say: whole words, and of overlapping entities the first."""
+    kept: list[Entity] = []
+    for label, start, end in sorted(entities, key=lambda entity: (entity[1], -entity[2])):
+        if not kept or kept[-1].end <= start:
+            kept.append(Entity(label, start, end))
+    return kept
 
 
 def decode(tags: Sequence[str]) -> tuple[Entity, ...]:
@@ -84,7 +121,7 @@ def decode(tags: Sequence[str]) -> tuple[Entity, ...]:
 
 def encode(entities: Iterable[Entity], length: int, scheme: Scheme) -> list[str]:
     tags = ["O"] * length
-    for label, start, end in sorted(entities, key=lambda entity: entity[1]):
+    for label, start, end in taggable(entities):
         suffix = f"-{label}" if label else ""
         marks = ["B", *("M" if scheme == "bmes" else "I") * (end - start - 1)]
         if scheme in ("io", "iob1"):

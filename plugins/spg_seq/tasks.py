@@ -10,10 +10,11 @@ from attrs import frozen
 
 from spg import Example, OracleKind, PolicyOptions, Sentence, SpgError, Splits, Tally, Task, setting
 from spg.data import ConllColumn, Vocabulary, fetch_ud
-from spg_seq.detection import LAST
 from spg_seq.edit_scripts import learned_scripts
 from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
-from spg_seq.entity_files import EntityFormat, Rows
+from spg_seq.entity_columns import Rows
+from spg_seq.entity_files import EntityFormat
+from spg_seq.entity_json import Record
 from spg_seq.labeller import HISTORY, Labeller
 from spg_seq.lemmas import Lemmatiser
 from spg_seq.sample import (
@@ -23,7 +24,7 @@ from spg_seq.sample import (
     tiny_lemma_corpus,
     tiny_tag_corpus,
 )
-from spg_seq.schemes import encode
+from spg_seq.schemes import encode, taggable
 from spg_seq.tag_files import TagFormat
 from spg_seq.tagging import Accuracy, CorrectTags, Tagger, TagOracle
 
@@ -49,10 +50,13 @@ class TagOptions(SequenceOptions):
 class EntityOptions(SequenceOptions):
     word_column: int | None = setting(None, "the column of words, from 1", minimum=1)
     entity_column: int | None = setting(
-        None, "the column of entity tags, from 1, or -1 for the last", minimum=LAST
+        None, "the column of entity tags, from 1, or -1 for the last", minimum=-1
     )
     scheme: Literal["auto", "io", "iob1", "iob2", "bioes", "bilou", "bmes"] = setting(
         "auto", "the scheme to write; auto is the input's, or IOB2 for input without tags"
+    )
+    tag_names: str | None = setting(
+        None, "the tags that 0, 1, 2 and so on stand for in JSON, as in O,B-PER,I-PER"
     )
 
     def __attrs_post_init__(self) -> None:
@@ -165,15 +169,17 @@ class LemmaTask(ColumnTask):
 
 class EntityTask(SequenceTask):
     name = "seq.ner"
-    summary = "named entities, in column files with tags such as B-PER"
-    real_data = "--data FOLDER, with a word and its tag on each line of its train and dev files"
+    summary = "named entities, as tags such as B-PER or as character offsets"
+    real_data = "--data FOLDER, with train and dev files of words and their tags, or of JSON"
     Options = EntityOptions
     options: EntityOptions
 
     def format(self) -> EntityFormat:
         word, entity = self.options.word_column, self.options.entity_column
         scheme = None if self.options.scheme == "auto" else self.options.scheme
-        return EntityFormat(word and word - 1, entity and max(entity - 1, LAST), scheme)
+        listed = self.options.tag_names
+        names = [name.strip(" \"'[]") for name in listed.split(",")] if listed else []
+        return EntityFormat(word and word - 1, entity and max(entity - 1, -1), scheme, names)
 
     def metric(self) -> EntityScores:
         return EntityScores()
@@ -181,12 +187,15 @@ class EntityTask(SequenceTask):
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
         files: dict[str, str] = {}
         for example in examples:
-            if not isinstance(rows := example.source, Rows):
+            if not isinstance(source := example.source, Rows | Record):
                 continue
-            files.setdefault(str(rows.layout), example.location.path)
-            scheme = rows.layout.scheme
-            if scheme and rows.tags() != encode(example.gold, len(example.sentence), scheme):
+            files.setdefault(str(source.layout), example.location.path)
+            scheme, tags = source.layout.scheme, source.tags()
+            if scheme and tags and tags != encode(example.gold, len(tags), scheme):
                 what = f"have tags that break {scheme.upper()} and were read as conlleval does"
+                tally.add(what, example.location)
+            if set(taggable(example.gold)) != set(example.gold):
+                what = "have entities that overlap or cut a word, and teach outer, whole words"
                 tally.add(what, example.location)
         for layout, path in files.items():
             log.info(f"Took the {layout}" + (f", as in {path}." if len(files) > 1 else "."))
@@ -195,7 +204,7 @@ class EntityTask(SequenceTask):
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         types = Vocabulary.ranked(entity.label for example in examples for entity in example.gold)
         if not types:
-            raise SpgError("the training data has no entities; is --entity-column needed?")
+            raise SpgError("the training data has no entities; name their place with --columns")
         return {"types": types}
 
     def mdp(self, inventory: Mapping[str, Any]) -> Chunker:

@@ -1,0 +1,297 @@
+"""Entities in JSON: tokens with tags, or text with character offsets.
+
+A key may be a path, such as `data.text`, in which a number is a place in a list.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, TypeGuard
+
+from attrs import evolve, field, frozen
+
+from spg import MAX_WORDS, Block, Example, InputError, JsonLines, Line, Sentence, SpgError
+from spg_seq.layout import Choices
+from spg_seq.offsets import Tokenised
+from spg_seq.schemes import Entity, Scheme, Spelling, decode, tag_fault
+from spg_seq.spans import read_span, usual_span, write_spans
+
+_SHAPES = '{"tokens": ["Ada"], "ner_tags": ["B-PER"]} or {"text": "Ada", "label": [[0, 3, "PER"]]}'
+_JSON = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{)')
+_ARRAY = re.compile(r"\s*\[\s*[\[{]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_WORDS = re.compile(r"(token|word)s?", re.IGNORECASE)
+_TEXT = re.compile(r"(data\.)?(text|sentence|content)|data|pair\.0", re.IGNORECASE)
+_ENTITIES = re.compile(
+    r"((ner|bio|iob2?|entity|gold|pred|predicted)_)?((tag|label|span|ent)s?|entities)"
+    r"|ner|bio|iob2?|annotations|pred(iction)?s?|predicted|pair\.1\.entities",
+    re.IGNORECASE,
+)
+_LABEL_STUDIO = "annotations.0.result"
+_HEAD_RECORDS = 1000
+
+
+@frozen
+class Keys:
+    """A file's layout. `input` holds a list of words or, if `is_text`, a string.
+
+    `span` is one of the file's entities, as a pattern for new ones. `names` are for numbered tags.
+    """
+
+    input: str
+    entities: str
+    is_text: bool
+    span: Any = None
+    names: Sequence[str] = ()
+    scheme: Scheme | None = None
+    spelling: Spelling = field(factory=Spelling)
+
+    def __str__(self) -> str:
+        words, entities = ("text", "offsets") if self.is_text else ("words", "tags")
+        return f'{words} from "{self.input}" and {entities} from "{self.entities}"'
+
+
+@frozen
+class Record:
+    """One record as it was read. `before` and `after` are its share of an array's punctuation."""
+
+    value: dict[str, Any]
+    layout: Keys
+    words: list[str]
+    text: Tokenised | None
+    indent: str | None = None
+    before: str = ""
+    after: str = "\n"
+
+    def on_one_line(self) -> "Record":
+        return evolve(self, indent=None, before="", after="\n")
+
+    def extent(self, start: int, end: int) -> tuple[int, int]:
+        """Where these words lie, in the file's own unit."""
+        return self.text.offsets(Entity("", start, end)) if self.text else (start, end)
+
+    def tags(self) -> list[str]:
+        if self.text:
+            return []
+        cells = _tag_names(self._answers(), self.layout.names)
+        if len(cells) != len(self.words):
+            raise ValueError(f"{len(self.words)} words have {len(cells)} tags")
+        for cell in cells:
+            if cause := tag_fault(cell, self.layout.spelling):
+                raise ValueError(cause)
+        return [self.layout.spelling.read(cell) or "O" for cell in cells]
+
+    def gold(self) -> tuple[Entity, ...]:
+        if not (text := self.text):
+            return decode(self.tags())
+        spans = filter(None, (read_span(span, text.text) for span in self._answers()))
+        return tuple(sorted({text.entity(*span) for span in spans}, key=lambda e: (*e[1:], e[0])))
+
+    def write(
+        self, example: Example, output: Iterable[Entity], scheme: Scheme | None, **notes: Any
+    ) -> str:
+        keys, value = self.layout, _without_old_notes(self.value)
+        old = _get(value, keys.entities)
+        if self.text:
+            answers = write_spans(output, self.text, keys.span, old, value.get("tokens"))
+        else:
+            answers = keys.spelling.tags(output, len(self.words), scheme or keys.scheme)
+            if keys.names and (missing := set(answers) - set(keys.names)):
+                raise SpgError(f"{example.location}: --tag-names lacks the tag {min(missing)!r}")
+            answers = list(map(keys.names.index, answers)) if keys.names else answers
+        value = _with(value, keys.entities, answers)
+        if keys.input == "pair.0":
+            value = [value["pair"][0], _without_old_notes(value["pair"][1]) | notes]
+        else:
+            value |= notes
+        dumped = json.dumps(value, ensure_ascii=False, indent=self.indent)
+        if self.before and self.indent:
+            dumped = self.indent + dumped.replace("\n", "\n" + self.indent)
+        dumped = _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):x}", dumped)
+        return self.before + dumped + self.after
+
+    def _answers(self) -> list[Any]:
+        value, key = self.value, self.layout.entities
+        if value.get("answer") in ("reject", "ignore"):
+            cause = f'its "answer" is "{value["answer"]}", so it is not gold'
+            raise ValueError(f"{cause}; --skip-invalid drops such records")
+        if key == _LABEL_STUDIO and _get(value, "annotations.1"):
+            raise ValueError('"annotations" has several annotators\' work; keep one')
+        if _get(value, "annotations.0.was_cancelled"):
+            raise ValueError("its annotator skipped it; --skip-invalid drops such records")
+        answers = _get(value, key)
+        # Prodigy and Label Studio leave the key out where an annotator found nothing.
+        if answers is None and self.text and value.keys() & {"answer", "annotator"}:
+            return []
+        if not isinstance(answers, list):
+            raise ValueError(f'there is no list "{key}"; name the key with --columns entities=KEY')
+        return answers
+
+
+class RecordBlock(Block):
+    record: Record | InputError
+
+    def parse(self, gold: bool) -> Example:
+        if isinstance(record := self.record, InputError):
+            raise record
+        try:
+            entities = record.gold() if gold else None
+        except ValueError as error:
+            raise self.error(self.location.line, str(error)) from None
+        return Example(Sentence(record.words), entities, self.location, record)
+
+
+def is_json(head: Sequence[str]) -> bool:
+    """By the first record, which a title or a broken line may precede."""
+    return any(_JSON.match("\n".join(head[start : start + 4])) for start in range(2))
+
+
+def split_records(head: Block, lines: Iterable[Line], choices: Choices) -> Iterator[RecordBlock]:
+    """The brackets of an array go with its first and last sound records, as others are skipped."""
+    lines = iter(lines)
+    if is_array := bool(_ARRAY.match("".join(text for _, text in head.lines))):
+        number, text = next(line for line in lines if line.text.strip())
+        lines = chain([Line(number, text.replace("[", " ", 1))], lines)
+    blocks = JsonLines().split(head.path, lines, choices.options)
+    first = list(islice(blocks, _HEAD_RECORDS))
+    if not first:
+        return
+    keys = _find_keys(first, choices)
+    held: RecordBlock | None = None
+    for block in map(RecordBlock._make, chain(first, blocks)):
+        try:
+            block.record = _record(block, keys)
+        except InputError as error:
+            block.record = error
+            yield block
+            continue
+        if is_array:
+            block.record = evolve(block.record, before=",\n" if held else "[\n", after="")
+        if held:
+            yield held
+        held = block
+    if held and isinstance(held.record, Record):
+        held.record = evolve(held.record, after="\n]\n" if is_array else "\n")
+        yield held
+
+
+def _value(block: Block) -> dict[str, Any]:
+    """spaCy's `[text, {"entities": ...}]` is read as an object with the one key "pair"."""
+    first, last = block.lines[0], block.lines[-1]
+    if first.text.startswith("["):
+        lines = [first._replace(text='{"pair":'), *block.lines, last._replace(text="}")]
+        block = Block(block.path, lines)
+    return JsonLines.record(block, _SHAPES)
+
+
+def _record(block: Block, keys: Keys) -> Record:
+    given = _get(value := _value(block), keys.input)
+    text = Tokenised(given) if keys.is_text and isinstance(given, str) else None
+    words = text.words if text else None if keys.is_text else given
+    if not _is_words(words):
+        cause = "must be " + ("a string with words" if keys.is_text else "a list of words")
+    elif len(words) > MAX_WORDS:
+        cause = f"has more than {MAX_WORDS:,} words, which is the limit"
+    elif _SURROGATE.search("".join(words)):
+        cause = "has half of a surrogate pair, which is no character"
+    else:
+        margins = [line[: len(line) - len(line.lstrip())] for _, line in block.lines[1:]]
+        indent = margins[0].removeprefix(margins[-1]) if margins else None
+        return Record(value, keys, words, text, indent)
+    raise block.error(block.location.line, f'"{keys.input}" {cause}')
+
+
+def _find_keys(blocks: Sequence[Block], choices: Choices) -> Keys:
+    records = []
+    for block in blocks:
+        with suppress(InputError):
+            records.append(_value(block))
+    try:
+        return _keys(records or [_value(blocks[0])], choices)
+    except ValueError as error:
+        raise blocks[0].error(blocks[0].location.line, str(error)) from None
+
+
+def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
+    named = {role: place for role, place in choices.places.items() if isinstance(place, str)}
+    if named != choices.places or {"words", "text"} <= named.keys():
+        raise ValueError("in JSON, --columns takes keys, as in words=KEY or else text=KEY")
+    paths = [*{key: None for r in records for key in r}, "data.text", "pair.0", "pair.1.entities"]
+
+    def find(role: str, usual: re.Pattern[str], holds: Callable[[Any], bool]) -> str | None:
+        """The key that the user names, or the only usual one that holds the right kind of value."""
+        fits = [p for p in paths if usual.fullmatch(p) and any(holds(_get(r, p)) for r in records)]
+        if role not in named and len(fits) > 1:
+            cause = f'"{fits[0]}" and "{fits[1]}" may both hold the {role}; choose with --columns '
+            raise ValueError(f"{cause}{role}={fits[0]} or --columns {role}={fits[1]}")
+        return named.get(role) or next(iter(fits), None)
+
+    words = None if "text" in named else find("words", _WORDS, _is_words)
+    text = None if words else find("text", _TEXT, lambda value: isinstance(value, str))
+    if text == "data.text" and "entities" not in named and "annotations" in paths:
+        named["entities"] = _LABEL_STUDIO
+    entities = find("entities", _ENTITIES, lambda value: isinstance(value, list))
+    lists = (_get(record, entities or "") for record in records)
+    answers = [item for items in lists if isinstance(items, list) for item in [*items, "O"]]
+    spans = [item for item in answers if isinstance(item, list | dict)]
+    if words and spans:
+        cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
+        raise ValueError(f"{cause}each word or, if they count characters, pass --columns text=KEY")
+    if words:
+        names = choices.tag_names if any(isinstance(item, int) for item in answers) else ()
+        cells = [dict(enumerate(names)).get(item, item) for item in answers]
+        spelling = Spelling.of(tags := [cell for cell in cells if isinstance(cell, str)])
+        scheme = spelling.scheme(tags)
+        return Keys(words, entities or "ner_tags", False, None, names, scheme, spelling)
+    if not text:
+        cause = f"found neither words nor text; each record must be like {_SHAPES}"
+        raise ValueError(f"{cause}, or name the keys, as in --columns text=KEY,entities=KEY")
+    usual = {"data.text": _LABEL_STUDIO, "pair.0": "pair.1.entities"}.get(text, "entities")
+    entities = entities or usual
+    return Keys(text, entities, True, usual_span(spans, entities))
+
+
+def _is_words(value: Any) -> TypeGuard[list[str]]:
+    return isinstance(value, list) and {type(w) for w in value} == {str} and all(value)
+
+
+def _tag_names(tags: Iterable[Any], names: Sequence[str]) -> list[str]:
+    found = [names[tag] if type(tag) is int and 0 <= tag < len(names) else tag for tag in tags]
+    for tag in found:
+        if not isinstance(tag, str):
+            cause = f"the tag {json.dumps(tag):.40} has no name; list the names of 0, 1, 2 and so "
+            raise ValueError(f"{cause}on, as in --tag-names O,B-PER,I-PER")
+    return found
+
+
+def _without_old_notes(value: dict[str, Any]) -> Any:
+    """What spg wrote about an earlier prediction. A user's own rank or confidence stays."""
+    old = {"rank", "log_prob"} if value.keys() >= {"rank", "log_prob"} else set()
+    if isinstance(value.get("confidence"), list):
+        old.add("confidence")
+    return {key: item for key, item in value.items() if key not in old}
+
+
+def _first_step(value: Any, path: str) -> tuple[str, str]:
+    """A key may itself hold a dot."""
+    return (path, "") if isinstance(value, dict) and path in value else path.partition(".")[::2]
+
+
+def _get(value: Any, path: str) -> Any:
+    key, rest = _first_step(value, path)
+    if isinstance(value, list):
+        value = {str(number): item for number, item in enumerate(value)}
+    found = value.get(key) if isinstance(value, dict) else None
+    return _get(found, rest) if rest else found
+
+
+def _with(value: Any, path: str, new: Any) -> Any:
+    """A copy with `new` at this path."""
+    key, rest = _first_step(value, path)
+    item = _with(_get(value, key), rest, new) if rest else new
+    if isinstance(value, dict) or not key.isdecimal():
+        return (value if isinstance(value, dict) else {}) | {key: item}
+    items = value if isinstance(value, list) else []
+    return [*items[: int(key)], item, *items[int(key) + 1 :]]
