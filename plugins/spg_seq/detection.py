@@ -27,7 +27,7 @@ _OTHER_NAME = re.compile(
 )
 _GERMEVAL_SOURCE = re.compile(r"#\s+\S+\s+\[[0-9-]+\]")
 _LAST_NUMBER = re.compile(r"[0-9]{1,9}$")
-_MAX_TITLES = 5
+_HEADING_LINES = 6
 
 Column = list[str]
 
@@ -59,12 +59,14 @@ def has_columns(head: Sequence[str]) -> bool:
         ):
             return True
     # Text may hold an "O" or a "B-12", but not in the same place on line after line.
-    typed = {c for row in rows for c, cell in enumerate(row) if is_typed(cell)}
+    typed = {(len(row), c) for row in rows for c, cell in enumerate(row) if is_typed(cell)}
     places = Counter(
-        c
+        (width, c)
         for row in rows
         for c, cell in enumerate(row)
-        if is_tag(cell) and cell != "I" and (c in typed or len(row) == 2 or (c and cell == "O"))
+        for width in {len(row), c + 1 if is_typed(cell) else len(row)}  # A type may have spaces.
+        if is_tag(cell) and cell != "I"
+        if (len(row), c) in typed or len(row) == 2 or (c and cell == "O")
     )
     return 2 * max(places.values(), default=0) > max(len(rows), 2)
 
@@ -74,20 +76,24 @@ def find_layout(head: Block, choices: Choices, bar: str) -> Layout:
     if bar or (options.separator == "auto" and not _most("\t" in text.strip() for text in texts)):
         options = evolve(options, separator="spaces")
     layout = Layout(options, mode(t.count(bar) for t in texts) + 1 if bar else 1, bar=bar)
-    layout = evolve(layout, heading=_heading(list(map(layout.cells, texts[:_MAX_TITLES])), choices))
+    top = list(map(layout.cells, texts[:_HEADING_LINES]))
+    layout = evolve(layout, heading=_heading(top, choices))
     rows, starts = _word_rows(head, set(texts), layout)
     if not rows:
         return layout
     width = mode(map(len, [row for row in rows if "O" in row] or rows))  # A type may have spaces.
     layout = evolve(layout, width=width)
+    if layout.spaced:  # A stray space shifts the cells of its line.
+        rows = [[] if any(map(is_tag, row[width:])) else row for row in rows]
     columns = [[cell_at(row, column) for row in rows] for column in range(width)]
 
     word, entity = (_named(head, role, choices, layout) for role in ("words", "entities"))
     tagged = [c for c in range(width) if width > 1 and c != word and _holds_tags(columns[c])]
     if choices.scheme == "io" and not tagged and "O" in columns[-1] and width > 1:
         tagged = [width - 1]
-    if len(tagged) > 1 and tagged[0] == 0 and not {"O"} < set(columns[0]) <= set(columns[1]):
-        del tagged[0]  # In a short file, words such as "O" and "B-52" can pass for tags.
+    # In a short file, words such as "O" and "B-52" can pass for tags.
+    if tagged[1:] and tagged[0] == 0 and (len(tagged) == width or not all(map(is_tag, columns[0]))):
+        del tagged[0]
     if choices.places.get("entities") == -1 and entity not in tagged:
         entity = None
     free = [c for c in range(width) if c not in tagged and c != entity] or [0]

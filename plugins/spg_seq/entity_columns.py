@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from spg import MAX_WORDS, Block, Example, Line, ReadOptions, Sentence, SpgError
 from spg.data import join_columns
 from spg_seq.detection import bar_of, find_layout
-from spg_seq.layout import LAYOUTS, NEW_SENTENCE, Choices, Kind, Layout, cell_at
+from spg_seq.layout import LAYOUTS, NEW_SENTENCE, Choices, Kind, Layout, cell_at, word_lines
 from spg_seq.schemes import Entity, Scheme, decode, tag_fault
 
 _MAX_LINES = 4 * MAX_WORDS
@@ -86,8 +86,9 @@ class RowsBlock(Block):
 
 
 def split_rows(head: Block, lines: Iterable[Line], choices: Choices) -> Iterator[RowsBlock]:
-    if bar := bar_of([text for _, text in head.lines]):
-        if sum(" " in text.strip() for _, text in head.lines) == 0 < len(head.lines) - 2:
+    texts = word_lines(text for _, text in head.lines)
+    if bar := bar_of(texts):
+        if len(texts) > 1 and all(len(text.split()) == 1 for text in texts):
             cause = f"each line has one word; put tabs for {bar!r}, or a whole sentence on a line"
             raise head.error(head.location.line, cause)
         head, lines = Block(head.path, list(_unfolded(head.lines))), _unfolded(lines)

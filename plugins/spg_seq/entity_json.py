@@ -15,8 +15,8 @@ from attrs import evolve, field, frozen
 from spg import MAX_WORDS, Block, Example, InputError, JsonLines, Line, Sentence, SpgError
 from spg_seq.layout import Choices
 from spg_seq.offsets import Tokenised
-from spg_seq.schemes import Entity, Scheme, Spelling, decode, tag_fault
-from spg_seq.spans import read_span, usual_span, write_spans
+from spg_seq.schemes import Entity, Scheme, Spelling, decode, is_tag, tag_fault
+from spg_seq.spans import LABEL_STUDIO, read_span, usual_span, write_spans
 
 _SHAPES = '{"tokens": ["Ada"], "ner_tags": ["B-PER"]} or {"text": "Ada", "label": [[0, 3, "PER"]]}'
 _JSON = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{)')
@@ -29,7 +29,6 @@ _ENTITIES = re.compile(
     r"|ner|bio|iob2?|annotations|pred(iction)?s?|predicted|pair\.1\.entities",
     re.IGNORECASE,
 )
-_LABEL_STUDIO = "annotations.0.result"
 _HEAD_RECORDS = 1000
 
 
@@ -75,10 +74,15 @@ class Record:
     def tags(self) -> list[str]:
         if self.text:
             return []
-        cells = _tag_names(self._answers(), self.layout.names)
+        cells = _named(self._answers(), self.layout.names)
         if len(cells) != len(self.words):
             raise ValueError(f"{len(self.words)} words have {len(cells)} tags")
         for cell in cells:
+            if not isinstance(cell, str):
+                raise ValueError(
+                    f"the tag {json.dumps(cell):.40} has no name; list the names of 0, 1, 2 and "
+                    "so on, as in --tag-names O,B-PER,I-PER"
+                )
             if cause := tag_fault(cell, self.layout.spelling):
                 raise ValueError(cause)
         return [self.layout.spelling.read(cell) or "O" for cell in cells]
@@ -117,7 +121,7 @@ class Record:
         if value.get("answer") in ("reject", "ignore"):
             cause = f'its "answer" is "{value["answer"]}", so it is not gold'
             raise ValueError(f"{cause}; --skip-invalid drops such records")
-        if key == _LABEL_STUDIO and _get(value, "annotations.1"):
+        if key == LABEL_STUDIO and _get(value, "annotations.1"):
             raise ValueError('"annotations" has several annotators\' work; keep one')
         if _get(value, "annotations.0.was_cancelled"):
             raise ValueError("its annotator skipped it; --skip-invalid drops such records")
@@ -215,55 +219,66 @@ def _find_keys(blocks: Sequence[Block], choices: Choices) -> Keys:
 
 
 def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
-    named = {role: place for role, place in choices.places.items() if isinstance(place, str)}
-    if named != choices.places or {"words", "text"} <= named.keys():
-        raise ValueError("in JSON, --columns takes keys, as in words=KEY or else text=KEY")
+    named = dict(choices.places)
     paths = [*{key: None for r in records for key in r}, "data.text", "pair.0", "pair.1.entities"]
 
-    def find(role: str, usual: re.Pattern[str], holds: Callable[[Any], bool]) -> str | None:
-        """The key that the user names, or the only usual one that holds the right kind of value."""
-        fits = [p for p in paths if usual.fullmatch(p) and any(holds(_get(r, p)) for r in records)]
-        if role not in named and len(fits) > 1:
-            cause = f'"{fits[0]}" and "{fits[1]}" may both hold the {role}; choose with --columns '
-            raise ValueError(f"{cause}{role}={fits[0]} or --columns {role}={fits[1]}")
-        return named.get(role) or next(iter(fits), None)
+    def values(path: str) -> list[Any]:
+        return [value for record in records if (value := _get(record, path)) is not None]
 
-    words = None if "text" in named else find("words", _WORDS, _is_words)
-    text = None if words else find("text", _TEXT, lambda value: isinstance(value, str))
-    if text == "data.text" and "entities" not in named and "annotations" in paths:
-        named["entities"] = _LABEL_STUDIO
-    entities = find("entities", _ENTITIES, lambda value: isinstance(value, list))
-    lists = (_get(record, entities or "") for record in records)
-    answers = [item for items in lists if isinstance(items, list) for item in [*items, "O"]]
-    spans = [item for item in answers if isinstance(item, list | dict)]
-    if words and spans:
-        cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
-        raise ValueError(f"{cause}each word or, if they count characters, pass --columns text=KEY")
-    if words:
-        names = choices.tag_names if any(isinstance(item, int) for item in answers) else ()
-        cells = [dict(enumerate(names)).get(item, item) for item in answers]
-        spelling = Spelling.of(tags := [cell for cell in cells if isinstance(cell, str)])
-        scheme = spelling.scheme(tags)
-        return Keys(words, entities or "ner_tags", False, None, names, scheme, spelling)
-    if not text:
+    def find(role: str, usual: re.Pattern[str], holds: Callable[[list[Any]], bool]) -> str | None:
+        """The key that the user names, or the only usual one that holds the right values."""
+        fits = [path for path in paths if usual.fullmatch(path) and holds(values(path))]
+        if isinstance(place := named.get(role), str):
+            return place
+        if place not in (None, -1):
+            raise ValueError(f"in JSON, --columns takes keys, as in {role}=KEY")
+        if place is None and len(fits) > 1:
+            cause = f'"{fits[0]}" and "{fits[1]}" may both hold the {role}; choose with --columns '
+            raise ValueError(f"{cause}{role}={fits[0]}, or {role}=-1 for the last of each file")
+        return fits[-1] if fits else None
+
+    words = None if "text" in named else find("words", _WORDS, lambda v: any(map(_is_words, v)))
+    text = None if words else find("text", _TEXT, lambda v: str in map(type, v))
+    if not (given := words or text):
         cause = f"found neither words nor text; each record must be like {_SHAPES}"
         raise ValueError(f"{cause}, or name the keys, as in --columns text=KEY,entities=KEY")
-    usual = {"data.text": _LABEL_STUDIO, "pair.0": "pair.1.entities"}.get(text, "entities")
-    entities = entities or usual
-    return Keys(text, entities, True, usual_span(spans, entities))
+    if given == "data.text":  # Its "predictions" are suggestions to the annotators.
+        named.setdefault("entities", LABEL_STUDIO)
+    entities = find("entities", _ENTITIES, lambda v: _holds_entities(v, bool(words)))
+    if not entities:
+        entities = "ner_tags" if words else "pair.1.entities" if text == "pair.0" else "entities"
+        if values(entities):
+            cause = f'"{entities}" holds neither tags nor offsets; each record must be like '
+            raise ValueError(f"{cause}{_SHAPES}, or name another key with --columns entities=KEY")
+
+    answers = [item for v in values(entities) if isinstance(v, list) for item in [*v, "O"]]
+    spans = [item for item in answers if isinstance(item, list | dict)]
+    if text:
+        return Keys(given, entities, True, usual_span(spans, entities))
+    if spans:
+        cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
+        raise ValueError(f"{cause}each word or, if they count characters, pass --columns text=KEY")
+    names = choices.tag_names if int in map(type, answers) else ()
+    tags = [tag for tag in _named(answers, names) if isinstance(tag, str)]
+    spelling = Spelling.of(tags)
+    return Keys(given, entities, False, None, names, spelling.scheme(tags), spelling)
+
+
+def _holds_entities(values: list[Any], of_words: bool) -> bool:
+    """Parts of speech or a text's topics may have the same key, and must not be overwritten."""
+    lists = [value for value in values if isinstance(value, list)]
+    items = list(chain(*lists))
+    is_tagged = any(type(item) is int or (isinstance(item, str) and is_tag(item)) for item in items)
+    has_spans = any(isinstance(item, list | dict) for item in items)
+    return bool(lists) and (not items or has_spans or (of_words and is_tagged))
 
 
 def _is_words(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and {type(w) for w in value} == {str} and all(value)
 
 
-def _tag_names(tags: Iterable[Any], names: Sequence[str]) -> list[str]:
-    found = [names[tag] if type(tag) is int and 0 <= tag < len(names) else tag for tag in tags]
-    for tag in found:
-        if not isinstance(tag, str):
-            cause = f"the tag {json.dumps(tag):.40} has no name; list the names of 0, 1, 2 and so "
-            raise ValueError(f"{cause}on, as in --tag-names O,B-PER,I-PER")
-    return found
+def _named(tags: Iterable[Any], names: Sequence[str]) -> list[Any]:
+    return [names[tag] if type(tag) is int and 0 <= tag < len(names) else tag for tag in tags]
 
 
 def _without_old_notes(value: dict[str, Any]) -> Any:

@@ -7,6 +7,8 @@ from typing import Any
 from spg_seq.offsets import Tokenised
 from spg_seq.schemes import Entity
 
+LABEL_STUDIO = "annotations.0.result"
+
 _KEYS = {
     "start": ("start", "start_offset", "start_char", "begin"),
     "end": ("end", "end_offset", "end_char"),
@@ -14,7 +16,7 @@ _KEYS = {
     "text": ("text",),
 }
 _OBJECT = {"start": 0, "end": 0, "label": ""}
-_LABEL_STUDIO = {
+_RESULT = {
     "value": {"start": 0, "end": 0, "text": "", "labels": []},
     "from_name": "label",
     "to_name": "text",
@@ -44,7 +46,7 @@ def read_span(span: Any, text: str) -> tuple[str, int, int] | None:
 
 def usual_span(spans: Sequence[Any], key: str) -> Any:
     """The pattern for new entities: one of the file's, or else what is usual under this key."""
-    usual = {"spans": _OBJECT, "ents": _OBJECT, "annotations.0.result": _LABEL_STUDIO}
+    usual = {"spans": _OBJECT, "ents": _OBJECT, LABEL_STUDIO: _RESULT}
     sound = (s for s in spans if isinstance(s, list) or None not in _in_order(s)[:3])
     return next(sound, usual.get(key, []))
 

@@ -195,7 +195,7 @@ tokens = st.tuples(words, st.sampled_from(["O", "B-PER", "I-PER", "I-LOC"]))
 def test_any_file_reads_back(tmp_path_factory, sentences, scheme, row):
     if "NN" in row:  # A first column of numbers, or of tags, has another reading.
         first = [form for sentence in sentences for form, _ in sentence if form[0] != "#"]
-        assume(2 * sum(map(str.isdigit, first)) <= len(first) and set(first) != {"O", "B-PER"})
+        assume(2 * sum(map(str.isdigit, first)) <= len(first) and set(first) - {"O", "B-PER"})
     expected, text = [], ""
     for sentence in sentences:
         forms, tags = zip(*sentence, strict=True)

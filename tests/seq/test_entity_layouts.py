@@ -19,7 +19,6 @@ CASES = {
     "running-id.tsv": FOUR,
     "mid-comment.tsv": ["[Ada Quill]pers left"],
     "header.tsv": ["[Elmby]LOC won", "Rain"],
-    "lower-o.tsv": ["[Ada Quill]PERSON sold ripe plums", "Rain fell"],
     "bmes.txt": ["[Elmby Rowing Club]ORG won today"],
 }
 TWO = ["[Ada Holt]PER won it", "in [Lorne]LOC too"]
@@ -145,7 +144,7 @@ def test_a_type_with_spaces_is_not_written_where_it_would_not_read_back(read):
 @pytest.mark.parametrize("settings", [{"scheme": "io"}, {"entity_column": 2}])
 def test_bare_types_that_could_be_anything_are_named_by_a_flag(read, settings):
     text = "Ada\tperson\nHolt\tperson\nwon\tO\n\n"
-    with pytest.raises(spg.InputError, match="--entity-column can name one"):
+    with pytest.raises(spg.InputError, match="name one, as in --columns entities=2"):
         read(text)
     assert list(map(shown, read(text, **settings))) == ["[Ada Holt]person won"]
     assert written(read(text, **settings), **settings) == text
@@ -154,11 +153,16 @@ def test_bare_types_that_could_be_anything_are_named_by_a_flag(read, settings):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (laid_out("{word}\tNN\t{tag}\t{tag}"), "1: columns 3 and 4 both .*--entity-column 4"),
+        (laid_out("{word}\tNN\t{tag}\t{tag}"), "1: columns 3 and 4 both .*--columns entities=3"),
         (laid_out("{n}\t{word}\t{tag}\t{tag}"), "1: columns 3 and 4 both"),
         (laid_out("{word} {tag} O"), "1: columns 2 and 3 both"),
+        (laid_out("{word}\t{tag}\tO"), "1: columns 2 and 3 both"),
+        (laid_out("{n}\t{word}\t{tag}\tO"), "1: columns 3 and 4 both"),
+        ((WILD / "lower-o.tsv").read_text(), "1: columns 4 and 5 both"),
+        (laid_out("{word}|{tag}"), "1: each line has one word"),
+        (laid_out("O\t{tag}\t{word}"), "1: columns 1 and 2 both"),
         (laid_out("{tag}\t{tag}\t{word}"), "1: columns 1 and 2 both"),
-        (laid_out("{r}0\t{word}\t{tag}"), "1: .*in column 1, or in column 2.*--word-column"),
+        (laid_out("{r}0\t{word}\t{tag}"), "1: .*in column 1, or in a later.*words=2"),
         (laid_out("{word} B-NP {tag}", lambda tag: tag.strip("O") or "0"), "3: .* found '0'"),
         (laid_out("{word} {tag}", lambda tag: tag.replace("-", "_")), "1: .* found 'B_PER'"),
         (laid_out("{word} {tag}", lambda tag: tag[::-1]), "1: .* found 'REP-B'"),
@@ -170,17 +174,17 @@ def test_bare_types_that_could_be_anything_are_named_by_a_flag(read, settings):
         ((WILD / "nested-pipe.tsv").read_text(), r"1: 'B-ORG\|B-LOC' .*nested; keep the outer"),
         ((WILD / "untagged.conll").read_text(), "2: no column holds entity tags"),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_a_file_with_two_readings_or_none_is_refused(read, text, message):
     with pytest.raises(spg.InputError, match=f"data:{message}"):
         read(text)
 
 
-def test_an_inner_layer_is_passed_over_with_a_warning(read, caplog):
+def test_germeval_has_its_outer_layer_read(read, caplog):
     text = "#\thttp://a.example\t[2009]\n1\tLorne\tB-ORG\tB-LOC\n2\tFC\tI-ORG\tO\n3\twon\tO\tO\n\n"
     assert list(map(shown, read(text))) == ["[Lorne FC]ORG won"]
-    assert "column 4 holds an inner layer" in caplog.text
+    assert not caplog.text
     assert list(map(shown, read(text, entity_column=4))) == ["[Lorne]LOC FC won"]
 
 
@@ -188,7 +192,9 @@ def test_a_conlleval_file_is_scored_by_the_column_that_is_chosen(cli):
     files = "--task", "seq.ner", WILD / "conlleval-gold.txt", WILD / "conlleval-predicted.txt"
     status, _, error = cli("score", *files)
     assert status == 2 and "conlleval-predicted.txt:1: columns 2 and 3" in error
-    for column, f1 in (2, 100), (3, 0), (-1, 0):
+    status, _, error = cli("score", *files, "--entity-column", 3)
+    assert status == 2 and "there are 2 columns" in error and "entities=-1" in error
+    for column, f1 in (2, 100), (-1, 0):
         assert json.loads(cli("score", *files, "--entity-column", column, "--json")[1])["f1"] == f1
 
 
@@ -208,6 +214,44 @@ def test_input_without_tags_is_predicted_and_reads_back(read, text, expected):
     examples = read(text, gold=False)
     assert list(map(shown, examples)) == expected
     assert list(map(shown, read(written(examples)))) == expected
+
+
+@pytest.mark.parametrize(
+    ("heading", "columns"),
+    [
+        ("", "words=2,entities=4"),
+        ("", "words=-3,entities=-1"),
+        ("Korpus\nStamm\tWort\tAlt\tNeu\n", "words=wort,entities=Neu"),
+    ],
+)
+def test_columns_are_named_by_number_or_by_header(tmp_path, heading, columns):
+    (path := tmp_path / "data").write_text(text := heading + laid_out("x\t{word}\tO\t{tag}"))
+    stored = file_format(word_column=1, entity_column=3)
+    examples = list(read_examples(path, stored, spg.ReadOptions(columns=columns)))
+    assert list(map(shown, examples)) == TWO and written(examples) == text
+    with pytest.raises(spg.InputError, match="no header names a column 'form'"):
+        list(read_examples(path, stored, spg.ReadOptions(columns="words=form")))
+
+
+@pytest.mark.parametrize("row", ["{word}|X|{tag}", "{word}|{tag}", "{word}/{tag}"])
+def test_a_line_may_hold_a_sentence_of_words_with_bars(read, row):
+    text = laid_out(row, end="#").replace("\n", " ").replace(" #", "\n")
+    assert list(map(shown, read(text))) == TWO and written(read(text)) == text
+    assert list(map(shown, read(text, gold=False))) == ["Ada Holt won it", "in Lorne too"]
+
+
+def test_words_with_bars_may_be_marks_or_lack_entities(read):
+    assert shown(read("#|SYM|O ||SYM|O a|b|NN|B-X c|NN|O d|NN|O\n")[0]) == "# | [a|b]X c d"
+    assert written(read("Ada|NNP won|VBD\n", gold=False)) == "Ada|NNP|O won|VBD|O\n"
+
+
+@pytest.mark.parametrize("text", [laid_out("{word}\t{tag}"), "Ada|B-PER won|O\nin|O Lorne|O\n"])
+def test_an_old_confidence_or_rank_is_dropped(read, text):
+    text, writer = "# a note\n" + text, file_format()
+    ranked = "".join(writer.write_ranked(e, e.gold, 1, -0.5) for e in read(text))
+    sure = "".join(writer.write_confident(e, e.gold, {"": {}}) for e in read(ranked))
+    assert sure.count("# confidence") == 2 and "rank" not in sure and "log_prob" not in sure
+    assert written(read(sure)) == text
 
 
 def test_a_column_past_the_last_is_added_by_prediction(read):
