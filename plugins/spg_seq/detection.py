@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from statistics import mode
+from statistics import mode, multimode
 
 from attrs import evolve
 
@@ -75,7 +75,8 @@ def find_layout(head: Block, choices: Choices, bar: str) -> Layout:
     options, texts = choices.options, word_lines(text for _, text in head.lines)
     if bar or (options.separator == "auto" and not _most("\t" in text.strip() for text in texts)):
         options = evolve(options, separator="spaces")
-    layout = Layout(options, mode(t.count(bar) for t in texts) + 1 if bar else 1, bar=bar)
+    bars = min(multimode(text.count(bar) for text in texts)) if bar else 0
+    layout = Layout(options, bars + 1, bar=bar)
     top = list(map(layout.cells, texts[:_HEADING_LINES]))
     layout = evolve(layout, heading=_heading(top, choices))
     rows, starts = _word_rows(head, set(texts), layout)
@@ -197,7 +198,7 @@ def _entity_column(head: Block, columns: list[Column], tagged: list[int], layout
 
 def _numbers(column: Column) -> list[int]:
     """The number in each cell, such as the 7 of "s7", or -1. An empty cell repeats the last."""
-    cells = accumulate(column, lambda above, cell: cell or above)
+    cells: Iterable[str] = accumulate(column, lambda above, cell: cell or above)
     return [int(found[0]) if (found := _LAST_NUMBER.search(cell[-9:])) else -1 for cell in cells]
 
 

@@ -37,6 +37,7 @@ class Keys:
     """A file's layout. `input` holds a list of words or, if `is_text`, a string.
 
     `span` is one of the file's entities, as a pattern for new ones. `names` are for numbered tags.
+    Records `may_omit` a key of offsets only if others have it, or a mistyped one would pass.
     """
 
     input: str
@@ -46,6 +47,7 @@ class Keys:
     names: Sequence[str] = ()
     scheme: Scheme | None = None
     spelling: Spelling = field(factory=Spelling)
+    may_omit: bool = False
 
     def __str__(self) -> str:
         words, entities = ("text", "offsets") if self.is_text else ("words", "tags")
@@ -127,7 +129,7 @@ class Record:
             raise ValueError("its annotator skipped it; --skip-invalid drops such records")
         answers = _get(value, key)
         # Prodigy and Label Studio leave the key out where an annotator found nothing.
-        if answers is None and self.text and value.keys() & {"answer", "annotator"}:
+        if answers is None and self.layout.may_omit and value.keys() & {"answer", "annotator"}:
             return []
         if not isinstance(answers, list):
             raise ValueError(f'there is no list "{key}"; name the key with --columns entities=KEY')
@@ -246,7 +248,8 @@ def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
         named.setdefault("entities", LABEL_STUDIO)
     entities = find("entities", _ENTITIES, lambda v: _holds_entities(v, bool(words)))
     if not entities:
-        entities = "ner_tags" if words else "pair.1.entities" if text == "pair.0" else "entities"
+        usual = "spans" if "_input_hash" in paths else "entities"  # Prodigy's records have a hash.
+        entities = "ner_tags" if words else "pair.1.entities" if text == "pair.0" else usual
         if values(entities):
             cause = f'"{entities}" holds neither tags nor offsets; each record must be like '
             raise ValueError(f"{cause}{_SHAPES}, or name another key with --columns entities=KEY")
@@ -254,7 +257,7 @@ def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
     answers = [item for v in values(entities) if isinstance(v, list) for item in [*v, "O"]]
     spans = [item for item in answers if isinstance(item, list | dict)]
     if text:
-        return Keys(given, entities, True, usual_span(spans, entities))
+        return Keys(given, entities, True, usual_span(spans, entities), may_omit=bool(answers))
     if spans:
         cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
         raise ValueError(f"{cause}each word or, if they count characters, pass --columns text=KEY")

@@ -37,8 +37,7 @@ def read_span(span: Any, text: str) -> tuple[str, int, int] | None:
         case _:
             shapes = '[0, 3, "PER"] or {"start": 0, "end": 3, "label": "PER"}'
             raise ValueError(f"an entity must be like {shapes}, not {json.dumps(span):.60}")
-    # Label Studio escapes line breaks in the words that it quotes.
-    if isinstance(quoted, str) and quoted.replace("\\n", "\n").split() != text[start:end].split():
+    if isinstance(quoted, str) and _plain(quoted) != _plain(text[start:end]):
         cause = f"the offsets {start} and {end} enclose {text[start:end]!r:.40}, not {quoted!r:.40}"
         raise ValueError(f"{cause}; they must count characters from 0, and the end is exclusive")
     return label, start, end
@@ -57,7 +56,7 @@ def write_spans(
     """New entities take new IDs, so that no relation between old ones points to them."""
     old = [span for span in old if isinstance(span, dict)] if isinstance(old, list) else []
     last_id = max((span["id"] for span in old if isinstance(span.get("id"), int)), default=0)
-    spans = []
+    spans: list[Any] = []
     for number, entity in enumerate(entities, last_id + 1):
         start, end = text.offsets(entity)
         values = {"label": entity.label, "start": start, "end": end, "text": text.text[start:end]}
@@ -73,6 +72,11 @@ def write_spans(
             ids = {"id": number} if isinstance(pattern.get("id"), int) else {}
             spans.append(ids | _filled(pattern, values) | _prodigy_tokens(tokens, start, end))
     return spans + list(filter(_is_other_result, old))
+
+
+def _plain(text: str) -> list[str]:
+    """Label Studio escapes the line breaks in what it quotes."""
+    return text.replace("\\n", "\n").split()
 
 
 def _is_other_result(span: Any) -> bool:

@@ -111,6 +111,13 @@ def test_unclear_gold_is_refused(saved, record, message):
         list(read_examples(saved([record]), EntityFormat()))
 
 
+def test_an_accepted_record_may_omit_its_entities(saved):
+    path = saved([RECORDS["prodigy"], {"text": "Owls hoot.", "answer": "accept"}])
+    assert spg.score("seq.ner", path, path)["sentences"] == 2
+    with pytest.raises(spg.InputError, match='no list "spams"'):
+        spg.score("seq.ner", path, path, columns="entities=spams")
+
+
 def test_keys_can_be_named(saved):
     path = saved([{"meta": {"body": TEXT}, "mine": SPANS}])
     assert spg.score("seq.ner", path, path, columns="text=meta.body,entities=mine")["gold"] == 2
