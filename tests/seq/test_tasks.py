@@ -95,7 +95,7 @@ def test_tagged_text_reads_back(tmp_path_factory, words):
         ("seq.tag", CONLLU.format(*"___"), {}, r"UPOS is missing for every word \(sentence s1"),
         ("seq.tag", "1\ta\t_\tX\t_\t_\t_\t_\t_\t_\n\n", {"column": "xpos"}, "XPOS is missing"),
         ("seq.ner", "a O\n\n", {}, "has no entities"),
-        ("seq.ner", "a O\n\n", {"word_column": 3}, "data:1: --word-column is 3, but there are 2"),
+        ("seq.ner", "a O\n\n", {"word_column": 3}, "data:1: .* column 3, but there are 2"),
     ],
 )
 def test_data_with_nothing_to_learn_is_refused(task, text, settings, message, tmp_path):
