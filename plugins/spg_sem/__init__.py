@@ -1,4 +1,4 @@
-"""Semantic roles and coreference, in the CoNLL-2012 layout."""
+"""Semantic roles and coreference."""
 
 import spg
 from spg_sem.coref.clusters import Mention

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -111,11 +111,12 @@ def _read(
 
 
 def _with_text(examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
-    """Treebanks whose text is licensed are shipped with underscores for their words."""
-    words = [word for example in examples for word in example.sentence.words]
-    if 2 * sum(not word.strip("_") for word in words) > len(words):
-        first = next(e for e in examples if not all(w.strip("_") for w in e.sentence.words))
-        cause = "the treebank has no text, as most words are _; merge them in as its README says"
+    """Corpora whose text is licensed are shipped with underscores or [WORD] for their words."""
+    missing = [sum(not w.strip("_") or w == "[WORD]" for w in e.sentence.words) for e in examples]
+    if 2 * sum(missing) > sum(len(example.sentence) for example in examples):
+        first = next(compress(examples, missing))
+        cause = "the treebank has no text, as most words are _ or [WORD]; "
+        cause += "merge them in as its README says"
         raise InputError(first.location, cause)
     kept = []
     for example in examples:

@@ -1,52 +1,66 @@
-"""The coreference column of CoNLL-2012: `(7` opens a mention of cluster 7, and `7)` closes it."""
+"""Mentions as brackets on words: `(7` opens a mention of cluster 7, and `7)` closes it."""
 
-import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from spg import Block
-from spg_sem.conll2012 import Row
+from spg import Block, Example, InputError
 from spg_sem.coref.clusters import Clusters, Span, cluster_numbers
 
-EMPTY_CELLS = ("-", "_", "")
-_BRACKET = re.compile(r"(\(?)([0-9]+)(\)?)")
-_CELL = re.compile(r"(?:(?:\([0-9]++\)?+|[0-9]++\))\|?)+")
+
+class Bracket(NamedTuple):
+    """That of a one-word mention both opens and closes."""
+
+    opens: bool
+    label: str
+    closes: bool
 
 
-def read_brackets(rows: Sequence[Row], block: Block) -> list[tuple[Span, str]]:
-    """Each mention, with its cluster's label."""
-    mentions = []
-    starts: dict[str, list[int]] = defaultdict(list)
-    for word, (line, cells) in enumerate(rows):
-        if (cell := cells[-1]) in EMPTY_CELLS:
-            continue
-        if not _CELL.fullmatch(cell):
-            cause = f"the last column has {cell[:40]!r}; coreference is written like (1|(2) or 1)"
-            raise block.error(line, cause + ", or - outside mentions")
-        for opens, label, closes in _BRACKET.findall(cell):
+def paired(words: Iterable[tuple[int, Iterable[Bracket]]], block: Block) -> list[tuple[Span, str]]:
+    """The mentions in each word's line and brackets, cluster by cluster as they first open."""
+    spans: dict[str, list[Span]] = {}
+    unclosed: dict[str, list[tuple[int, int]]] = {}
+    for word, (line, brackets) in enumerate(words):
+        for opens, label, closes in brackets:
+            found, starts = spans.setdefault(label, []), unclosed.setdefault(label, [])
             if opens:
-                starts[label].append(word)
-            if closes and not starts[label]:
+                starts.append((line, word))
+            if closes and not starts:
                 raise block.error(line, f"{label:.40}) closes a mention that was never opened")
             if closes:
-                mentions.append(((starts[label].pop(), word + 1), label))
-    if unclosed := [(words[0], label) for label, words in starts.items() if words]:
-        word, label = min(unclosed)
-        raise block.error(rows[word].line, f"({label:.40} opens a mention that is never closed")
-    return mentions
+                found.append((starts.pop()[1], word + 1))
+    if left := [(starts[0][0], label) for label, starts in unclosed.items() if starts]:
+        line, label = min(left)
+        raise block.error(line, f"({label:.40} opens a mention that is never closed")
+    return [(span, label) for label, found in spans.items() for span in found]
 
 
-def write_brackets(clusters: Clusters, words: int) -> list[str]:
-    """Each word's cell, which is empty outside mentions."""
-    opening, single, closing = ([list[str]() for _ in range(words)] for _ in range(3))
-    for (start, end), number in sorted(cluster_numbers(clusters).items(), reverse=True):
+def bracketed(
+    example: Example, clusters: Clusters, labels: Callable[[int, Span], tuple[str, str]]
+) -> Iterable[tuple[list[str], list[str], list[str]]]:
+    """Each word's opening, one-word and closing brackets.
+
+    `labels` gives the text in a mention's opening and closing bracket, from its cluster's number.
+    """
+    if any(map(_cross, clusters)):
+        cause = "two mentions of a cluster cross, which brackets cannot show; "
+        raise InputError(example.location, cause + "give the document as JSON Lines")
+    opening, single, closing = ([list[str]() for _ in example.sentence.words] for _ in range(3))
+    for span, number in sorted(cluster_numbers(clusters).items(), reverse=True):
+        (start, end), (first, last) = span, labels(number, span)
         if end == start + 1:
-            single[start].append(f"({number})")
+            single[start].append(f"({first})")
         else:
-            opening[start].append(f"({number}")
-            closing[end - 1].append(f"{number})")
-    # Where one mention ends and another begins, the order tells them apart.
-    return [
-        "|".join(closes + opens + own if opens else own + closes)
-        for opens, own, closes in zip(opening, single, closing, strict=True)
-    ]
+            opening[start].append(f"({first}")
+            closing[end - 1].append(f"{last})")
+    return zip(opening, single, closing, strict=True)
+
+
+def _cross(spans: Iterable[Span]) -> bool:
+    ends: list[int] = []
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        while ends and ends[-1] <= start:
+            ends.pop()
+        if ends and ends[-1] < end:
+            return True
+        ends.append(end)
+    return False

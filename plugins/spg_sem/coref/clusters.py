@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-Span = tuple[int, int]
-"""A start and an exclusive end, in words from the start of the document."""
+Span = tuple[int, ...]
+"""A start and an exclusive end, in words from the start of the document.
+
+A discontinuous mention, which only a file can hold, goes on with the start and end of each gap.
+"""
 Clusters = tuple[tuple[Span, ...], ...]
 """Sorted at both levels. No span occurs twice."""
 
@@ -21,10 +24,19 @@ class Mention(NamedTuple):
     text: str
 
 
+class GoldAndPrediction(Clusters):
+    """The gold clusters of a record that also holds a system's, which are the ones to score."""
+
+    predicted: Clusters
+
+
 def grouped(mentions: Iterable[tuple[Span, Hashable]]) -> Clusters:
-    """The clusters of spans that have the same label."""
+    """The clusters of spans that have the same label. A repeated span keeps its first label."""
+    labels: dict[Span, Hashable] = {}
     clusters: dict[Hashable, list[Span]] = defaultdict(list)
     for span, label in mentions:
+        labels.setdefault(span, label)
+    for span, label in labels.items():
         clusters[label].append(span)
     return tuple(sorted(tuple(sorted(spans)) for spans in clusters.values()))
 

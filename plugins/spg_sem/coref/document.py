@@ -52,7 +52,7 @@ def pronouns_of(examples: Sequence[Example]) -> list[str]:
     for example in examples:
         words = example.sentence.words
         spans = (span for cluster in example.gold for span in cluster)
-        documents.update({words[start].casefold() for start, end in spans if end == start + 1})
+        documents.update({words[start].casefold() for start, end, *_ in spans if end == start + 1})
     return sorted(documents, key=lambda word: (-documents[word], word))[:PRONOUNS]
 
 

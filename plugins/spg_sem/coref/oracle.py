@@ -19,8 +19,9 @@ class Target:
     def __init__(self, gold: Clusters) -> None:
         self.entities = cluster_numbers(gold)
         self.ends: dict[int, list[int]] = defaultdict(list)
-        for start, end in self.entities:
-            self.ends[start].append(end)
+        for start, end, *gaps in self.entities:
+            if not gaps:
+                self.ends[start].append(end)
 
     def costs(self, phase: Finding | Linking) -> dict[int, float]:
         """Of the legal actions, up to a constant."""

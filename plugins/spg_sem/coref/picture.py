@@ -46,7 +46,7 @@ def _pieces(words: Sequence[str], output: Clusters, gold: Clusters) -> list[Piec
     brackets += [(s, n, GOLD_COLOUR) for s, n in truth.items() if found.get(s) != n]
 
     shown = [[(printable(word), INK)] for word in words[:WORDS_SHOWN]]
-    for (start, end), number, colour in sorted(brackets, key=lambda b: b[0][1] - b[0][0]):
+    for (start, end, *_), number, colour in sorted(brackets, key=lambda b: b[0][1] - b[0][0]):
         if end <= len(shown):
             shown[start].insert(0, ("[", colour))
             shown[end - 1].append((f"]{number + 1}", colour))

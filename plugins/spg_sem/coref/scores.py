@@ -1,36 +1,48 @@
 """MUC, B-cubed and CEAF-e, as Pradhan et al. (2014) define them for predicted mentions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from spg import Example, Metric
-from spg_sem.coref.clusters import Clusters, cluster_numbers, has_singletons, without_singletons
+from spg import Example, Metric, Part
+from spg_sem.coref.clusters import Clusters, GoldAndPrediction, cluster_numbers
 from spg_sem.coref.matching import best_matching
 
 _MEASURES = ("muc", "b_cubed", "ceaf_e")
-_COUNTS = 4 * len(_MEASURES)
 
 
 class CorefScores(Metric):
-    """Singletons count if any gold document has one, so each document is counted both ways."""
+    """As in the CoNLL reference scorer, every cluster counts, even one of a single mention."""
 
     key = "conll_f1"
 
     def count(self, output: Clusters, example: Example) -> Sequence[float]:
-        gold = example.gold
-        linked = _counts(without_singletons(output), without_singletons(gold))
-        return *_counts(output, gold), *linked, has_singletons(gold)
+        return _counts(_scored(output, example), example.gold)
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        f1s = _f1s(totals[:_COUNTS] if totals[-1] else totals[_COUNTS:-1])
+        f1s = _f1s(totals)
         scores = {name: 100 * f1 for name, f1 in zip(_MEASURES, f1s, strict=True)}
         return scores | {"conll_f1": 100 * sum(f1s) / len(f1s)}
+
+    def parts(self, output: Clusters, example: Example) -> Iterable[Part]:
+        """Each mention, with the one before it in its cluster."""
+        return [
+            Part("later" if before else "first", span[0], span[1], (span, before))
+            for spans in _scored(output, example)
+            for before, span in pairwise([(), *spans])
+        ]
 
 
 def conll_f1(output: Clusters, gold: Clusters) -> float:
     """One document's, from 0 to 1."""
-    f1s = _f1s(_counts(output if has_singletons(gold) else without_singletons(output), gold))
+    f1s = _f1s(_counts(output, gold))
     return sum(f1s) / len(f1s)
+
+
+def _scored(output: Clusters, example: Example) -> Clusters:
+    if isinstance(output, GoldAndPrediction) and output is not example.gold:
+        return output.predicted
+    return output
 
 
 def overlaps(clusters: Clusters, others: Clusters) -> list[Counter[int]]:

@@ -28,6 +28,7 @@ from spg_sem.coref.phases import JOIN, SLOTS, SYMBOLS
 from spg_sem.coref.picture import draw_clusters
 from spg_sem.coref.sample import sample_corpus
 from spg_sem.coref.scores import CorefScores, conll_f1
+from spg_sem.tables import with_words
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -51,7 +52,7 @@ class CorefOptions:
 
 class CorefTask(Task):
     name = "sem.coref"
-    summary = "coreference in documents, in the CoNLL-2012 layout or JSON Lines"
+    summary = "coreference in documents, in CoNLL-2012, CorefUD or JSON Lines"
     real_data = "--data FOLDER, with train and dev files in the CoNLL-2012 layout, as LitBank's are"
     oracle_kind = OracleKind.DYNAMIC
     Options = CorefOptions
@@ -82,13 +83,16 @@ class CorefTask(Task):
         oracle = CorefOracle(Resolver([], True, True, self.options.candidates))
         for example in examples:
             if len(cluster_numbers(oracle.nearest(example))) < len(cluster_numbers(example.gold)):
-                what = "have mentions that cross another or a sentence's end, which are left out"
+                what = "have mentions with a gap, or across another or a sentence's end; "
+                what += "those are left out"
                 tally.add(what, example.location)
         return examples
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         if not any(example.gold for example in examples):
-            raise SpgError("the training data has no mentions; they belong in its last column")
+            raise SpgError(
+                "the training data has no mentions; if a column holds them, pass --columns"
+            )
         singletons = any(has_singletons(example.gold) for example in examples)
         return {"pronouns": pronouns_of(examples), "singletons": singletons}
 
@@ -115,9 +119,12 @@ class CorefTask(Task):
     def oracle(self, mdp: Resolver) -> CorefOracle:
         return CorefOracle(mdp)
 
+    def spell(self, sentence: Sentence) -> Sentence:
+        return with_words(sentence)
+
     def present(self, output: Clusters, sentence: Sentence) -> list[list[Mention]]:
         return [
-            [Mention(start, end, " ".join(sentence.words[start:end])) for start, end in spans]
+            [Mention(start, end, " ".join(sentence.words[start:end])) for start, end, *_ in spans]
             for spans in output
         ]
 

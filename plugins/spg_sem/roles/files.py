@@ -1,85 +1,142 @@
-"""Predicates and their roles in the CoNLL-2012 layout."""
+"""Predicates and their roles, with a column of brackets for each predicate."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
-from spg import Block, Example, InputError, Line, ReadOptions, Sentence
-from spg_sem.conll2012 import FIRST_ROLES, LEMMA, SENSE, WIDTH, WORD, Conll2012Format, Row
+from attrs import evolve
+
+from spg import Block, Example, InputError, Line, ReadOptions, Sentence, SpgError
 from spg_sem.roles.frames import MAX_LENGTH, PREDICATES, Frame, Frames, Role
+from spg_sem.tables import (
+    CONLL_2012,
+    EMPTY_CELLS,
+    NO_WORD,
+    Layout,
+    Row,
+    Table,
+    TableBlock,
+    TableFormat,
+    table_of,
+)
 
 FOUND = "?"
 """The sense of a predicate that the model found. It marks a predicate, but does not give one."""
-_NONE = ("-", "_", "")
+_PROPBANK = evolve(CONLL_2012, roles=8, clusters=None, width=8)
+_PROPS = Layout(predicates=0, roles=1)
 _LOOKAHEAD = 1000
-_CELL = re.compile(r"((?:\([^()*\s]+)*)\*(\)*)")
+_CELL = re.compile(r"((?:\([^()*\s]+)*)\*((?:[^()*\s]*\))*)")
+_OTHER_ROW = re.compile(r"[0-9]+\t[^\t]*\t|.*\s\(V\*")
 
 
-class _Marked(Block):
+class _Marked(TableBlock):
     """A sentence of a file that gives predicates, so that one without a mark has none."""
 
 
-class RoleFormat(Conll2012Format):
+class RoleFormat(TableFormat):
     """Unless `given`, the model finds the predicates even if the file marks them."""
+
+    layouts = (
+        "spans in CoNLL-2012, the PropBank release or CoNLL-2005 props "
+        "(roles on heads, as in CoNLL-2009 and Universal Propositions, are not read)"
+    )
+    roles = ("words", "tags", "predicates", "roles")
 
     def __init__(self, given: bool = True) -> None:
         self._given_predicates = given
 
-    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+    def recognises(self, head: Sequence[str]) -> bool:
+        return any(map(_OTHER_ROW.match, head)) or super().recognises(head)
+
+    def layout_of(self, cells: Sequence[str]) -> Layout | None:
+        if len(cells) > 7 and cells[1].isdecimal() and cells[2].isdecimal():
+            return _PROPBANK if len(cells) == 8 or "*" in cells[8] else CONLL_2012
+        is_props = all(map(_CELL.fullmatch, cells[1:])) if len(cells) > 1 else cells[0] == "-"
+        return _PROPS if is_props else None
+
+    def named_layout(self, named: Layout) -> Layout:
+        if named.predicates is None or min(named.predicates, named.roles or 0) < 0:
+            cause = "--columns also needs the column that marks predicates, counted from the left"
+            raise SpgError(f"{cause}, as in words=1,predicates=2")
+        roles = named.predicates + 1 if named.roles is None else named.roles
+        if roles <= max(named.words or 0, named.tags or 0, named.predicates):
+            raise SpgError(
+                "the roles must follow the other named columns; add roles=N to --columns"
+            )
+        return evolve(named, roles=roles, width=roles)
+
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[TableBlock]:
         blocks = super().split(path, lines, options)
         head = list(islice(blocks, _LOOKAHEAD))
         marked = any(self._gives_predicates(block, options) for block in head)
         for block in chain(head, blocks):
             marked = marked or self._gives_predicates(block, options)
-            yield _Marked(*block) if marked else block
+            yield _Marked.of(path, block.lines, block.layout) if marked else block
 
     def _gives_predicates(self, block: Block, options: ReadOptions) -> bool:
         with suppress(InputError):  # It is for `parse` to report.
-            return not set(self.read_table(block, options).column(SENSE)) <= {*_NONE, FOUND}
+            table = self.read_table(block, options)
+            return not set(table.column(table.layout.predicates)) <= {*EMPTY_CELLS, FOUND}
         return False
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         table = self.read_table(block, options)
-        rows = table.rows
+        rows, layout = table.rows, table.layout
         if len(rows) > MAX_LENGTH:
             cause = f"the sentence has more than {MAX_LENGTH} words, which is the limit for roles"
             raise block.error(rows[0].line, cause)
-        predicates = [at for at, row in enumerate(rows) if row.cells[SENSE] not in _NONE]
+        if layout.words is None and not gold:
+            cause = "a props file has no words; paste them before its columns, "
+            raise block.error(rows[0].line, cause + "and pass --columns words=1,predicates=2")
+        senses = table.column(layout.predicates)
+        predicates = [at for at, sense in enumerate(senses) if sense not in EMPTY_CELLS]
         is_given = self._given_predicates and isinstance(block, _Marked)
         fields = {PREDICATES: predicates} if is_given else {}
-        sentence = Sentence(table.column(WORD), table.tags(), fields=fields)
-        frames = _frames(rows, predicates, block) if gold else None
+        sentence = Sentence(table.column(layout.words, NO_WORD), table.tags(), fields=fields)
+        frames = _frames(table, predicates, block) if gold else None
         return Example(sentence, frames, block.location, table)
 
     def write(self, example: Example, output: Frames) -> str:
-        table, length = self.table_of(example), len(example.sentence)
-        columns = [_brackets(frame.roles, length) for frame in output]
+        table, words = table_of(example), example.sentence.words
+        columns, old = [_brackets(frame.roles, len(words)) for frame in output], _columns(table)
         rows = [
-            [*cells[:FIRST_ROLES], *(column[at] for column in columns), cells[-1]]
+            [*cells[: old.start], *(column[at] for column in columns), *cells[old.stop :]]
             for at, (_, cells) in enumerate(table.rows)
         ]
+        sense, lemma = table.layout.predicates, table.layout.lemmas
+        assert sense is not None
         given = example.sentence.fields.get(PREDICATES, ())
         predicates = {frame.predicate for frame in output}
         for at, cells in enumerate(rows):
-            is_marked = cells[SENSE] not in _NONE
+            is_marked = cells[sense] not in EMPTY_CELLS
             if at not in predicates:
-                cells[SENSE] = "-" if is_marked else cells[SENSE]
+                cells[sense] = "-" if is_marked else cells[sense]
             elif not (is_marked and at in given):
-                cells[SENSE] = FOUND
-                cells[LEMMA] = cells[WORD].lower() if cells[LEMMA] in _NONE else cells[LEMMA]
+                cells[sense] = FOUND
+                if lemma is not None and cells[lemma] in EMPTY_CELLS:
+                    cells[lemma] = words[at].lower()
         return table.text(rows)
 
 
-def _frames(rows: Sequence[Row], predicates: Sequence[int], block: Block) -> Frames:
-    if (columns := len(rows[0].cells) - WIDTH) != len(predicates):
-        cause = f"each predicate needs a column of roles, but the sentence has {columns} "
-        cause += f"of those, and a sense in column {SENSE + 1} marks {len(predicates)} predicates"
-        raise block.error(rows[0].line, cause)
-    return tuple(
-        Frame(predicate, _roles(rows, column, block))
-        for column, predicate in enumerate(predicates, FIRST_ROLES)
-    )
+def _columns(table: Table) -> range:
+    """Those that hold roles: all before the coreference, or else as many as have brackets."""
+    first, width = table.layout.roles, len(table.rows[0].cells)
+    assert first is not None
+    if table.layout.clusters:
+        return range(first, width - 1)
+    starred = takewhile(lambda at: "*" in "".join(table.column(at)), range(first, width))
+    return range(first, first + len(list(starred)))
+
+
+def _frames(table: Table, predicates: Sequence[int], block: Block) -> Frames:
+    rows, columns = table.rows, _columns(table)
+    roles = [_roles(rows, column, block) for column in columns]
+    if len(roles) != len(predicates) and (predicates or any(roles)):
+        cause = f"each predicate needs a column of roles, but the sentence has {len(roles)} of "
+        cause += f"those, and a sense in column {(table.layout.predicates or 0) + 1} marks "
+        raise block.error(rows[0].line, f"{cause}{len(predicates)} predicates")
+    return tuple(map(Frame, predicates, roles))
 
 
 def _roles(rows: Sequence[Row], column: int, block: Block) -> tuple[Role, ...]:
@@ -94,7 +151,7 @@ def _roles(rows: Sequence[Row], column: int, block: Block) -> tuple[Role, ...]:
         for label in match[1].split("(")[1:]:
             unclosed.append(len(roles))
             roles.append(Role(label, at, at))
-        for _ in match[2]:
+        for _ in range(match[2].count(")")):
             if not unclosed:
                 raise block.error(line, f"column {column + 1} closes a bracket that is not open")
             number = unclosed.pop()

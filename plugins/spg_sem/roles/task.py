@@ -26,6 +26,7 @@ from spg_sem.roles.labeller import TOKEN_SLOTS, RoleLabeller
 from spg_sem.roles.oracle import RoleOracle, flattened
 from spg_sem.roles.picture import draw_frames
 from spg_sem.roles.sample import sample_corpus, tiny_corpus
+from spg_sem.tables import with_words
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -108,6 +109,9 @@ class RolesTask(Task):
                     f"not {given!r:.60}"
                 )
         return item
+
+    def spell(self, sentence: Sentence) -> Sentence:
+        return with_words(sentence)
 
     def present(self, output: Frames, sentence: Sentence) -> list[Frame]:
         return list(output)

@@ -1,0 +1,132 @@
+"""Coreference in JSON: a record has `sentences`, and `clusters` of [first word, last word]."""
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import chain, groupby
+from typing import Any, NamedTuple
+
+from attrs import evolve
+
+from spg import Block, Example, JsonLines, Line, ReadOptions, Sentence
+from spg_sem.coref.clusters import Clusters, GoldAndPrediction, Span, grouped
+
+_SHAPE = '{"sentences": [["Ada", "knows", "she", "won"]], "clusters": [[[0, 0], [2, 2]]]}'
+_PREDICTED = "predicted_clusters"
+_OUTDATED = (_PREDICTED, "confidence", "rank", "log_prob")
+_SPECIAL = ("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>")
+_PIECE_MARK = re.compile("^(##(?=.)|[▁Ġ])")
+
+
+class Record(NamedTuple):
+    """`key` holds the clusters. In a record of subtokens, `pieces` has each word's positions."""
+
+    values: dict[str, Any]
+    key: str = "clusters"
+    pieces: Sequence[Sequence[int]] = ()
+
+
+class CorefJson(JsonLines):
+    def __init__(self) -> None:
+        super().__init__(documents=True)
+
+    def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
+        number, named = block.location.line, {k: str(v) for k, v in options.named().items()}
+        try:
+            values = json.loads("\n".join(line.text for line in block.lines))
+        except (ValueError, RecursionError):
+            raise block.error(number, f"invalid JSON; each record must be like {_SHAPE}") from None
+        try:
+            inputs, pieces = _inputs(values, named)
+            plain = Block(block.path, [Line(number, json.dumps(inputs))])
+            example = super().parse(plain, evolve(options, columns=None), gold=False)
+            record = Record(values, named.get("clusters", "clusters"), pieces)
+            clusters = _gold(record, example.sentence, "clusters" in named) if gold else None
+        except ValueError as error:
+            raise block.error(number, str(error)) from None
+        return evolve(example, gold=clusters, source=record)
+
+    def write(self, example: Example, output: Clusters, **others: Any) -> str:
+        document = example.sentence
+        values, key, pieces = example.source or Record(_nested(document))
+        pieces = pieces or [[at] for at in range(len(document))]
+        clusters = [[(pieces[s[0]][0], pieces[s[1] - 1][-1]) for s in spans] for spans in output]
+        kept = {name: value for name, value in values.items() if name not in _OUTDATED}
+        text = json.dumps(kept | {key: clusters} | others, ensure_ascii=False)
+        return text.encode(errors="backslashreplace").decode() + "\n"  # Escapes lone surrogates.
+
+
+def _nested(document: Sentence) -> dict[str, Any]:
+    columns = {"sentences": document.words, "tags": document.tags}
+    bounds = document.bounds()
+    return {key: [v[start:end] for start, end in bounds] for key, v in columns.items() if v}
+
+
+def _inputs(values: Any, named: dict[str, str]) -> tuple[dict[str, Any], list[list[int]]]:
+    """The words and tags under the keys that `JsonLines` reads, and each word's subtokens."""
+    keys = [named["words"]] if "words" in named else ["sentences", "words", "tokens"]
+    key = next((key for key in keys if isinstance(values, dict) and key in values), None)
+    if key is None:
+        cause = f'there is no "{keys[0]}" key; each record must be like {_SHAPE}'
+        raise ValueError(f"{cause}, or name its keys, as in --columns words=text,clusters=chains")
+    words = values[key]
+    is_nested = isinstance(words, list) and all(isinstance(part, list) for part in words)
+    flat = list(chain(*words)) if is_nested else words if isinstance(words, list) else []
+    if flat and (flat[0] in _SPECIAL or (key == "sentences" and "subtoken_map" in values)):
+        return _from_subtokens(flat, values)
+    tags = values.get(named.get("tags", "tags"), [] if "tags" in named else None)
+    return {"sentences" if is_nested else "words": words, "tags": tags}, []
+
+
+def _from_subtokens(
+    subtokens: list[Any], values: dict[str, Any]
+) -> tuple[dict[str, Any], list[list[int]]]:
+    """As BERT's coreference models store a document: in pieces, with two maps from them."""
+    word_of, sentence_of = values.get("subtoken_map"), values.get("sentence_map")
+    if not all(isinstance(piece, str) for piece in subtokens) or not (
+        isinstance(word_of, list)
+        and isinstance(sentence_of, list)
+        and len(word_of) == len(sentence_of) == len(subtokens)
+    ):
+        cause = 'the words are subtokens, so "subtoken_map" and "sentence_map" must have a number'
+        raise ValueError(f"{cause} for each of them")
+    real = (at for at, piece in enumerate(subtokens) if piece not in _SPECIAL)
+    pieces = [list(group) for _, group in groupby(real, word_of.__getitem__)]
+    words = values.get("tokens")
+    if not (isinstance(words, list) and len(words) == len(pieces)):
+        words = ["".join(_PIECE_MARK.sub("", subtokens[at]) for at in word) for word in pieces]
+        if any(piece[:1] == "Ġ" for piece in subtokens) and not "".join(words).isascii():
+            raise ValueError('the subtokens are bytes, so "tokens" must list the whole words')
+    groups = groupby(zip(words, pieces, strict=True), lambda pair: sentence_of[pair[1][0]])
+    return {"sentences": [[word for word, _ in group] for _, group in groups]}, pieces
+
+
+def _gold(record: Record, document: Sentence, is_named: bool) -> Clusters:
+    if is_named or _PREDICTED not in record.values:
+        return _clusters(record, record.key, document)
+    predicted = _clusters(record, _PREDICTED, document)
+    if record.key not in record.values:
+        return predicted
+    gold = GoldAndPrediction(_clusters(record, record.key, document))
+    gold.predicted = predicted
+    return gold
+
+
+def _clusters(record: Record, key: str, document: Sentence) -> Clusters:
+    clusters = record.values.get(key)
+    if not (isinstance(clusters, list) and all(isinstance(c, list) for c in clusters)):
+        cause = f'"{key}" must be a list of lists, as in {_SHAPE}'
+        raise ValueError(f"{cause}; for another key, pass --columns clusters=KEY")
+    pieces = record.pieces or [[at] for at in range(len(document))]
+    word_of = {at: word for word, positions in enumerate(pieces) for at in positions}
+
+    def span(offsets: Any) -> Span:
+        match offsets:
+            case [int(first), int(last)] if first <= last and first in word_of and last in word_of:
+                return word_of[first], word_of[last] + 1
+        raise ValueError(
+            f"a mention is [first word, last word], from {min(word_of, default=0)} to "
+            f"{max(word_of, default=0)} in this document, not {offsets!r:.40}"
+        )
+
+    return grouped((span(offsets), n) for n, cluster in enumerate(clusters) for offsets in cluster)
