@@ -143,6 +143,19 @@ def test_a_model_resolves_documents_from_python_and_from_text(model, cli, tmp_pa
     assert json.loads(out)["clusters"] == [[[0, 1], [9, 9]], [[3, 4], [11, 11]], [[6, 6]]]
 
 
+@pytest.mark.parametrize(
+    ("flags", "keys"), [(["--confidence"], {"confidence"}), (["--nbest", 2], {"rank", "log_prob"})]
+)
+def test_scores_are_json_keys_and_replace_old_ones(model, cli, tmp_path, flags, keys):
+    (tmp_path / "old").write_text(json.dumps({"sentences": STORY, "confidence": 7, "rank": 7}))
+    status, out, _ = cli("predict", model[1], tmp_path / "old", *flags)
+    best, *_ = map(json.loads, out.splitlines())
+    assert (status, best.keys() - {"sentences", "clusters"}) == (0, keys)
+    if "confidence" in keys:
+        assert list(map(len, best["confidence"])) == [2, 2, 1]
+        assert 0.5 < best["confidence"][0][0] <= 1
+
+
 def test_a_trace_gives_each_sentence_of_a_document_a_line(model, tmp_path):
     (file := tmp_path / "story.txt").write_text("Ann slept .\nShe woke .\n")
     assert str(spg.trace(model[0], file)).startswith("Ann slept .\nShe woke .\n\n  1  ")

@@ -35,9 +35,10 @@ def jsonl(clusters=OFFSETS):
 
 @pytest.fixture
 def read(tmp_path):
-    def examples(text, gold=True, given=False):
+    def examples(text, gold=True, given=False, **options):
         (tmp_path / "file").write_text(text, encoding="utf-8")
-        return list(read_examples(tmp_path / "file", CorefFormat(given), gold=gold))
+        reading = spg.ReadOptions(**options)
+        return list(read_examples(tmp_path / "file", CorefFormat(given), reading, gold=gold))
 
     return examples
 
@@ -59,14 +60,86 @@ def test_prediction_changes_only_the_last_column(read, layout):
 
 
 @pytest.mark.parametrize("text", [conll(), conll(separator=" "), litbank(), jsonl()])
-def test_nested_and_touching_mentions_of_one_cluster_read_back(read, text):
-    output = (((0, 3), (0, 5), (2, 3), (2, 5)), ((5, 7),), ((6, 8),))
+def test_nested_mentions_of_one_cluster_read_back(read, text):
+    output = (((0, 5), (0, 6), (2, 3), (2, 5)), ((5, 7),), ((6, 8),))
     assert read(CorefFormat().write(read(text)[0], output))[0].gold == output
 
 
-def test_crossing_mentions_of_one_cluster_get_a_warning(read, caplog):
-    CorefFormat().write(read(conll())[0], (((0, 3), (1, 4)),))
-    assert "two mentions of a cluster cross" in caplog.text
+@pytest.mark.parametrize("second", [(1, 4), (2, 4)])
+def test_crossing_mentions_of_one_cluster_are_not_written_as_brackets(read, second):
+    with pytest.raises(spg.InputError, match="two mentions of a cluster cross"):
+        CorefFormat().write(read(conll())[0], (((0, 3), second),))
+
+
+def test_a_cell_opens_before_it_closes(read):
+    [example] = read(conll(["(0", "0)|(0", "0)", *"-----"]))
+    assert example.gold == (((0, 3), (1, 2)),)
+
+
+def table(row, first=0, runs=False):
+    lines, cells, number = ["# begin document story"], iter(CELLS), first
+    for words in SENTENCES:
+        for word in words:
+            lines.append(row.format(n=number, word=word, cell=next(cells)))
+            number += 1
+        lines, number = [*lines, ""], number if runs else first
+    return "\n".join([*lines, "# end document", ""])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (table("story\t0\t{n}\t{word}\t{cell}"), None),
+        (table("story\t0\t{n}\t{word}\t{cell}").replace("-", ""), None),
+        (table("story 0 {n} {word} {cell}", first=1), None),
+        (table("story\t{n}\t{word}\t{cell}"), None),
+        (table("{n}\t{word}\t{cell}", runs=True), None),
+        (table("{n}\t{word}" + "\t_" * 14 + "\t{cell}", first=1), None),
+        (table("{word}\t{cell}"), None),
+        (table("{cell}\tNN\t{word}"), "words=3,clusters=1"),
+        (table("{n} {word} {cell} NN"), "words=2,clusters=-2"),
+        (jsonl().replace("sentences", "s").replace("clusters", "c"), "words=s,clusters=c"),
+        (json.dumps([json.loads(jsonl())], indent=2) + "\n", None),
+    ],
+)
+def test_other_layouts_are_read_and_written(read, text, columns):
+    examples = read(text + text, columns=columns)
+    assert [e.gold for e in examples] == [CLUSTERS] * 2
+    [example] = read(text, gold=False, columns=columns)
+    assert example.sentence.words == (*SENTENCES[0], *SENTENCES[1])
+    assert example.sentence.breaks == (5,)
+    assert read(CorefFormat().write(example, CLUSTERS[1:]), columns=columns)[0].gold == CLUSTERS[1:]
+
+
+@pytest.mark.parametrize(
+    "row", ["{cell}\tNN\t{word}", "d 0 {n} {word} NN * - - * *", "d 0 {n} a NN"]
+)
+def test_prediction_overwrites_no_other_column(read, row):
+    with pytest.raises(spg.InputError, match="--columns"):
+        read(table(row), gold=False)
+
+
+def test_predicted_clusters_are_scored_but_never_trained_on_or_kept(read, tmp_path):
+    text = json.dumps(json.loads(jsonl()) | {"predicted_clusters": OFFSETS[:1], "rank": 2})
+    [example] = read(text)
+    assert example.gold == CLUSTERS
+    assert CorefFormat().write(example, CLUSTERS) == jsonl()
+    assert spg.score("sem.coref", tmp_path / "file", tmp_path / "file")["muc"] == pytest.approx(80)
+
+
+def test_subtokens_are_read_as_words_and_written_as_subtokens(read):
+    record = {
+        "sentences": [["[CLS]", "Ad", "##a", "ran", "[SEP]"], ["[CLS]", "She", "won", "[SEP]"]],
+        "clusters": [[[1, 2], [6, 6]]],
+        "sentence_map": [0, 0, 0, 0, 1, 1, 1, 1, 1],
+    }
+    with pytest.raises(spg.InputError, match="subtoken_map"):
+        read(json.dumps(record))
+    record["subtoken_map"] = [0, 0, 0, 1, 1, 1, 2, 3, 3]
+    [example] = read(json.dumps(record))
+    assert example.sentence == spg.Sentence.document([["Ada", "ran"], ["She", "won"]])
+    assert example.gold == (((0, 1), (2, 3)),)
+    assert json.loads(CorefFormat().write(example, example.gold)) == record
 
 
 def test_text_is_cut_at_blank_lines_and_written_as_json_lines(read):
@@ -82,10 +155,11 @@ def test_given_mentions_are_input_without_their_clusters(read, text):
     assert example.gold is None
 
 
-def test_a_mention_in_two_clusters_stays_in_the_first(read, caplog):
+def test_a_mention_in_two_clusters_stays_in_the_first(read):
     [example] = read(jsonl([[[0, 0], [2, 2]], [[2, 2], [5, 5]]]))
     assert example.gold == (((0, 1), (2, 3)), ((5, 6),))
-    assert "file:1: a mention is in two clusters" in caplog.text
+    [example] = read(conll(["(1|(2", "2)|1)", "(1)", "(2)", *"----"]))
+    assert example.gold == (((0, 2), (2, 3)), ((3, 4),))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +167,7 @@ def test_a_mention_in_two_clusters_stays_in_the_first(read, caplog):
     [
         (conll().replace("\t3)", "\t-"), 4, "(3 opens a mention that is never closed"),
         (conll().replace("(3|", ""), 5, "3) closes a mention that was never opened"),
-        (conll().replace("(3)", "-3"), 8, "the last column has '-3'"),
+        (conll().replace("(3)", "-3"), 8, "coreference has '-3'"),
         (conll().replace("met\tNN", "met"), 3, "columns"),
         (jsonl() + jsonl()[:-5], 2, "invalid JSON"),
         ('{"clusters": []}', 1, 'no "sentences" key'),

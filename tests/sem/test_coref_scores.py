@@ -42,8 +42,6 @@ def test_a_corpus_scores_as_scorch_scores_its_documents_together(singletons):
             [{(n, *span) for span in c} for n, pair in enumerate(documents) for c in pair[side]]
             for side in (0, 1)
         )
-        if all(len(cluster) > 1 for cluster in key):
-            response = [cluster for cluster in response if len(cluster) > 1]
         if set().union(*key).isdisjoint(set().union(*response)):  # scorch divides by zero.
             assert set(scored(*documents).values()) == {0}
             continue
@@ -64,10 +62,9 @@ def test_a_worked_example_with_a_missed_and_two_invented_mentions():
     assert scores["ceaf_e"] == pytest.approx(200 * (4 / 5 + 1 / 2) / 5)
 
 
-def test_one_gold_singleton_makes_singletons_count_in_every_document():
-    spurious = clusters("ab c"), clusters("ab")
-    assert scored(spurious)["conll_f1"] == 100
-    assert scored(spurious, (clusters("a"), clusters("a")))["ceaf_e"] == pytest.approx(80)
+def test_predicted_singletons_count_even_if_gold_has_none():
+    scores = scored((clusters("ab cd e f"), clusters("ab cd")))
+    assert list(scores.values())[:3] == pytest.approx([100, 80, 200 / 3])
 
 
 def test_the_matching_is_the_best_of_all():

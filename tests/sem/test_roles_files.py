@@ -8,6 +8,7 @@ import spg
 from spg.data import read_examples
 from spg_sem.roles.files import RoleFormat
 from spg_sem.roles.frames import Frame, Role
+from support import SMALL_FLAT
 
 SPACED = """\
 #begin document (owls); part 000
@@ -85,10 +86,10 @@ def test_a_resaved_file_gives_the_same_roles(read, text, separator):
         ("(ARG1* * -", "B-ARG1 * -", 4, "expected .* in column 12, found 'B-ARG1'"),
         ("(ARG1* * -", "(ARG1* -", 4, "found 13 columns, but other words .* have 14"),
         ("hunt 02", "hunt -", 2, "has 2 of those, and a sense in column 8 marks 1 "),
-        ("(TOP*) - - - Ann * -", "-", 9, "at least 12 columns .* found 6"),
+        ("(TOP*) - - - Ann * -", "-", 9, "at least 12 columns, found 6"),
         ("owls 0 2 to", "owls 0 7 to", 4, "expected word number 2"),
         ("#begin", "Roles of owls\n#begin", 1, "at least 12 columns"),
-        (" ", ";", 2, "pass --separator semicolon"),
+        (" ", ";", 1, "pass --separator semicolon"),
     ],
 )
 def test_a_fault_is_refused_with_its_line(read, old, new, line, cause):
@@ -136,6 +137,60 @@ def test_tokenised_text_is_written_as_a_table(read):
         "text-1\t0\t1\tHunt\t-\t*\thunt\t?\t-\t-\t*\t(V*)\t-\n"
         "\n#end document\n"
     )
+
+
+def cut(columns):
+    rows = [line.split() for line in SPACED.splitlines()[1:-2]]
+    return "".join(" ".join(columns(cells) if cells else []) + "\n" for cells in rows) + "\n"
+
+
+RELEASE = cut(lambda cells: cells[:8] + cells[11:-1])
+PROPS = cut(lambda cells: ["-" if cells[7] == "-" else cells[6], *cells[11:-1]])
+PASTED = cut(lambda cells: [cells[3], cells[7], *cells[11:]])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [(RELEASE, None), (PASTED, "words=1,predicates=2"), (TABBED, "words=4,predicates=8,roles=12")],
+)
+def test_other_layouts_are_read_and_written(read, text, columns):
+    examples = read(text, columns=columns)
+    assert [example.gold for example in examples] == GOLD
+    assert [example.sentence.words[0] for example in examples] == ["Owls", "#"]
+    assert written(examples, GOLD) == text
+    moved = [GOLD[0][1:], (Frame(0, (Role("V", 0, 1),)),)]
+    assert [e.gold for e in read(written(examples, moved), columns=columns)] == moved
+
+
+@pytest.mark.parametrize("text", [PROPS, PROPS.replace("*) *)", "*ARG1) *ARG1)")])
+def test_props_are_scored_but_not_predicted(read, text):
+    assert [example.gold for example in read(text)] == GOLD
+    with pytest.raises(spg.InputError, match="has no words"):
+        read(text, gold=False)
+
+
+@pytest.mark.parametrize("gold", [True, False])
+@pytest.mark.parametrize(
+    "row", ["1 Go go go VB VB _ _ 0 0 ROOT ROOT Y go.01 _", "1 Go go VERB VB _ 0 root _ _ go.01 V"]
+)
+def test_roles_on_heads_are_refused(read, row, gold):
+    with pytest.raises(spg.InputError, match="roles on heads"):
+        read(row.replace(" ", "\t"), gold=gold)
+
+
+@pytest.mark.parametrize("task", ["sem.roles", "sem.coref"])
+def test_a_skeleton_is_neither_trained_on_nor_predicted(task, tmp_path):
+    (path := tmp_path / "skeleton").write_text("d 0 0 [WORD] VB * go 01 - - * (V*) (1)\n")
+    with pytest.raises(spg.InputError, match="has no text"):
+        spg.train(task, train=path, dev=path, out=tmp_path / "refused")
+    model = spg.train(task, out=tmp_path / "run", epochs=0, train_limit=4, **SMALL_FLAT)
+    with pytest.raises(spg.SpgError, match="has no words"):
+        model.predict_file(path, tmp_path / "out")
+
+
+def test_old_scores_do_not_survive_a_prediction(read):
+    old = "# confidence = []\n" + SPACED.replace("\n\nowls", "\n\n# rank = 2\nowls")
+    assert written(read(old, gold=False), GOLD) == SPACED
 
 
 def test_the_propbank_release_is_written_back_unchanged(corpora):

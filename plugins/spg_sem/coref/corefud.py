@@ -16,7 +16,10 @@ from spg_sem.tables import BEGIN, OLD_SCORE
 _HEADER = "# global.Entity = eid-etype-head-other"
 _DECLARATION = re.compile(r'[ \t"]*#\s*global\.Entity\s*=\s*([\w-]+)')
 _NEWDOC = re.compile(r'[ \t"]*#\s*newdoc(?:\s+id\s*=\s*(.*\S)|(?![\w ]*\w))')
-_EVIDENCE = re.compile(r'[ \t"]*(#\s*(sent_id|newdoc|global\.)|1"?([\t,; ]+[^\t,; ]+){9}[\t,; ]*$)')
+_EVIDENCE = re.compile(
+    r'[ \t"]*#\s*(sent_id|newdoc|global\.)'
+    r'|"?1"?((\t[^\t]+){9}\s*$|(?=.*[ ,;]_[ ,;])([ ,;]+[^ ,;]+){9}[ ,;]*$)'
+)
 _WORD = re.compile(r'[ \t"]*[0-9]+[^-0-9]')
 _BRACKET = re.compile(r"\([^()]+\)?|[^()]+\)")
 _PIECE = re.compile(r"(.+)\[([0-9]{1,4})/([0-9]{1,4})\]")
@@ -117,6 +120,9 @@ def _nodes(sentence: ConllRows) -> list[list[str]]:
 def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterator[Bracket]:
     for item in cells[ConllColumn.MISC].split("|"):
         name, _, value = item.partition("=")
+        if re.fullmatch(r"\([0-9].*|[0-9]+\)", item):
+            cause = "MISC has brackets without Entity=; pass --columns words=2,clusters=10"
+            raise block.error(line.number, cause)
         if name != "Entity":
             continue
         if "".join(texts := _BRACKET.findall(value)) != value:

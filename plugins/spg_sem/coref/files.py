@@ -15,7 +15,7 @@ from spg_sem.coref.table_files import CorefTable
 from spg_sem.tables import Table, TableBlock
 
 _TABLE, _COREFUD, _JSON = CorefTable(), CorefUD(), CorefJson()
-_HEAD_LINES = 100
+_HEAD_LINES = 30
 
 
 class CorefFormat(Format):
@@ -39,7 +39,7 @@ class CorefFormat(Format):
         lines = iter(lines)
         head = list(islice(lines, _HEAD_LINES))
         texts = [line.text for line in head]
-        if _JSON.recognises(texts) or "".join(texts).lstrip().startswith(("{", "[")):
+        if _JSON.recognises(texts):
             return _JSON.split(path, chain(head, lines), options)
         if _COREFUD.recognises(texts) and not options.columns:
             return _COREFUD.split(path, chain(head, lines), options)

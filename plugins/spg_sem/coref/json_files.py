@@ -32,10 +32,7 @@ class CorefJson(JsonLines):
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         number, named = block.location.line, {k: str(v) for k, v in options.named().items()}
-        try:
-            values = json.loads("\n".join(line.text for line in block.lines))
-        except (ValueError, RecursionError):
-            raise block.error(number, f"invalid JSON; each record must be like {_SHAPE}") from None
+        values = self.record(block, _SHAPE)
         try:
             inputs, pieces = _inputs(values, named)
             plain = Block(block.path, [Line(number, json.dumps(inputs))])
@@ -62,10 +59,12 @@ def _nested(document: Sentence) -> dict[str, Any]:
     return {key: [v[start:end] for start, end in bounds] for key, v in columns.items() if v}
 
 
-def _inputs(values: Any, named: dict[str, str]) -> tuple[dict[str, Any], list[list[int]]]:
+def _inputs(
+    values: dict[str, Any], named: dict[str, str]
+) -> tuple[dict[str, Any], list[list[int]]]:
     """The words and tags under the keys that `JsonLines` reads, and each word's subtokens."""
     keys = [named["words"]] if "words" in named else ["sentences", "words", "tokens"]
-    key = next((key for key in keys if isinstance(values, dict) and key in values), None)
+    key = next((key for key in keys if key in values), None)
     if key is None:
         cause = f'there is no "{keys[0]}" key; each record must be like {_SHAPE}'
         raise ValueError(f"{cause}, or name its keys, as in --columns words=text,clusters=chains")

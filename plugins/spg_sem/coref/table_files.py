@@ -24,7 +24,7 @@ class CorefTable(TableFormat):
 
     def layout_of(self, cells: Sequence[str]) -> Layout | None:
         if len(cells) > 3 and cells[1].isdecimal() and cells[2].isdecimal():
-            if len(cells) > 8 and "*" in cells[8]:
+            if len(cells) > 8 and "*" in cells[8] and "*" in cells[-1]:
                 return None  # The PropBank release, whose last column holds roles.
             return Layout(2, 3, CONLL_2012.tags if len(cells) > 5 else None, clusters=-1, width=5)
         for at in (1, 0):
