@@ -1,13 +1,22 @@
 """Sequences: segmentation, tagging, lemmas, named entities and string transduction."""
 
 import spg
+from spg_seq.alignment import Stretch, stretches
 from spg_seq.entities import EntityScores
 from spg_seq.entity_files import EntityFormat
 from spg_seq.schemes import Entity
 from spg_seq.tag_files import TagFormat
 from spg_seq.tagging import Accuracy
 
-__all__ = ["Accuracy", "Entity", "EntityFormat", "EntityScores", "TagFormat"]
+__all__ = [
+    "Accuracy",
+    "Entity",
+    "EntityFormat",
+    "EntityScores",
+    "Stretch",
+    "TagFormat",
+    "stretches",
+]
 
 
 @spg.hookimpl

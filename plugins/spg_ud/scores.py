@@ -1,17 +1,17 @@
 """The scores of the CoNLL 2018 shared task, as `udeval` gives them."""
 
-from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from os.path import commonprefix
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
 from attrs import define, evolve, field
 
-from spg import Example, InputError, Metric, Part
+from spg import Example, Metric, Part
 from spg.data import ConllColumn
 from spg_dep import DependencyTree
+from spg_seq import Stretch, stretches
 from spg_ud.alignment import Place, matches
 from spg_ud.files import COLUMNS
 
@@ -97,81 +97,50 @@ class SharedTaskScores(Metric):
     def aligned(
         self, gold: Iterable[Example], predicted: Iterable[tuple[Example, Any]]
     ) -> Iterator[tuple[Example, Any]]:
-        streams = ((example, example.gold) for example in gold), iter(predicted)
-        stretches = _Stretch(), _Stretch()
-        while True:
-            side = stretches[1].size < stretches[0].size
-            if (sentence := next(streams[side], None)) is None:
-                if sentence := next(streams[not side], None):
-                    stretches[not side].add(*sentence)
-                yield from _by_gold_sentence(*stretches)
-                return
-            stretches[side].add(*sentence)
-            # No match reaches past a plain token that ends a sentence on both sides.
-            true, own = ([place[:3] for place in stretch.places[-1:]] for stretch in stretches)
-            if true == own and not stretches[0].places[-1].in_multiword:
-                yield from _by_gold_sentence(*stretches)
-                stretches = _Stretch(), _Stretch()
+        for pair in stretches(gold, predicted, _Stretch):
+            yield from _by_gold_sentence(*pair)
 
 
 @define
-class _Stretch:
-    """A run of sentences. Its words are numbered from 1."""
+class _Stretch(Stretch):
+    """Its words are numbered from 1."""
 
-    examples: list[Example] = field(factory=list)
-    spans: list[tuple[int, int]] = field(factory=list)
     places: list[Place] = field(factory=list)
     words: list[_Word] = field(factory=list)
-    text: list[str] = field(factory=list)
-    size: int = 0
 
-    def add(self, example: Example, tree: DependencyTree) -> None:
-        first, before = self.size, len(self.words)
+    def add(self, example: Example, output: DependencyTree) -> None:
+        before = len(self.words)
         for cells, words in example.source.tokens():
-            self.text.append(_squeezed(cells[ConllColumn.FORM]))
-            start, self.size = self.size, self.size + len(self.text[-1])
+            span = self.span(cells[ConllColumn.FORM])
             forms = (normalize("NFC", word[ConllColumn.FORM]).lower() for word in words)
-            self.places += [Place(start, self.size, cells is not words[0], form) for form in forms]
-        for word in _side(tree, example, tree is example.gold).words:
+            self.places += [Place(*span, cells is not words[0], form) for form in forms]
+        for word in _side(output, example, output is example.gold).words:
             head = word.head + before if word.head > _ROOT else word.head
             self.words.append(word._replace(id=word.id + before, head=head))
-        self.examples.append(example)
-        self.spans.append((first, self.size))
+
+    def ends_like(self, other: Self) -> bool:
+        """No match reaches past a plain token that ends a sentence on both sides."""
+        own, others = ([place[:3] for place in side.places[-1:]] for side in (self, other))
+        return own == others and not self.places[-1].in_multiword
 
 
 def _by_gold_sentence(gold: _Stretch, found: _Stretch) -> Iterator[tuple[Example, _Side]]:
-    _refuse_other_text(gold, found)
     ids = {own + 1: true + 1 for true, own in matches(gold.places, found.places)}
-    sides = [(_Side([], [span]), _Side([], [])) for span in gold.spans]
+    sides = [(_Side([], [span]), _Side([], [])) for span in pairwise([*gold.starts, gold.size])]
     owner = [number for number, e in enumerate(gold.examples) for _ in e.sentence.words]
-    starts = [start for start, _ in gold.spans]
     for word in gold.words:
         sides[owner[word.id - 1]][0].words.append(word)
-    for span in found.spans:
-        sides[bisect(starts, span[0]) - 1][1].sentences.append(span)
+    for span in pairwise([*found.starts, found.size]):
+        sides[gold.owner(span[0])][1].sentences.append(span)
 
     def renamed(word: int) -> int:
         return ids.get(word, len(gold.words) + word) if word > _ROOT else word
 
     for word, place in zip(found.words, found.places, strict=True):
-        number = owner[ids[word.id] - 1] if word.id in ids else bisect(starts, place.start) - 1
+        number = owner[ids[word.id] - 1] if word.id in ids else gold.owner(place.start)
         sides[number][1].words.append(word._replace(id=renamed(word.id), head=renamed(word.head)))
     for example, (true, own) in zip(gold.examples, sides, strict=True):
         yield evolve(example, gold=true), own
-
-
-def _refuse_other_text(gold: _Stretch, found: _Stretch) -> None:
-    true, own = "".join(gold.text), "".join(found.text)
-    if true != own:
-        at = len(commonprefix([true, own]))
-        places = [
-            side.examples[bisect([start for start, _ in side.spans], at) - 1].location
-            for side in (found, gold)
-            if side.examples
-        ]
-        shown = (repr(text[at : at + 20]) if text[at:] else "nothing" for text in (own, true))
-        cause = "the predicted text has {} where gold has {}".format(*shown)
-        raise InputError(places[0], f"{cause}, at {places[-1]}")
 
 
 def _side(output: Any, example: Example, is_gold: bool) -> _Side:
@@ -195,7 +164,3 @@ def _side(output: Any, example: Example, is_gold: bool) -> _Side:
 def _universal(feats: str) -> str:
     kept = (pair for pair in feats.split("|") if pair.partition("=")[0] in _UNIVERSAL_FEATURES)
     return "|".join(sorted(kept))
-
-
-def _squeezed(form: str) -> str:
-    return "".join(normalize("NFD", form).split())

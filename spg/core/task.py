@@ -171,7 +171,7 @@ class Segmenter(Task):
 
     @abstractmethod
     def pieces(self, path: str, lines: Iterable[Line]) -> Iterator[Example]:
-        """Stream a text as this task's own inputs."""
+        """Stream a text as this task's own inputs. A long line comes in parts of one number."""
 
     @abstractmethod
     def sentences(

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.format import Line
+from spg.data.vocabulary import TOO_MANY_MARKS, has_too_many_marks
 
 MAX_LINE = 5_000_000
 """In characters. It bounds the memory that a file without line ends can take."""
@@ -44,12 +45,13 @@ def display_name(path: str | Path) -> str:
 
 
 def read_lines(
-    path: str | Path, encoding: str | None = None, *, strict: bool = True
+    path: str | Path, encoding: str | None = None, *, strict: bool = True, cut: bool = False
 ) -> Iterator[Line]:
     """The lines of a file, or of standard input for "-".
 
     Compression and Unicode encodings are detected from the content. Only LF, CRLF and CR end a
     line, since a word may hold U+2028. Unless `strict`, a line that is not text is passed on.
+    With `cut`, a line over the limit is not refused, but comes in parts that share its number.
     """
     as_path(path, "the file to read")
     check_encoding(encoding)
@@ -61,7 +63,8 @@ def read_lines(
             codec = encoding if encoding and detected not in _MARKED else detected
             text = io.TextIOWrapper(stream, codec, errors="spg.mark")
             stack.callback(text.detach)  # Or it would close standard input.
-            while chunk := text.read(_CHUNK) + text.readline(MAX_LINE + 1):
+            limit = MAX_LINE - _CHUNK if cut else MAX_LINE + 1
+            while chunk := text.read(_CHUNK) + text.readline(limit):
                 texts = chunk.removesuffix("\n").split("\n")
                 # Unlike `Line(...)`, this runs no Python code for each line.
                 lines: Iterator[Line] = map(
@@ -70,7 +73,7 @@ def read_lines(
                 if not _is_ordinary(chunk):
                     lines = (_checked(line, name, codec, strict) for line in lines)
                 yield from lines
-                number += len(texts)
+                number += len(texts) - (not chunk.endswith("\n"))
         except (SpgError, MemoryError):
             raise
         except Exception as error:  # The decompressors' errors share no other base.
@@ -84,13 +87,16 @@ def _is_ordinary(chunk: str) -> bool:
         chunk.encode()
     except UnicodeEncodeError:
         return False
-    return len(chunk) <= MAX_LINE and not any(mark in chunk for mark in "\0\ufeff\x1a")
+    is_odd = any(mark in chunk for mark in "\0\ufeff\x1a") or has_too_many_marks(chunk)
+    return len(chunk) <= MAX_LINE and not is_odd
 
 
 def _checked(line: Line, name: str, codec: str, strict: bool) -> Line:
     number, text = line
     if len(text) > MAX_LINE:
         raise InputError(Location(name, number), f"the line is longer than {MAX_LINE:,} characters")
+    if has_too_many_marks(text):
+        raise InputError(Location(name, number), TOO_MANY_MARKS)
     if strict and _NOT_TEXT.search(text):
         fault = "holds a zero byte" if "\0" in text else f"is not valid {codec}"
         advice = "save the file as UTF-8 text, or name its encoding, as in --encoding cp1252"

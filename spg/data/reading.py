@@ -22,8 +22,9 @@ _ATTACHED_MARK = re.compile(r"[^\W\d_]{2}(?:[,;!?](?!\S)|\.\W{0,3}$|[。，、�
 _SEPARATE_MARK = re.compile(r"\s[.,;!?。，、！？](?!\S)")
 
 
-Splitter = Callable[[str, Iterable[Line], Iterator[int]], Iterator[Example]]
-"""Cuts the lines of a named text into sentences, which take the next of the numbers."""
+Splitter = Callable[[str, Iterable[Line], Iterator[int], bool], Iterator[Example]]
+"""Cuts the lines of a named text into sentences, which take the next of the numbers.
+The flag is `sentence_per_line`."""
 
 
 class TextLocation(Location):
@@ -52,7 +53,7 @@ def read_examples(
         raise SpgError(f"--columns names {role!r}, but the roles in this task's files are: {roles}")
     is_folder = as_path(path, "the file or folder to read").is_dir()
     for file in corpus_files(Path(path), file_format) if is_folder else [path]:
-        name, lines = display_name(file), read_lines(file, options.encoding)
+        name, lines = display_name(file), read_lines(file, options.encoding, cut=bool(splitter))
         is_native = gold or options.input_format == "native" or bool(options.columns)
         if not is_native and options.input_format == "auto":
             if splitter:
@@ -79,8 +80,12 @@ def text_examples(
 ) -> Iterator[Example]:
     options, numbers = options or ReadOptions(input_format="text"), numbers or count(1)
     if splitter:
-        yield from splitter(name, lines, numbers)
+        yield from splitter(name, lines, numbers, options.sentence_per_line)
         return
+    if options.sentence_per_line:
+        raise SpgError(
+            "--sentence-per-line needs a model with a segmenter; tokenised text needs no flag"
+        )
     head, lines = _peek(lines)
     _warn_if_untokenised(name, head)
     parse = partial(_parse_text, numbers=numbers, guessed=options.input_format == "auto")

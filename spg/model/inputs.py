@@ -11,6 +11,7 @@ from spg.core.example import Example, Sentence
 from spg.core.format import MAX_WORDS, Line
 from spg.core.task import Task
 from spg.data.reading import within_limits
+from spg.data.vocabulary import TOO_MANY_MARKS, has_too_many_marks
 
 _SENTENCE = 'a sentence is a list of words, as in ["A", "sentence"]'
 _DOCUMENT = 'a document is a list of sentences, as in [["It", "rains"], ["Run", "!"]]'
@@ -63,5 +64,7 @@ def _strings(items: Any, location: Location, accepted: str) -> list[str]:
 
 def text_lines(text: str) -> Iterator[Line]:
     """Only LF, CRLF and CR end a line, as in a file."""
+    if has_too_many_marks(text):
+        raise SpgError(TOO_MANY_MARKS)
     lines = re.split("\r\n?|\n", text.removeprefix("\ufeff"))
     return (Line(number, line) for number, line in enumerate(lines, 1))

@@ -13,6 +13,7 @@ from torch import nn
 
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
+from spg.core.format import ReadOptions
 from spg.core.policy import Policy, TokenVectors
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
@@ -27,6 +28,7 @@ from spg.model.outputs import output_stream, written
 from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import ModelSpec
+from spg.model.splitting import split_text
 from spg.nn.documents import encoded_in_pieces
 from spg.nn.fields import FieldEmbeddings, field_fault
 from spg.options import build
@@ -77,11 +79,13 @@ class Model:
         self.network["segmenter"] = segmenter.network.requires_grad_(False)
         self.spec = attrs.evolve(self.spec, segmenter=attrs.asdict(segmenter.spec, recurse=False))
 
-    def __call__(self, text: str, *, beam: int = 1, confidence: bool = False) -> Document:
+    def __call__(
+        self, text: str, *, beam: int = 1, confidence: bool = False, sentence_per_line: bool = False
+    ) -> Document:
         """Annotate raw text or, if the model has no segmenter, one tokenised sentence a line."""
         if not isinstance(text, str):
             raise SpgError(f"a model is called with a string, not {type(text).__name__}")
-        return self._documents([text], Search(beam, confidence=confidence))[0]
+        return self._documents([text], Search(beam, confidence=confidence), sentence_per_line)[0]
 
     def predict(
         self,
@@ -89,6 +93,7 @@ class Model:
         tags: Iterable[Sequence[str]] | None = None,
         *,
         beam: int = 1,
+        sentence_per_line: bool = False,
     ) -> Any:
         """An output for each input: a list of words, or a `Sentence` if it has fields.
 
@@ -97,10 +102,10 @@ class Model:
         """
         if self.splitter and tags is None:
             if isinstance(sentences, str):
-                return self(sentences, beam=beam)
+                return self(sentences, beam=beam, sentence_per_line=sentence_per_line)
             sentences = list(sentences) if isinstance(sentences, Iterator) else sentences
             if isinstance(sentences, list | tuple) and all(isinstance(s, str) for s in sentences):
-                return self._documents(sentences, Search(beam))
+                return self._documents(sentences, Search(beam), sentence_per_line)
         pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
         return [self.task.present(output, example.sentence) for example, output in pairs]
 
@@ -158,7 +163,7 @@ class Model:
         if self.segmenter and metric.aligns and reading.input_format != "native":
             assert isinstance(self.segmenter.task, Segmenter) and self.splitter
             examples, sources = tee(examples)
-            found = self.splitter(str(gold), self.segmenter.task.text(sources), count(1))
+            found = self.splitter(str(gold), self.segmenter.task.text(sources), count(1), False)
             pairs = metric.aligned(examples, self.annotate(found, beam))
         else:
             pairs = self.annotate(examples, beam)
@@ -170,7 +175,7 @@ class Model:
         model = self.segmenter or self
         if not isinstance(task := model.task, Segmenter):
             return None
-        return lambda path, lines, n: task.sentences(model.annotate(task.pieces(path, lines)), n)
+        return partial(split_text, task, model.annotate)
 
     def counts(
         self, examples: Iterable[Example], metric: Metric, beam: int = 1
@@ -234,13 +239,16 @@ class Model:
     ) -> Iterator[tuple[Example, Any]]:
         return decoded(self.heads, self.tokens, self.encoder.width, self.readable(examples), search)
 
-    def _documents(self, texts: Sequence[str], search: Search) -> list[Document]:
+    def _documents(
+        self, texts: Sequence[str], search: Search, per_line: bool = False
+    ) -> list[Document]:
+        options = ReadOptions(input_format="text", sentence_per_line=per_line)
         file_format = self.task.format()
         examples = (
             example
             for number, text in enumerate(texts)
             for example in text_examples(
-                f"<text {number + 1}>", text_lines(text), file_format, self.splitter
+                f"<text {number + 1}>", text_lines(text), file_format, self.splitter, options
             )
         )
         found: dict[str, list[Any]] = {f"<text {n + 1}>": [] for n in range(len(texts))}

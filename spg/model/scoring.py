@@ -83,7 +83,7 @@ def corpus_scores(
         raise SpgError(f"{source} holds no sentences")
     # `item` turns numpy's numbers into Python's, which JSON can hold.
     scores = {k: getattr(v, "item", lambda v=v: v)() for k, v in metric.scores(totals).items()}
-    return scores | {"sentences": sentences}
+    return scores | {"sentences": scores.get("sentences", sentences)}
 
 
 def reported_examples(

@@ -68,7 +68,7 @@ def read_text(
 ) -> Spool:
     """The sentences that a teacher labels, beside the annotated ones."""
     if isinstance(task := config.task, Segmenter):
-        splitter = lambda path, lines, _: task.pieces(path, lines)  # noqa: E731
+        splitter = lambda path, lines, *_: task.pieces(path, lines)  # noqa: E731
 
     def examples() -> Iterator[Example]:
         for path in config.run.text:

@@ -1,14 +1,14 @@
-"""The segmenter's MDP, which labels characters, and its scores."""
+"""The segmenter's MDP, which labels characters."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from attrs import define
 
-from spg import Bools, Example, Metric, Part, Sentence, padded
+from spg import Bools, Example, Sentence, padded
 from spg_seq.labeller import Labelling
-from spg_seq.segment.characters import Token, Tokens
+from spg_seq.segment.characters import Token
 from spg_seq.segment.multiwords import Expander
 from spg_seq.tagging import UNSEEN, Tagger
 
@@ -70,32 +70,3 @@ class Cutter(Tagger):
     def describe(self, state: Labelling, row: int, sentence: Sentence) -> str:
         at, text = state.position[row], sentence.words
         return "".join([*text[max(0, at - 20) : at], "|", *text[at : at + 20]])
-
-
-class SegmentScores(Metric):
-    """`f1` is the mean for tokens and for sentences. A multiword token's words must be right."""
-
-    key = "f1"
-    _KINDS = "token", "sentence", "multiword"
-
-    def parts(self, output: Tokens, example: Example) -> Iterable[Part]:
-        start = first = 0
-        for end, words, ends_sentence in output:
-            yield Part("token", start, end, "token")
-            if words:
-                yield Part("multiword", start, end, tuple(map(str.lower, words)))
-            if ends_sentence:
-                yield Part("sentence", first, end, "sentence")
-                first = end
-            start = end
-
-    def count(self, output: Tokens, example: Example) -> Sequence[float]:
-        found, gold = set(self.parts(output, example)), set(self.parts(example.gold, example))
-        sides = [[part.label for part in side] for side in (found & gold, [*found, *gold])]
-        return [side.count(kind) for kind in self._KINDS for side in sides]
-
-    def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        pairs = zip(totals[::2], totals[1::2], strict=True)
-        f1s = [200 * matched / both if both else 100.0 for matched, both in pairs]
-        scores = {f"{kind}s_f1": f1 for kind, f1 in zip(self._KINDS, f1s, strict=True)}
-        return scores | {"f1": (f1s[0] + f1s[1]) / 2}

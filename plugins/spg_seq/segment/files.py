@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 from spg import Block, Confidences, Example, Line, ReadOptions, SpgError
 from spg.data import ConllColumn, ConllFormat, ConllRows
+from spg_seq.alignment import squeezed
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 
 _PARAGRAPH = 6000
@@ -66,7 +67,7 @@ def running_text(rows: ConllRows) -> str:
     spaces = [" " * (_NO_SPACE not in token[ConllColumn.MISC].split("|")) for token in cells]
     spelled = "".join(token[ConllColumn.FORM] + s for token, s in zip(cells, spaces, strict=True))
     text = rows.comment("text") or ""
-    return text + spaces[-1] if _squeezed(text) == _squeezed(spelled) else spelled
+    return text + spaces[-1] if squeezed(text) == squeezed(spelled) else spelled
 
 
 def sentence_rows(
@@ -98,18 +99,14 @@ def _joined(sentences: list[Block]) -> Block:
 
 def _tokens(text: list[str], sentences: Sequence[ConllRows]) -> Tokens:
     """A token that ends inside a character, as before a combining mark, joins the next."""
-    places = {end: n for n, end in enumerate(accumulate(map(len, map(_squeezed, text))), 1)}
+    places = {end: n for n, end in enumerate(accumulate(map(len, map(squeezed, text))), 1)}
     tokens: dict[int, Token] = {}
     position = 0
     for rows in sentences:
         own = rows.tokens()
         for cells, words in own:
-            position += len(_squeezed(cells[ConllColumn.FORM]))
+            position += len(squeezed(cells[ConllColumn.FORM]))
             if end := places.get(position):
                 parts = [normalize("NFC", word[ConllColumn.FORM]) for word in words]
                 tokens[end] = Token(end, tuple(parts) * (len(parts) > 1), cells is own[-1][0])
     return tuple(tokens.values())
-
-
-def _squeezed(text: str) -> str:
-    return "".join(normalize("NFD", text).split())

@@ -1,18 +1,20 @@
 """Segmenting text of any length, in overlapping windows of characters."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 from spg import Example, Line, Location, Sentence
 from spg.data import ConllColumn
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 from spg_seq.segment.files import sentence_rows
+from spg_seq.segment.spacing import CONTEXT, runs_on
 
 MAX_TOKENS = 1000
 """A sentence that has not ended by then is cut."""
 _CORE, _MARGIN = 320, 24
 """A window decides for its core, and sees a margin on each side of it."""
+_SLICE = 5000
+"""A line is taken in by this many code points at a time."""
 
 
 class _Core(NamedTuple):
@@ -44,19 +46,38 @@ def sentences(
 
 
 def windows(path: str, lines: Iterable[Line]) -> Iterator[Example]:
-    for has_text, paragraph in groupby(lines, lambda line: bool(line.text.strip())):
-        if not has_text:
+    text: list[str] = []
+    start = last = 0  # `last` is the number of the last line that had text.
+    for number, piece in _slices(lines):
+        if number != last and piece.isspace():
             continue
-        text: list[str] = []
-        start = 0
-        for line in paragraph:
-            text += characters(line.text)
-            while len(text) - start > _CORE + _MARGIN:
-                yield _window(text, start, start + _CORE, Location(path, line.number))
-                start += _CORE
-            del text[: max(0, start - _MARGIN)]
-            start = min(start, _MARGIN)
-        yield _window(text, start, len(text), Location(path, line.number))
+        if text and number > last + 1:
+            yield _last_window(text, start, Location(path, last))
+            text, start = [], 0
+        elif text and number > last:
+            text[-1] = text[-1].rstrip() + " " * (not runs_on("".join(text[-CONTEXT:]), piece))
+            piece = piece.lstrip()
+        last = number
+        if text and len(text[-1]) < _SLICE:  # The piece may continue the last character.
+            piece = text.pop() + piece
+        if found := characters(piece):
+            found[-1] = found[-1] if piece[-1].isspace() else found[-1][:-1]
+        text += found
+        while len(text) - start > _CORE + _MARGIN:
+            yield _window(text, start, start + _CORE, Location(path, number))
+            start += _CORE
+        del text[: max(0, start - _MARGIN)]
+        start = min(start, _MARGIN)
+    if text:
+        yield _last_window(text, start, Location(path, last))
+
+
+def _slices(lines: Iterable[Line]) -> Iterator[tuple[int, str]]:
+    return ((n, text[at : at + _SLICE]) for n, text in lines for at in range(0, len(text), _SLICE))
+
+
+def _last_window(text: list[str], start: int, location: Location) -> Example:
+    return _window([*text[:-1], text[-1].rstrip() + " "], start, len(text), location)
 
 
 def _window(text: list[str], start: int, end: int, location: Location) -> Example:

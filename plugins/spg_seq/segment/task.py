@@ -1,8 +1,6 @@
 """The task `seq.segment`."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
 from typing import Any
 
 from attrs import evolve
@@ -11,14 +9,15 @@ from spg import Example, Line, Segmenter, Sentence, SpgError, Splits, Tally
 from spg.data import fetch_ud
 from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, as_input
-from spg_seq.segment.cutter import TOKEN, Cutter, SegmentScores
+from spg_seq.segment.cutter import TOKEN, Cutter
 from spg_seq.segment.files import ParagraphFormat, running_text
 from spg_seq.segment.multiwords import dictionary
 from spg_seq.segment.sample import paragraph_corpus, tiny_corpus
+from spg_seq.segment.scores import SegmentScores
+from spg_seq.segment.spacing import respaced
 from spg_seq.tagging import CorrectTags, TagOracle
 from spg_seq.tasks import SequenceOptions, SequenceTask
 
-log = logging.getLogger("spg")
 _PIECE = 160
 """Training cuts paragraphs to about this many characters, for a batch to have many rows."""
 
@@ -48,12 +47,8 @@ class SegmentTask(SequenceTask, Segmenter):
         return SegmentScores()
 
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
-        if all(form.endswith(" ") for example in examples for form, _ in _forms(example)):
-            log.warning(
-                "A space follows every token, so the model will split at spaces only; "
-                "the files need # text comments or SpaceAfter=No."
-            )
-        return [piece for example in examples for piece in _pieces(example)]
+        is_tokenised = all(form.endswith(" ") for e in examples for form, _ in _forms(e))
+        return [piece for e in examples for piece in _pieces(respaced(e, is_tokenised))]
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
         tokens = [(form.rstrip(), words) for e in examples for form, words in _forms(e)]
@@ -93,15 +88,12 @@ class SegmentTask(SequenceTask, Segmenter):
         return stream.sentences(pieces, numbers)
 
     def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
-        numbers, unfinished = count(1), ""
+        number = 1
         for rows in (example.source for example in sentences):
             if rows.comment("newpar") is not None or rows.comment("newdoc") is not None:
-                yield from (Line(next(numbers), text) for text in (unfinished, ""))
-                unfinished = ""
-            if (unfinished := unfinished + running_text(rows)).endswith(" "):
-                yield Line(next(numbers), unfinished)
-                unfinished = ""
-        yield Line(next(numbers), unfinished)
+                yield Line(number + 1, "")
+                number += 2
+            yield Line(number, running_text(rows))
 
     def sample(self) -> Sequence[Example]:
         return paragraph_corpus()

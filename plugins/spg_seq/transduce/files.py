@@ -2,142 +2,183 @@
 
 import csv
 import io
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
+from attrs import define, evolve
+
 from spg import Block, Example, Format, InputError, Line, Location, ReadOptions, Sentence
 from spg.data import join_columns
-from spg_seq.transduce.layout import (
+from spg_seq.transduce.columns import (
     HEAD_LINES,
-    Layout,
+    LAYOUTS,
+    NAME_THEM,
+    Columns,
     cells_of,
-    decided,
-    header_lines,
-    other_separator,
-    table_of,
+    read_head,
+    without_remark,
 )
+from spg_seq.transduce.layout import Entry, Layout, decided
 from spg_seq.transduce.symbols import Split, Symbols, composed, joined, symbols_of
-
-log = logging.getLogger("spg")
 
 MAX_SYMBOLS = 1_000
 """On each side. Aligning a pair takes the product of their lengths."""
 
-_FEATURE = re.compile(r"[^;|\s]+")
+_BETWEEN_FEATURES = re.compile(r"[;|\s]|,(?=\w+=)")
+_VARIANT_NUMBER = re.compile(r"(?<=\S)\([0-9]+\)$")
+
+Input = tuple[Symbols, Symbols]
 
 
 class Row(NamedTuple):
-    """An example's cells, and the header and blank lines around them."""
+    """An example's cells, and the header, comments and blank lines around them."""
 
     cells: Sequence[str]
     layout: Layout
+    columns: Columns
     separator: str = "auto"
     before: Sequence[Line] = ()
     after: Sequence[Line] = ()
+    remark: str = ""
+    variants: Sequence[Symbols] = ()
+    """All the outputs that a gold file lists for the input. Only its first line has them."""
+
+
+@define
+class _File:
+    columns: Columns
+    unread: Iterator[list[Line]]
+    variants: dict[Input, list[Symbols]] | None = None
+
+
+class _Lines(Block):
+    file: _File
+
+
+def input_of(example: Example) -> Input:
+    return example.sentence.words, example.sentence.fields["features"]
 
 
 def features_of(text: str) -> Symbols:
-    return tuple(_FEATURE.findall(composed(text)))
+    return tuple(filter(None, _BETWEEN_FEATURES.split(composed(text))))
 
 
 class PairFormat(Format):
     """The first file settles what the layout leaves open, so predictions are cut as gold is."""
 
-    suffixes = (".tsv", ".txt", ".csv")
+    suffixes = (".tsv", ".txt", ".csv", ".dict")
+    layouts = LAYOUTS
+    roles = Entry._fields
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._likely_separator: str | None = None
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         lines = iter(lines)
         head = list(islice(lines, HEAD_LINES))
-        if options.separator == "auto":
-            texts = [line.text for line in head if line.text.strip()]
-            self._likely_separator = other_separator(texts, self._layout)
-        self._layout = decided(self._layout, table_of(path, head, options))
-
-        start = header_lines(head, options)
-        block, has_example = head[:start], False
-        for line in chain(head[start:], lines):
-            if cells_of(line, options):
-                if has_example:
-                    yield Block(path, block)
-                    block = []
-                has_example = True
-            block.append(line)
-        if has_example:
-            yield Block(path, block)
+        start, columns, entries = read_head(path, head, options, self._layout)
+        self._layout = decided(self._layout, entries)
+        file = _File(columns, _grouped(head[:start], chain(head[start:], lines), options))
+        while group := next(file.unread, None):
+            block = _Lines(path, group)
+            block.file = file
+            yield block
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        lines, layout = block.lines, self._layout
-        place = next(n for n in reversed(range(len(lines))) if cells_of(lines[n], options))
-        location, cells = Location(block.path, lines[place].number), cells_of(lines[place], options)
+        assert isinstance(block, _Lines)
+        file = block.file
+        example = self._example(block, file.columns, options, gold)
         if not gold:
-            self._warn_of_separator(block.path)
-            if layout.feature_column == "present" and len(cells) == 2 and _are_features(cells[1]):
-                cells.insert(1, "")
-        if cause := self._column_fault(lines[place].text, cells, gold):
-            raise InputError(location, cause)
-
-        words = _side("input", cells[0], layout.input_split, location)
-        output = _side("output", cells[1], layout.output_split, location) if gold else None
-        features = features_of(cells[2]) if layout.feature_column == "present" else ()
-        row = Row(cells, layout, options.separator, lines[:place], lines[place + 1 :])
-        return Example(Sentence(words, fields={"features": features}), output, location, row)
+            return example
+        if file.variants is None:  # They may stand anywhere, so gold is read to its end.
+            file.variants, rest = {input_of(example): [example.gold]}, list(file.unread)
+            file.unread = iter(rest)
+            for lines in rest:
+                with suppress(InputError):  # It is reported in its turn.
+                    other = self._example(Block(block.path, lines), file.columns, options, gold)
+                    file.variants.setdefault(input_of(other), []).append(other.gold)
+        variants = file.variants.pop(input_of(example), ())
+        return evolve(example, source=example.source._replace(variants=variants))
 
     def write(self, example: Example, output: Symbols) -> str:
         row = self._filled(example, output)
         before, after = ([line.text for line in lines] for lines in (row.before, row.after))
-        return "\n".join([*before, _line(row.cells, row.separator), *after, ""])
+        return "\n".join([*before, _line(row.cells, row.separator) + row.remark, *after, ""])
 
     def write_ranked(self, example: Example, output: Symbols, rank: int, log_prob: float) -> str:
         row = self._filled(example, output)
         return _line([*row.cells, str(rank), f"{log_prob:.4f}"], row.separator) + "\n"
 
+    def _example(self, block: Block, columns: Columns, options: ReadOptions, gold: bool) -> Example:
+        lines, layout = block.lines, self._layout
+        place = next(n for n in reversed(range(len(lines))) if cells_of(lines[n], options))
+        line, cells = lines[place], columns.arranged(cells_of(lines[place], options))
+        location, entry = Location(block.path, line.number), columns.entry(cells)
+        if cause := self._fault(line.text, len(cells), entry, columns, gold):
+            raise InputError(location, cause)
+
+        is_lexicon = layout.output_split == "spaces"
+        text = _VARIANT_NUMBER.sub("", entry.input) if is_lexicon else entry.input
+        words = _side("input", text, layout.input_split, location)
+        output = _side("output", entry.output, layout.output_split, location) if gold else None
+        features = features_of(entry.features) if layout.feature_column == "present" else ()
+        around = lines[:place], lines[place + 1 :], without_remark(line.text)[1]
+        row = Row(cells, layout, columns, options.separator, *around)
+        return Example(Sentence(words, fields={"features": features}), output, location, row)
+
     def _filled(self, example: Example, output: Symbols) -> Row:
         if (row := example.source) is None:
             sentence = example.sentence
             features = ";".join(sentence.fields.get("features", ()))
-            text = joined(sentence.words, self._layout.input_split)
-            row = Row([text, "", features] if features else [text], self._layout)
-        if output == example.gold and example.source is not None:
+            row = Row(
+                [joined(sentence.words, self._layout.input_split), "", features],
+                self._layout,
+                Columns(),
+            )
+        elif output == example.gold:
             return row  # With its own spacing and accents.
-        cells = [row.cells[0], joined(output, row.layout.output_split), *row.cells[2:]]
-        return row._replace(cells=cells)
+        cells = {
+            n: cell for n, cell in enumerate(row.cells) if cell and n not in row.columns.scores
+        }
+        cells[row.columns.output] = joined(output, row.layout.output_split)
+        return row._replace(cells=[cells.get(n, "") for n in range(max(cells) + 1)])
 
-    def _column_fault(self, text: str, cells: Sequence[str], gold: bool) -> str | None:
-        features, count = self._layout.feature_column, len(cells)
-        if gold and count == 1:
-            if "\t" in text:
-                return "the output is empty; fill it in, or drop such lines with --skip-invalid"
-            cause = "the output column is missing; a line is an input, a tab and an output"
-            if name := self._likely_separator:
-                cause += f"; for another separator, pass --separator {name}"
-            return cause
-        if features == "present" and count < 3:
-            return "the third column, of features such as V;PST, is missing; add it"
-        if features != "ignored" and count > (expected := 3 if features == "present" else 2):
+    def _fault(
+        self, text: str, count: int, entry: Entry, columns: Columns, gold: bool
+    ) -> str | None:
+        features = self._layout.feature_column
+        if gold and not entry.output and columns.lacks_output:
+            return f"the line has features but no output; if that is wrong, {NAME_THEM}"
+        if gold and count <= columns.output and not text.rstrip(" ").endswith("\t"):
+            return f"the output column is missing; the task reads {LAYOUTS}"
+        if features == "present" and not entry.features:
+            return f"the column of features, such as V;PST, is missing; add it, or {NAME_THEM}"
+        if columns.width and count > columns.width:
+            return f"the line has {count} columns, not {columns.width}; remove the others, or {NAME_THEM}"
+        if columns.width and features == "absent" and entry.features:
             return (
-                f"the line has {count} columns, not {expected}; remove the others, "
-                "or pass --feature-column ignored to read only the first two"
+                f"the line has features, but the model reads none; to pass over them, {NAME_THEM}"
             )
         return None
 
-    def _warn_of_separator(self, path: str) -> None:
-        if name := self._likely_separator:
-            log.warning(
-                f"{path} has no tabs, so each line is read as one input; "
-                f"if it has columns, pass --separator {name}"
-            )
-        self._likely_separator = None
 
-
-def _are_features(cell: str) -> bool:
-    return ";" in cell or cell.isupper()
+def _grouped(
+    group: list[Line], lines: Iterable[Line], options: ReadOptions
+) -> Iterator[list[Line]]:
+    """Each example's line with those that hold nothing after it. The first group has a start."""
+    has_example = False
+    for line in lines:
+        if cells_of(line, options):
+            if has_example:
+                yield group
+                group = []
+            has_example = True
+        group.append(line)
+    if has_example:
+        yield group
 
 
 def _side(name: str, cell: str, split: Split, location: Location) -> Symbols:

@@ -1,12 +1,13 @@
 """Edit distance, as a reward and as error rates."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spg import Example, Floats, Ints, Metric, Reward, compiled, padded
+from spg import Example, Floats, InputError, Ints, Metric, Reward, compiled, padded
 from spg_seq.transduce.editor import Editing, Editor
+from spg_seq.transduce.files import Input, input_of
 from spg_seq.transduce.symbols import Split, Symbols, joined, symbols_of
 
 _NEVER = 1 << 30
@@ -82,18 +83,39 @@ class Correctness(Reward[Editing]):
 
 
 class ErrorRates(Metric):
+    """An input counts once, against the nearest of the outputs that gold lists for it."""
+
     key = "wer"
     lower_is_better = True
+    aligns = True
 
     def __init__(self, split: Split) -> None:
         self._split = split
 
     def count(self, output: Symbols, example: Example) -> Sequence[float]:
+        if not (variants := example.source.variants if example.source else [example.gold]):
+            return 0, 0, 0, 0
         if self._split != "auto":  # Score what a file would hold, such as no space at the end.
             output = symbols_of(joined(output, self._split), self._split)
-        edits = edit_distance(output, example.gold)
-        return int(edits > 0), 1, edits, len(example.gold)
+        edits, length = min((edit_distance(output, gold), len(gold)) for gold in variants)
+        return int(edits > 0), 1, edits, length
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        wrong, outputs, edits, symbols = totals
-        return {"wer": 100 * wrong / outputs, "per": 100 * edits / symbols}
+        wrong, inputs, edits, symbols = totals
+        rates = {"wer": 100 * wrong / max(inputs, 1), "per": 100 * edits / max(symbols, 1)}
+        return rates | {"sentences": int(inputs)}
+
+    def aligned(
+        self, gold: Iterable[Example], predicted: Iterable[tuple[Example, Any]]
+    ) -> Iterator[tuple[Example, Any]]:
+        """An input's first prediction counts, wherever it stands."""
+        inputs = {input_of(example): example for example in gold if example.source.variants}
+        outputs: dict[Input, Symbols] = {}
+        for example, output in predicted:
+            if input_of(example) not in inputs:
+                raise InputError(example.location, "the gold file does not have this line's input")
+            outputs.setdefault(input_of(example), output)
+        for key, example in inputs.items():
+            if key not in outputs:
+                raise InputError(example.location, "the predictions do not have this line's input")
+            yield example, outputs[key]

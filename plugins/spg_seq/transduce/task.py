@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from attrs import evolve, frozen
 
 from spg import (
+    MAX_WORDS,
     Example,
     OracleKind,
     PolicyOptions,
@@ -23,9 +24,10 @@ from spg import (
     setting,
 )
 from spg.data import Vocabulary, read_lines
+from spg_seq.transduce.columns import HEAD_LINES, read_head
 from spg_seq.transduce.editor import HISTORY, Editor
 from spg_seq.transduce.files import PairFormat, features_of
-from spg_seq.transduce.layout import HEAD_LINES, Layout, decided, table_of
+from spg_seq.transduce.layout import Layout, decided
 from spg_seq.transduce.oracle import EditOracle
 from spg_seq.transduce.picture import draw_strings
 from spg_seq.transduce.sample import sample_corpus, tiny_corpus
@@ -74,11 +76,11 @@ class TransduceTask(Task):
         return {"history": True}
 
     def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> Layout:
-        table = []
+        entries = []
         for file in files:
             head = list(islice(read_lines(file, reading.encoding), HEAD_LINES))
-            table += table_of(str(file), head, reading)
-        return decided(self.options, table)
+            entries += read_head(str(file), head, reading, self.options)[2]
+        return decided(self.options, entries)
 
     def format(self) -> PairFormat:
         return PairFormat(self.options)
@@ -143,6 +145,10 @@ class TransduceTask(Task):
     def python_input(self, item: Any) -> Any:
         """A string or a list of symbols; with features, a tuple of a string and those."""
         match item:
+            case str() if len(item) > MAX_WORDS:
+                raise SpgError(
+                    f"an input has more than {MAX_WORDS:,} characters, which is the limit"
+                )
             case str():
                 return Sentence(symbols_of(item, self.options.input_split))
             case tuple([str(text), str(features)]) if self.options.feature_column in (
