@@ -119,7 +119,8 @@ def test_scores_and_rewards_follow_the_edit_distance():
     edits = np.array([edit_distance(e.sentence.words, e.gold) for e in examples])
     totals = np.sum([metric.count(e.sentence.words, e) for e in examples], axis=0)
     per = 100 * edits.sum() / sum(map(len, texts[1::2]))
-    assert metric.scores(totals) == pytest.approx({"wer": 100 * np.mean(edits > 0), "per": per})
+    expected = {"wer": 100 * np.mean(edits > 0), "per": per, "sentences": len(edits)}
+    assert metric.scores(totals) == pytest.approx(expected)
 
     editor, _ = parts(examples)
     reward = TASK.reward(editor)

@@ -206,3 +206,13 @@ def test_a_transformer_serves_every_step(pipeline, tmp_path):
 def test_trace_splits_raw_text(pipeline, tmp_path):
     (file := tmp_path / "in.txt").write_text(TEXT)
     assert list(spg.trace(pipeline, file, sentence=2).words) == "The owl wo n't wait !".split()
+
+
+def test_sentence_per_line_tokenises_and_keeps_the_lines(pipeline, cli, tmp_path):
+    lines = ["A title", "The dog won't sleep. It can't sing!", "another title"]
+    (text := tmp_path / "lines.txt").write_text("\n".join(lines))
+    document = spg.load(pipeline)(text.read_text(), sentence_per_line=True)
+    assert [sentence.text for sentence in document] == lines
+    assert [[word.head for word in sentence].count(0) for sentence in document] == [1, 1, 1]
+    assert len(document[1]) > len(lines[1].split())
+    assert cli("predict", pipeline, text, "--sentence-per-line")[1] == document.to_conllu()

@@ -24,9 +24,9 @@ _NAMES = {
 }
 _TITLE_LINES = 6
 _MARKUP = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$)|<[?!]\w|<\w[^\t]*(="|</))')
-_COMMENT = re.compile(r";;;|#[# ][^\t]*\t*$|#$")
+_COMMENT = re.compile(r";;;|#[# ][^\t]*\w{3}|#[-#= \t]*$")
 _REMARK = re.compile(r"(\S+(?:\s+\S{1,5})+?)(\s+#[^\t]*[A-Za-z]{3}[^\t]*)")
-"""After phones. Without a word in it, the mark is itself a symbol."""
+"""It follows phones. As in a comment, `#` is itself a symbol unless a word follows."""
 _RANK = re.compile(r"[\s,;][0-9]{1,4}[\s,;](-[0-9]+\.[0-9]{4}|0\.0000)$")
 _NUMBER = re.compile(r"-?[0-9]*[.,]?[0-9]+(e-?[0-9]+)?")
 _PROBABILITY = re.compile(r"0?[.,][0-9]+|[01]([.,]0+)?|[0-9.]+e-[0-9]+")
@@ -154,9 +154,8 @@ def _named(
         raise InputError(location, f"--columns must name different ones of the {width} columns")
     free = {n: _role(name) for n, name in enumerate(names) if n not in places.values()}
     places = {role: n for n, role in reversed(free.items()) if role} | places
-    if "features" not in places:
-        tags = (n for n, role in free.items() if not role and _are_tags(table, n))
-        places |= {"features": n for n in list(tags)[:1]}
+    if tags := [n for n, role in free.items() if not role and _are_tags(table, n)]:
+        places.setdefault("features", tags[0])
     if "input" not in places:
         places["input"] = min({0, 1, 2, 3} - {*places.values()})
     after = max(len(header), places["input"] + 1)
@@ -218,7 +217,7 @@ def _is_features_first(table: Table) -> bool:
     for test in (_are_features, _are_tags):
         if test(table, 1) != test(table, 2):
             return test(table, 1)
-    return 2 * len(set(_column(table, 1))) < len(set(_column(table, 2)))
+    return 0 < 2 * len(set(_column(table, 1))) < len(set(_column(table, 2)))
 
 
 def _refuse_other_separator(
@@ -255,5 +254,5 @@ def _refuse_doubtful_title(table: Table, columns: Columns, location: Location) -
     if others and is_odd:
         places = zip(Entry._fields, columns[:3], first, strict=True)
         numbers = ",".join(f"{role}={place + 1}" for role, place, cell in places if cell)
-        cause = f"{first.input!r:.40} may be a title or a header; if so, begin its line with '# ', "
+        cause = f"{first.input!r:.40} may be a title or a header; if so, remove its line, "
         raise InputError(location, f"{cause}and if it is an example, pass --columns {numbers}")

@@ -157,7 +157,7 @@ class PairFormat(Format):
         if features == "present" and not entry.features:
             return f"the column of features, such as V;PST, is missing; add it, or {NAME_THEM}"
         if columns.width and count > columns.width:
-            return f"the line has {count} columns, not {columns.width}; remove the others, or {NAME_THEM}"
+            return f"the line has {count} columns, not {columns.width}; remove some, or {NAME_THEM}"
         if columns.width and features == "absent" and entry.features:
             return (
                 f"the line has features, but the model reads none; to pass over them, {NAME_THEM}"
