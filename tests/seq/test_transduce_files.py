@@ -141,6 +141,11 @@ def test_features_stand_second_or_third(saved, order, cell, features):
     assert spg.score("seq.transduce", gold, wrong)["wer"] == 100
 
 
+def test_a_header_need_not_name_the_features(saved):
+    [example] = read(saved("lemma\tform\ngo\twent\tV;PST\n"))[1]
+    assert example.sentence.fields["features"] == ("V", "PST")
+
+
 def test_morphemes_are_cut_into_characters(saved):
     _, examples = read(saved("unkind\tun @@kind\t010\ncats\tcat @@s\t100\nox\tox\t000\n"))
     assert examples[1].gold == tuple("cat @@s") and not examples[1].sentence.fields["features"]
@@ -201,13 +206,14 @@ def test_a_doubtful_file_is_refused(saved, text, message, gold):
         (CLEAN + "chien\t\n", ":4: the output is empty"),
         (CLEAN + "\tʃ j ɛ̃\n", ":4: the input is empty"),
         (CLEAN + "chien\tʃ\tj\n", ":4: the line has 3 columns, not 2"),
+        ("word\tipa\n" + CLEAN + "a\tb\tc\n", ":5: the line has 3 columns, not 2"),
         (CLEAN.replace("\t", ","), "pass --separator comma"),
         ("a\tb\tV\na\t\tV\n", ":2: the output is empty"),
         ("a\tb\tV\na\tb\tV\na\tb\n", ":3: the column of features"),
         ("go\tV;PST\n", ":1: the line has features but no output"),
         ("a" * 1001 + "\tb\n", ":1: the input has more than 1,000 symbols"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_faulty_line_is_named(cli, saved, text, message):
     file = saved(text)

@@ -42,7 +42,7 @@ class Columns(NamedTuple):
     output: int = 1
     features: int | None = None
     width: int | None = None
-    """The most cells that a line may have, unless the columns have names."""
+    """The most cells that a line may have, unless `--columns` names them."""
     scores: tuple[int, ...] = ()
     """Those that rate the output, and so do not outlive it."""
     is_weighted: bool = False
@@ -143,7 +143,8 @@ def _titles(table: Table, gaps: Sequence[bool]) -> int:
 def _named(
     header: list[str], table: Table, options: ReadOptions, layout: Layout, location: Location
 ) -> Columns:
-    names, width = [name.lower() for name in header], len(header) or mode(map(len, table))
+    width = max(len(header), mode(map(len, table)))
+    names = [name.lower() for name in header] + [""] * (width - len(header)) * bool(header)
     places: dict[str, int] = {}
     for role, place in options.named().items():
         if isinstance(place, str) and place.lower() not in names:
@@ -154,7 +155,8 @@ def _named(
         raise InputError(location, f"--columns must name different ones of the {width} columns")
     free = {n: _role(name) for n, name in enumerate(names) if n not in places.values()}
     places = {role: n for n, role in reversed(free.items()) if role} | places
-    if tags := [n for n, role in free.items() if not role and _are_tags(table, n)]:
+    tags = [n for n, role in free.items() if not role and _are_tags(table, n)]
+    if tags := [n for n in tags if "output" in places or n < len(header)]:
         places.setdefault("features", tags[0])
     if "input" not in places:
         places["input"] = min({0, 1, 2, 3} - {*places.values()})
@@ -163,7 +165,8 @@ def _named(
     if "features" in options.named() and layout.feature_column in ("absent", "ignored"):
         raise InputError(location, "--columns names features, but the model reads none")
     scores = tuple(n for n, role in free.items() if role == "score")
-    return Columns(places["input"], output, places.get("features"), scores=scores)
+    limit = None if options.columns else max(width, output + 1)
+    return Columns(places["input"], output, places.get("features"), limit, scores)
 
 
 def _recognised(table: Table, layout: Layout, location: Location) -> Columns:
@@ -252,7 +255,8 @@ def _refuse_doubtful_title(table: Table, columns: Columns, location: Location) -
         is_unlike = has_capitals or (is_unseen and (split == "spaces" or len(others) > 20))
         is_odd = bool(is_named or is_unlike)
     if others and is_odd:
-        places = zip(Entry._fields, columns[:3], first, strict=True)
+        places = zip(Entry._fields, (*columns[:2], columns.features or 0), first, strict=True)
         numbers = ",".join(f"{role}={place + 1}" for role, place, cell in places if cell)
-        cause = f"{first.input!r:.40} may be a title or a header; if so, remove its line, "
-        raise InputError(location, f"{cause}and if it is an example, pass --columns {numbers}")
+        cause = f"{first.input!r:.40} may be a title or a header; remove a title, "
+        cause += "pass a header's names as --columns input=NAME,output=NAME, "
+        raise InputError(location, f"{cause}or, if it is an example, pass --columns {numbers}")

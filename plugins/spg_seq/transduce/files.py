@@ -156,12 +156,10 @@ class PairFormat(Format):
             return f"the output column is missing; the task reads {LAYOUTS}"
         if features == "present" and not entry.features:
             return f"the column of features, such as V;PST, is missing; add it, or {NAME_THEM}"
-        if columns.width and count > columns.width:
+        if columns.width and features != "ignored" and count > columns.width:
             return f"the line has {count} columns, not {columns.width}; remove some, or {NAME_THEM}"
         if columns.width and features == "absent" and entry.features:
-            return (
-                f"the line has features, but the model reads none; to pass over them, {NAME_THEM}"
-            )
+            return "the model reads no features; to pass over them, pass --feature-column ignored"
         return None
 
 
