@@ -15,7 +15,7 @@ VOCABULARY = [
 ]
 
 
-def save_tiny_bert(folder):
+def save_tiny_bert(folder, width=8, positions=24):
     import transformers
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
@@ -26,9 +26,9 @@ def save_tiny_bert(folder):
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     tokenizer.add_special_tokens(VOCABULARY[:4])
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    sizes = {"hidden_size": width, "intermediate_size": width, "num_attention_heads": 2}
     config = transformers.BertConfig(
-        vocab_size=len(VOCABULARY), num_hidden_layers=1, max_position_embeddings=24, **sizes
+        vocab_size=len(VOCABULARY), num_hidden_layers=1, max_position_embeddings=positions, **sizes
     )
     torch.manual_seed(0)
     transformers.BertModel(config).save_pretrained(folder)

@@ -7,13 +7,18 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from traceback import walk_stack
 from types import FrameType
+from typing import Any
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _RETRY_SECONDS = 0.001
+_SIGNALS = signal.valid_signals()
+
+Handler = Callable[[int, FrameType | None], Any]
 
 
 def tune_process() -> None:
@@ -33,19 +38,39 @@ def tune_process() -> None:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Treat SIGTERM, which schedulers send, as Ctrl-C. A host's own handlers are left alone."""
-    is_main = threading.current_thread() is threading.main_thread()
-    usual = {signal.SIGTERM: signal.SIG_DFL, signal.SIGINT: signal.default_int_handler}
-    with ExitStack() as cleanup:
-        for number, handler in usual.items():
-            if is_main and signal.getsignal(number) == handler:
-                cleanup.callback(signal.signal, number, signal.signal(number, _interrupt))
+    """Treat SIGTERM, which schedulers send, as Ctrl-C. A host's own handler is left in charge."""
+    is_unhandled = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    handlers = {signal.SIGTERM: signal.default_int_handler} if is_unhandled else {}
+    with _handling(handlers), signals_between_kernels():
         yield
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    # A kernel calls this module to return an array, and crashes if that raises. So come back later.
-    if any(f.f_globals.get("__name__") == "numba.core.serialize" for f, _ in walk_stack(frame)):
+@contextmanager
+def signals_between_kernels() -> Iterator[None]:
+    """Let the signal handlers wait while numba runs. Any code that calls kernels needs this.
+
+    A kernel calls into Python to return an array, and crashes if a handler raises an error there.
+    """
+    handlers = {number: signal.getsignal(number) for number in _SIGNALS}
+    with _handling({n: partial(_outside_numba, h) for n, h in handlers.items() if callable(h)}):
+        yield
+
+
+def _outside_numba(handler: Handler, number: int, frame: FrameType | None) -> None:
+    if any(f.f_globals.get("__name__", "").startswith("numba.") for f, _ in walk_stack(frame)):
         threading.Timer(_RETRY_SECONDS, signal.raise_signal, [number]).start()
     else:
-        raise KeyboardInterrupt
+        handler(number, frame)
+
+
+@contextmanager
+def _handling(handlers: Mapping[Any, Handler]) -> Iterator[None]:
+    """Only the main thread runs handlers, or may set them."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {n: signal.signal(n, handler) for n, handler in handlers.items() if is_main}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            if signal.getsignal(number) is handlers[number]:  # A handler may have set another.
+                signal.signal(number, handler)

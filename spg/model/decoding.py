@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.policy import TokenVectors
+from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter
 from spg.data.batching import prediction_batches, windows
 from spg.model.heads import MAIN, Decoder, Head, with_outputs
@@ -93,6 +94,7 @@ def _window(
     return results
 
 
+@signals_between_kernels()
 @own_arithmetic()
 @torch.no_grad()
 def _batch(

@@ -79,6 +79,13 @@ def _in_float32(value: Any) -> Any:
     return value.float() if torch.is_tensor(value) and value.is_floating_point() else value
 
 
+def set_learning(network: torch.nn.Module, *, dropout: bool) -> None:
+    """Training mode, or else evaluation mode in which gradients can still be taken."""
+    for layer in network.train(dropout).modules():
+        if isinstance(layer, torch.nn.RNNBase) and not dropout:
+            layer.train().dropout = 0.0  # cuDNN has no backward pass in evaluation mode.
+
+
 @contextmanager
 def flushing_subnormals() -> Iterator[None]:
     """Round subnormal numbers to zero on this thread. Intel's processors are very slow at them."""

@@ -9,7 +9,8 @@ from spg.nn.dropout import dropped
 from spg.nn.inference import predicts_on_cpu
 from spg.nn.packed_lstm import Cell, MakeProduct, cell_of, float_product, packed_bilstm
 
-_MIN_PACKED_SENTENCES = 8
+_MIN_PACKED = 8
+"""With fewer sentences, torch's LSTM is faster."""
 
 
 class BiLSTM(nn.Module):
@@ -33,7 +34,8 @@ class BiLSTM(nn.Module):
 
     def forward(self, tokens: TokenVectors) -> TokenVectors:
         count, steps = tokens.index.shape
-        if predicts_on_cpu(self, tokens.vectors) and count >= _MIN_PACKED_SENTENCES:
+        # Fixed products round in their own way, so they must serve batches of any size.
+        if predicts_on_cpu(self, tokens.vectors) and (self._fixed or count >= _MIN_PACKED):
             return packed_bilstm(self._fixed or self._cells(float_product), tokens)
         # torch's packed sequences are slow on the CPU. Reversing each sentence in place keeps its
         # padding behind it in both directions, where it affects nothing.

@@ -62,7 +62,8 @@ class CandidatePolicy(SlotBasedPolicy[CandidateEncoding]):
         owners, cells = torch.from_numpy(places).to(logits.device)
         context = self.context(hidden).index_select(0, owners)
         vectors = self.candidate(encoding.candidate, example[owner], described, context)
-        return logits.put(cells, (vectors * queries.index_select(0, owners)).sum(dim=1))
+        scores = (vectors * queries.index_select(0, owners)).sum(dim=1)
+        return logits.flatten().scatter(0, cells, scores).view_as(logits)
 
     def state_vectors(self, encoding: CandidateEncoding, visits: Visits) -> Tensor:
         rows = visits.undecided

@@ -4,11 +4,13 @@ Only the products change, so each network is still defined once, and its weights
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spg.core.arrays import Floats, Ints, compiled
 from spg.core.errors import SpgError
 from spg.nn.bilstm import BiLSTM
 
@@ -16,6 +18,10 @@ _MIN_WEIGHTS = 16_000
 """A smaller product gains less than a call to the runtime costs."""
 _LARGEST = 63
 """Without VNNI, x86 adds two products in 16 bits, which a larger weight could overflow."""
+_ZERO = 128
+"""The fast products take unsigned inputs."""
+_THREAD_WORK = 1 << 26
+"""The multiplications that repay starting a thread."""
 
 
 def quantise(network: nn.Module) -> None:
@@ -28,7 +34,31 @@ def quantise(network: nn.Module) -> None:
 
 
 def int8_product(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
-    """`linear` with these weights. Each output has its own scale, and each call's input one."""
+    """`linear` with these weights. Each row has its own scale, so that no other affects it."""
+    matrix = weight.detach().numpy().T
+    scales = np.abs(matrix).max(axis=0).clip(min=1e-12) / np.float32(_LARGEST)
+    offsets = np.zeros_like(scales) if bias is None else bias.detach().numpy()
+    multiply, size = _integer_product(np.round(matrix / scales).astype(np.int8)), matrix.size
+
+    def of_rows(rows: Floats) -> Floats:
+        levels, steps = _quantised(rows)
+        sums = multiply(levels)
+        _rescale(sums, steps, scales, offsets)
+        return sums
+
+    def product(x: Tensor) -> Tensor:
+        rows = np.ascontiguousarray(x.numpy()).reshape(-1, x.shape[-1])
+        if (threads := min(torch.get_num_threads(), len(rows) * size // _THREAD_WORK)) > 1:
+            with ThreadPoolExecutor(threads) as pool:
+                y = np.concatenate(list(pool.map(of_rows, np.array_split(rows, threads))))
+        else:
+            y = of_rows(rows)
+        return torch.from_numpy(y.reshape(*x.shape[:-1], len(scales)))
+
+    return product
+
+
+def _integer_product(matrix: Ints) -> Callable[[Ints], Floats]:
     try:
         import onnxruntime
         from onnx import TensorProto, helper, numpy_helper
@@ -37,30 +67,49 @@ def int8_product(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tens
             "--precision int8 needs ONNX Runtime; pip install onnxruntime onnx"
         ) from None
 
-    matrix = weight.detach().numpy().T
-    scales = np.abs(matrix).max(axis=0).clip(min=1e-12) / np.float32(_LARGEST)
-    constants = {"weight": np.round(matrix / scales).astype(np.int8), "scales": scales}
-    constants["bias"] = np.zeros_like(scales) if bias is None else bias.detach().numpy()
-    inputs = ["x", "weight", "scales", "", "bias"]
+    constants = {
+        "matrix": matrix,
+        "one": np.ones((), np.float32),
+        "zero": np.array(_ZERO, np.uint8),
+    }
+    inputs = ["x", "matrix", "one", "one", "zero"]
     graph = helper.make_graph(
-        [helper.make_node("DynamicQuantizeMatMul", inputs, ["y"], domain="com.microsoft")],
+        [helper.make_node("MatMulIntegerToFloat", inputs, ["y"], domain="com.microsoft")],
         "linear",
-        *([helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in "xy"),
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, None)],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
     versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
     model = helper.make_model(graph, ir_version=8, opset_imports=versions)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
+    # Or each product would keep a pool of threads, which a forked process would be without.
+    options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # Or each product would keep its largest result.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(
         model.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
+    return lambda levels: session.run(None, {"x": levels})[0]
 
-    def product(x: Tensor) -> Tensor:
-        if not x.numel():
-            return x.new_zeros(*x.shape[:-1], len(scales))
-        return torch.from_numpy(session.run(None, {"x": x.contiguous().numpy()})[0])
 
-    return product
+@compiled
+def _quantised(rows: Floats) -> tuple[Ints, Floats]:
+    """The levels, and each row's step from one level to the next."""
+    levels, bits = np.empty(rows.shape, np.uint8), rows.view(np.int32)
+    largest = np.zeros(len(rows), np.float32)
+    for row in range(len(rows)):
+        top = np.int32(0)
+        for column in range(rows.shape[1]):  # Magnitudes sort as their bits do, which vectorises.
+            top = max(top, np.int32(bits[row, column] & 0x7FFFFFFF))
+        largest[row] = max(np.int32(top).view(np.float32), np.float32(1e-12))
+        factor = np.float32(_ZERO - 1) / largest[row]
+        for column in range(rows.shape[1]):
+            levels[row, column] = np.int32(rows[row, column] * factor + np.float32(_ZERO + 0.5))
+    return levels, largest / np.float32(_ZERO - 1)
+
+
+@compiled
+def _rescale(sums: Floats, steps: Floats, scales: Floats, offsets: Floats) -> None:
+    for row, step in enumerate(steps):
+        for column in range(len(scales)):
+            sums[row, column] = sums[row, column] * step * scales[column] + offsets[column]

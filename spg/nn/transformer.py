@@ -1,10 +1,7 @@
 """A pretrained transformer as the encoder. It needs the extra `hf`."""
 
-import json
-import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,13 +9,13 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from spg.core.arrays import padded
-from spg.core.errors import SpgError
+from spg.core.arrays import Ints, padded
 from spg.core.example import Sentence
 from spg.core.policy import Encoder, TokenVectors
 from spg.core.settings import setting
 from spg.data.batching import batches_by_length
 from spg.nn.bilstm import BiLSTM
+from spg.nn.checkpoints import pretrained_weights, read_checkpoint, untrained
 from spg.nn.dropout import dropped
 from spg.nn.subwords import Subwords, word_tokenizer
 
@@ -26,7 +23,11 @@ _MAX_WINDOW = 512
 _MIXED_LAYERS = 4
 _CPU_SUBWORDS, _GPU_SUBWORDS = 1024, 16_384
 """In one call. Small groups have less padding, but a CPU's products slow down below this."""
+_UNIFORM_SUBWORDS, _LENGTH_STEP = 192, 8
 _REMEMBERED_BYTES = 2 << 30
+
+Groups = Iterator[tuple[Ints, int]]
+"""For each call of the transformer, its windows and their padded length."""
 
 
 @frozen
@@ -58,18 +59,14 @@ class TransformerEncoder(Encoder):
 
     def __init__(self, inventory: Mapping[str, Any], options: TransformerOptions) -> None:
         super().__init__(inventory, options)
-        self.options, self.source = options, inventory["source"]
-        with _transformers(self.source) as transformers:
-            self.subwords = Subwords(inventory["tokenizer"], inventory["window"])
-            settings = dict(inventory["config"])
-            config = transformers.AutoConfig.for_model(
-                settings.pop("model_type"), **_inert(settings)
-            )
-            self.transformer = transformers.AutoModel.from_config(config).float()
+        self.options, self.source, self.window = options, inventory["source"], inventory["window"]
+        self.transformer = untrained(self.source, inventory["config"])
+        self.subwords = Subwords(inventory["tokenizer"], self.window)
         self.transformer.requires_grad_(not options.freeze)
         # The embeddings are a third of the weights, and a treebank touches few of them.
         self.transformer.get_input_embeddings().requires_grad_(False)
 
+        config = self.transformer.config
         self.width = config.hidden_size
         self.mix = nn.Parameter(torch.zeros(min(_MIXED_LAYERS, config.num_hidden_layers + 1)))
         self.boundaries = nn.Parameter(torch.randn(2, self.width))
@@ -77,7 +74,7 @@ class TransformerEncoder(Encoder):
         if options.layers:
             self.bilstm = BiLSTM(self.width, options.lstm_width, options.layers, options.dropout)
             self.width = self.bilstm.width
-        self._remembered: dict[tuple[str, ...], Tensor] = {}
+        self._remembered: dict[tuple[bool, tuple[str, ...]], Tensor] = {}
         self._room = _REMEMBERED_BYTES
         self.register_load_state_dict_post_hook(TransformerEncoder._forget)
 
@@ -85,34 +82,18 @@ class TransformerEncoder(Encoder):
     def inventory(
         cls, sentences: Sequence[Sentence], options: TransformerOptions, argument: str
     ) -> dict[str, Any]:
-        with _transformers(argument) as transformers:
-            config = transformers.AutoConfig.from_pretrained(argument, trust_remote_code=False)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(
-                argument, add_prefix_space=True, trust_remote_code=False
-            )
-        if config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
-            raise SpgError(
-                f"hf:{argument} must be a plain encoder with a fast tokeniser, like BERT"
-            )
-        if not any(map(str.isalpha, tokenizer.get_vocab())):  # It has special tokens alone.
-            raise SpgError(
-                f"hf:{argument} has no tokeniser files; add them with tokenizer.save_pretrained"
-            )
-        # RoBERTa's positions start at 2.
-        positions = getattr(config, "max_position_embeddings", 0) - 2
+        config, tokenizer = read_checkpoint(argument)
+        # GPT-2 has its own name for them, and RoBERTa's start at 2.
+        positions = config.get("max_position_embeddings", config.get("n_positions", 0)) - 2
         return {
             "source": argument,
-            "config": json.loads(config.to_json_string(use_diff=False)),
-            "tokenizer": word_tokenizer(tokenizer.backend_tokenizer.to_str()),
+            "config": config,
+            "tokenizer": word_tokenizer(tokenizer),
             "window": min(positions, _MAX_WINDOW) if positions > 0 else _MAX_WINDOW,
         }
 
     def load_pretrained(self) -> None:
-        with _transformers(self.source) as transformers:
-            pretrained = transformers.AutoModel.from_pretrained(
-                self.source, trust_remote_code=False
-            )
-        self.transformer.load_state_dict(pretrained.state_dict())
+        self.transformer.load_state_dict(pretrained_weights(self.source, self.transformer.config))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -132,7 +113,7 @@ class TransformerEncoder(Encoder):
         self, sentences: Sequence[Sentence], add_fields: Callable[[TokenVectors], TokenVectors]
     ) -> TokenVectors:
         remembers = self.options.freeze and self.mix.is_cpu and (self.training or self._remembered)
-        layers = self._recalled(sentences) if remembers else self._layers(sentences)
+        layers = self._recalled(sentences) if remembers else self._layers(sentences, self._groups)
         sums = (layers * self.mix.softmax(0)[:, None]).sum(1)
         lengths = np.array([len(sentence) for sentence in sentences])
         # Normalising a sum gives what normalising the mean would.
@@ -148,13 +129,14 @@ class TransformerEncoder(Encoder):
         )
         return self.bilstm(add_fields(tokens)) if self.bilstm else add_fields(tokens)
 
-    def _layers(self, sentences: Sequence[Sentence]) -> Tensor:
+    def _layers(self, sentences: Sequence[Sentence], groups: Callable[[Ints], Groups]) -> Tensor:
         """For each word and mixed layer, the sum of its subwords' vectors."""
         windows, window, position, word = self.subwords.split(sentences)
         sizes, device = np.array([len(ids) for ids in windows]), self.mix.device
         starts, states = np.zeros_like(sizes), list[Tensor]()
-        for group in batches_by_length(sizes, _CPU_SUBWORDS if self.mix.is_cpu else _GPU_SUBWORDS):
+        for group, length in groups(sizes):
             ids = torch.from_numpy(padded([windows[number] for number in group])).to(device)
+            ids = nn.functional.pad(ids, (0, length - ids.shape[1]), value=-1)
             starts[group] = sum(map(len, states)) + np.arange(len(group)) * ids.shape[1]
             output = self.transformer(
                 input_ids=ids.clamp(min=0),
@@ -166,58 +148,32 @@ class TransformerEncoder(Encoder):
         pieces = torch.cat(states).index_select(0, rows).float()
         return pieces.new_zeros(word[-1] + 1, *pieces.shape[1:]).index_add(0, words, pieces)
 
+    def _groups(self, sizes: Ints) -> Groups:
+        for group in batches_by_length(sizes, _CPU_SUBWORDS if self.mix.is_cpu else _GPU_SUBWORDS):
+            yield group, int(sizes[group].max())
+
+    def _uniform_groups(self, sizes: Ints) -> Groups:
+        """A window's own size fixes its group's shape, and so how its vectors are rounded."""
+        lengths = np.minimum(sizes + -sizes % _LENGTH_STEP, self.window)
+        for length in np.unique(lengths).tolist():
+            members, rows = np.flatnonzero(lengths == length), max(_UNIFORM_SUBWORDS // length, 1)
+            for start in range(0, len(members), rows):
+                yield np.resize(members[start : start + rows], rows), length
+
     def _recalled(self, sentences: Sequence[Sentence]) -> Tensor:
-        """`_layers`, which a frozen transformer need not work out again in each epoch."""
-        found = {}
-        if new := [sentence for sentence in sentences if sentence.words not in self._remembered]:
-            layers = self._layers(new).bfloat16()
-            parts = layers.split([len(sentence) for sentence in new])
-            found = {sentence.words: part for sentence, part in zip(new, parts, strict=True)}
+        """`_layers`, which a frozen transformer need not work out again in each epoch.
+
+        A resumed run first meets a sentence in another batch, and must get the same vectors.
+        """
+        found, keys = {}, [(torch.is_autocast_enabled("cpu"), s.words) for s in sentences]
+        if new := {k: s for k, s in zip(keys, sentences, strict=True) if k not in self._remembered}:
+            layers = self._layers(list(new.values()), self._uniform_groups).bfloat16()
+            found = dict(zip(new, layers.split([len(s) for s in new.values()]), strict=True))
             if layers.nbytes <= self._room:
                 self._room -= layers.nbytes
                 self._remembered |= found
         known = ChainMap(found, self._remembered)
-        return torch.cat([known[sentence.words] for sentence in sentences]).float()
+        return torch.cat([known[key] for key in keys]).float()
 
     def _forget(self, _: object) -> None:
         self._remembered, self._room = {}, _REMEMBERED_BYTES
-
-
-def _inert(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A configuration without the keys through which transformers can fetch and run code."""
-    risky = ("implementation", "auto_map", "quantization", "kernel")
-    return {
-        key: _inert(value) if isinstance(value, dict) else value
-        for key, value in config.items()
-        if not key.startswith("_") and (_is_size(value) or not any(word in key for word in risky))
-    }
-
-
-def _is_size(value: Any) -> bool:
-    """A size, such as `conv_kernel_size`, shapes the network and names no code."""
-    return all(map(_is_size, value)) if isinstance(value, list) else type(value) is int
-
-
-@contextmanager
-def _transformers(source: str) -> Iterator[Any]:
-    try:
-        import transformers
-    except ImportError:
-        raise SpgError("hf: encoders need transformers; pip install transformers") from None
-    logging = transformers.logging
-    with ExitStack() as restore:
-        restore.callback(logging.set_verbosity, logging.get_verbosity())
-        logging.set_verbosity_error()  # It would list the unused weights of the LM head.
-        if logging.is_progress_bar_enabled() and not (sys.stderr and sys.stderr.isatty()):
-            restore.callback(logging.enable_progress_bar)
-            logging.disable_progress_bar()
-        if not transformers.is_torch_available():
-            raise SpgError(
-                f"transformers {transformers.__version__} cannot use torch {torch.__version__}; "
-                "pip install --upgrade torch"
-            )
-        try:
-            yield transformers
-        except (ImportError, OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            raise SpgError(f"cannot load the transformer {source!r}: {cause}") from error

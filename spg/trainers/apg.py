@@ -64,7 +64,7 @@ class APG(PolicyGradient):
         options = self.options
         rollout, rewards = self._candidates(batch)
         log_probs = batch.log_probs(rollout)
-        constants = log_probs.detach().double().cpu().numpy()
+        constants = log_probs.detach().cpu().double().numpy()
 
         tempered = options.weighting == "tempered"
         if tempered:

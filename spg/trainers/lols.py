@@ -80,7 +80,7 @@ def expected_cost(logits: Tensor, tried: Bools, costs: Floats, alpha: float) -> 
 
     All arguments are [states, branches].
     """
-    constants = logits.detach().double().cpu().numpy()
+    constants = logits.detach().cpu().double().numpy()
     gaps = np.where(tried, alpha * (constants - constants.max(axis=1, keepdims=True)), -np.inf)
     shares = np.exp(gaps) / np.exp(gaps).sum(axis=1, keepdims=True)
     excess = costs - (shares * costs).sum(axis=1, keepdims=True)

@@ -48,7 +48,7 @@ class PPO(PolicyGradient):
         sampled, trajectory = batch.step_log_probs(rollout).detach(), rollout.decisions.trajectory
         returns = generalised_advantages(rewards, np.zeros_like(rewards), trajectory, 1.0)
         value = self._value(batch, rollout, returns, errors)
-        values = value().detach().double().cpu().numpy()
+        values = value().detach().cpu().double().numpy()
         advantages = generalised_advantages(rewards, values, trajectory, options.gae_lambda)
         if len(returns) and returns.var():
             batch.log("explained_variance", 1 - (returns - values).var() / returns.var())

@@ -12,7 +12,7 @@ from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.model import storage
-from spg.model.hardware import mixed_precision
+from spg.model.hardware import mixed_precision, set_learning
 from spg.model.heads import MAIN
 from spg.model.host import bookmark_draws, seed_generators
 from spg.model.model import Model
@@ -51,7 +51,7 @@ class Learner:
         for model in filter(None, (self._model, self._reference)):
             model.network.train()
             for head in model.heads.values():
-                head.policy.train(self.phase.policy_dropout)
+                set_learning(head.policy, dropout=self.phase.policy_dropout)
 
     def losses(
         self, ids: Ints, works: bool, seed: int

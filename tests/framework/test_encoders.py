@@ -1,16 +1,21 @@
 import json
+import os
 import re
 import shutil
+import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 import spg
 from spg.data.vectors import read_vectors
 from spg.nn.subwords import Subwords
 from spg.registry import catalogue, find_encoder
+from spg.training.optimiser import Optimiser
 from support import SMALL_FLAT, refusal, weights
 from tiny_bert import VOCABULARY, save_byte_level_tokenizer, save_tiny_bert
 
@@ -192,10 +197,84 @@ def test_a_kernels_size_is_kept_and_nothing_is_printed(tiny_bert, tmp_path, capf
 
 def test_a_stored_configuration_cannot_name_code(tiny_bert):
     risky = {"attn_implementation": "some/code", "use_kernels": True, "step_kernel": ["some/code"]}
+    risky |= {"attribute_map": {"alias": "_attn_implementation_internal"}, "alias": "some/code"}
+    risky |= {"auto_map": {"AutoModel": "some/code"}, "quantization_config": {"a": "some/code"}}
     config = json.loads((tiny_bert / "config.json").read_text()) | risky
     kept = transformer_encoder(tiny_bert, config=config).transformer.config
-    assert "some/code" not in str(vars(kept))
+    assert [key for key, value in vars(kept).items() if "some/code" in str(value)] == ["alias"]
     assert not hasattr(kept, "use_kernels")
+
+
+@pytest.mark.parametrize("family", ["detr", "timm_wrapper", "rag", "yoso", "mamba", None, []])
+def test_a_stored_family_that_could_fetch_something_is_never_built(tiny_bert, monkeypatch, family):
+    kind, argument = find_encoder(f"hf:{tiny_bert}")
+    inventory = kind.inventory(SENTENCES, kind.Options(), argument)
+    inventory["config"]["model_type"], built = family, []
+    monkeypatch.setattr("transformers.AutoConfig.for_model", lambda *a, **k: built.append(a))
+    with pytest.raises(spg.SpgError, match="cannot load the transformer"):
+        kind(inventory, kind.Options())
+    assert not built
+
+
+def test_settings_of_a_later_transformers_are_not_ignored(tiny_bert):
+    config = json.loads((tiny_bert / "config.json").read_text())
+    config["transformers_version"] = "99.0.0"
+    assert transformer_encoder(tiny_bert, config=config).transformer.config.hidden_size == 8
+    with pytest.raises(spg.SpgError, match=r"may ignore position_scheme.*transformers>=99"):
+        transformer_encoder(tiny_bert, config=config | {"position_scheme": "new"})
+
+
+@pytest.mark.parametrize("part", ["pooler.dense", "encoder.layer.0.intermediate.dense"])
+def test_only_a_pooler_may_be_missing_from_a_checkpoint(tiny_bert, tmp_path, part):
+    file = shutil.copytree(tiny_bert, tmp_path / "bert") / "model.safetensors"
+    kept = {key: value.clone() for key, value in load_file(file).items() if part not in key}
+    save_file(kept, file, {"format": "pt"})
+    encoder = transformer_encoder(file.parent)
+    if part == "pooler.dense":
+        encoder.load_pretrained()
+        assert all(torch.equal(encoder.transformer.state_dict()[key], kept[key]) for key in kept)
+    else:
+        with pytest.raises(spg.SpgError, match=f"lacks 2 of the weights of BertModel.*{part}"):
+            encoder.load_pretrained()
+
+
+def test_a_revision_is_read_and_a_folder_may_have_an_at_sign(tiny_bert, tmp_path):
+    repository, commit = tmp_path / "hub" / "models--toy--bert", "a" * 40
+    shutil.copytree(tiny_bert, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "v1").write_text(commit)
+    script = """if True:
+        import sys
+        from spg.nn.checkpoints import pretrained_weights, read_checkpoint, untrained
+        config = untrained("", read_checkpoint("toy/bert@v1")[0]).config
+        ours, theirs = (pretrained_weights(name, config) for name in ("toy/bert@v1", sys.argv[1]))
+        assert all(ours[key].equal(theirs[key]) for key in theirs)
+    """
+    offline = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-c", script, shutil.copytree(tiny_bert, tmp_path / "bert@v2")]
+    subprocess.run(command, env=os.environ | offline, check=True)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_frozen_transformer_resumes_to_the_same_weights(treebank, tmp_path, precision):
+    pytest.importorskip("transformers")
+    source = save_tiny_bert(tmp_path / "bert", width=128, positions=64)
+    train = treebank / "toy-ud-train.conllu"
+    settings = {"encoder": f"hf:{source}", "freeze": True, "layers": 0, "hidden": 8, "epochs": 2}
+    settings |= {"data": train, "dev": train, "batch_sentences": 7, "precision": precision}
+    spg.train("dep.arc_standard", out=tmp_path / "unbroken", **settings)
+    step = Optimiser.step
+
+    def interrupted(optimiser, number, steps):
+        if number > steps / 2:
+            raise KeyboardInterrupt
+        return step(optimiser, number, steps)
+
+    with patch.object(Optimiser, "step", interrupted), pytest.raises(KeyboardInterrupt):
+        spg.train("dep.arc_standard", out=tmp_path / "resumed", **settings)
+    spg.train(resume=True, out=tmp_path / "resumed")
+    ours, theirs = (load_file(tmp_path / r / "resume.safetensors") for r in ("resumed", "unbroken"))
+    assert [key for key in theirs if not torch.equal(ours[key], theirs[key])] == []
 
 
 def test_a_folder_without_its_tokeniser_is_refused(tiny_bert, tmp_path):

@@ -1,5 +1,7 @@
 import errno
+import importlib
 import os
+import sys
 
 import pytest
 
@@ -42,3 +44,41 @@ def test_a_full_disk_stops_nothing_and_leaves_no_stale_code(tmp_path, monkeypatc
 
     monkeypatch.setattr("os.replace", replace_small_files)
     assert [cache_hits(), cache_hits()] == [0, 0]
+
+
+PARTS = """
+import enum, numpy, spg
+STEP, TABLE = {step}, numpy.full(2000, 0)
+TABLE[1000] = {table}
+class Kind(enum.IntEnum):
+    FIRST = {kind}
+@spg.compiled
+def inner(n):
+    return {inner} + STEP + n
+"""
+KERNEL = """
+import spg, parts
+from parts import TABLE, Kind, inner
+@spg.compiled
+def total():
+    return sum([inner(0) for _ in range(1)]) + parts.STEP + TABLE[1000] + Kind.FIRST.value
+"""
+
+
+def test_an_edit_to_another_file_is_compiled(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    (tmp_path / "kernel.py").write_text(KERNEL)
+    values = {"step": 0, "table": 0, "kind": 0, "inner": 0}
+
+    def run():
+        (tmp_path / "parts.py").write_text(PARTS.format(**values))
+        importlib.invalidate_caches()
+        kernel = importlib.import_module("kernel").total
+        del sys.modules["kernel"], sys.modules["parts"]
+        return kernel(), kernel.stats.cache_hits.total()
+
+    assert [run(), run()] == [(0, 0), (0, 1)]
+    for name in values:
+        values[name] = 1
+        assert run() == (sum(values.values()) + values["step"], 0), name

@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -59,6 +61,29 @@ def test_an_int8_product_is_close_to_the_exact_one():
     assert product(x[:0]).shape == (0, 9, 200)
 
 
+def test_an_int8_row_depends_on_neither_its_neighbours_nor_the_threads(monkeypatch):
+    pytest.importorskip("onnxruntime")
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(300, 200), torch.randn(9, 300) * torch.logspace(-4, 4, 9)[:, None]
+    x[4] = 0
+    product = int8_product(layer.weight, layer.bias)
+    alone = torch.stack([product(row) for row in x])
+    assert torch.equal(product(x), alone) and torch.equal(alone[4], layer.bias)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 4)
+    monkeypatch.setattr("spg.nn.int8._THREAD_WORK", 1)
+    assert torch.equal(product(x), alone)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's threads")
+def test_int8_products_keep_no_threads_that_a_fork_would_lose(monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setattr("torch.get_num_threads", lambda: 4)
+    products = [int8_product(torch.ones(200, 300), None)]
+    threads = set(Path("/proc/self/task").iterdir())
+    products.append(int8_product(torch.ones(200, 300), None))
+    assert set(Path("/proc/self/task").iterdir()) <= threads
+
+
 def test_int8_encodes_nearly_as_float32_does(cli, treebank, tmp_path):
     pytest.importorskip("onnxruntime")
     settings = SMALL_BILSTM | {"lstm_width": 128, "hidden": 64, "layers": 2, "epochs": 0}
@@ -70,6 +95,9 @@ def test_int8_encodes_nearly_as_float32_does(cli, treebank, tmp_path):
             for name in ("float32", "int8")
         )
     assert 0 < (rough - exact).norm() < 0.05 * exact.norm()
+    model = spg.load(tmp_path, precision="int8")
+    words = [list(sentence.words) for sentence in sentences]
+    assert model.predict(words) == [model.predict([each])[0] for each in words]
     dev = treebank / "toy-ud-dev.conllu"
     assert cli("evaluate", tmp_path, dev, "--precision", "int8")[0] == 0
     assert "float32 or int8" in refusal(cli("evaluate", tmp_path, dev, "--precision", "int4"))

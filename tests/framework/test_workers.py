@@ -21,11 +21,13 @@ ALGORITHMS = {
     "running": {"algo": "reinforce", "baseline": "running"},
     "memory": {"algo": "apg", "strategy": "memory", "forget": 0.3},
 }
-# Dropout differs between workers, and Adam would magnify rounding. The last batch of an epoch has
-# one sentence, which leaves a worker idle.
+# Dropout differs between workers, and Adam would magnify rounding. So would ReLU: workers add in
+# another order, and the last bit of an input near 0 can turn a unit's gradient on or off.
+# The last batch of an epoch has one sentence, which leaves a worker idle.
 COMMON = SMALL_FLAT | {
     **dict.fromkeys(("dropout", "word_dropout", "hidden_dropout", "pretrain_epochs"), 0),
     "task": "dep.arc_standard",
+    "activation": "tanh",
     "optimizer": "sgd",
     "learning_rate": 0.1,
     "epochs": 3,
