@@ -75,8 +75,9 @@ def test_an_edit_to_another_file_is_compiled(tmp_path, monkeypatch):
         (tmp_path / "parts.py").write_text(PARTS.format(**values))
         importlib.invalidate_caches()
         kernel = importlib.import_module("kernel").total
+        result = kernel()
         del sys.modules["kernel"], sys.modules["parts"]
-        return kernel(), kernel.stats.cache_hits.total()
+        return result, kernel.stats.cache_hits.total()
 
     assert [run(), run()] == [(0, 0), (0, 1)]
     for name in values:

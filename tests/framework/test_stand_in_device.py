@@ -74,9 +74,8 @@ class StandIn(TorchFunctionMode):
 @pytest.fixture
 def stand_in(monkeypatch):
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
-    monkeypatch.setattr("torch.mps.manual_seed", torch.default_generator.manual_seed)
-    for name in ("get_rng_state", "set_rng_state"):
-        monkeypatch.setattr(torch.mps, name, getattr(torch, name))
+    for name in ("manual_seed", "get_rng_state", "set_rng_state"):
+        monkeypatch.setattr(torch.mps, name, lambda *_: None)
     with StandIn() as mode:
         yield mode
 

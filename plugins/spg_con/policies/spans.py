@@ -98,7 +98,7 @@ class TopDownPolicy(_TwoHeads):
             parts = start, split, end, width_classes(split - start), width_classes(end - split)
             scores = self._structure_logits(encoding, example[rows], np.stack(parts, 1))
             cells = torch.from_numpy(rows * logits.shape[1] + symbols + split).to(logits.device)
-            logits.view(-1).scatter_(0, cells, scores)
+            logits.view(-1).scatter_(0, cells, scores[:, 0])
         return logits
 
 
