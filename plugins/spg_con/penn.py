@@ -53,6 +53,7 @@ class PennFormat(Format):
     """
 
     suffixes = (".mrg", ".tree", ".trees", ".ptb", ".penn", ".parse", ".tb", ".fid", ".psd", ".tbf")
+    layouts = "trees in Penn brackets"
 
     def __init__(self, wrapper: str | None = None, function_tags: bool = False) -> None:
         self._wrappers = _WRAPPERS | {(wrapper or "").upper()}

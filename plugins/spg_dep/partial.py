@@ -2,10 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import NoReturn
 
 import numpy as np
 
-from spg import Bools, Example, Floats, Guide, Ints, padded
+from spg import Bools, Example, Floats, Guide, InputError, Ints, padded
 from spg_dep.static_oracles import StaticOracle
 from spg_dep.system import ANY, NONE, Configuration
 from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
@@ -65,22 +66,25 @@ class GuidingOracle(StaticOracle):
     def completed(self, output: DependencyTree, example: Example) -> DependencyTree:
         """A given arc may cross others. Predicted arcs give way where it would close a cycle."""
         given, system = example.gold, self.system
-        heads = list(given.heads)
+        heads, may_be_root = self._roots(example)
 
         def top(word: int) -> int:
             while heads[word - 1] > 0:
                 word = heads[word - 1]
             return word
 
-        # A predicted root goes first, so that the words left over have somewhere to go.
-        for word in sorted(range(1, len(heads) + 1), key=lambda word: output.heads[word - 1] > 0):
-            head = output.heads[word - 1]
-            fits = top(head) != word if head else system.many_roots or 0 not in heads
-            if heads[word - 1] == UNKNOWN and fits:
-                heads[word - 1] = head
-        for word, head in enumerate(heads):
-            if head == UNKNOWN:
-                heads[word] = heads.index(0) + 1 if 0 in heads else 0
+        def depth(word: int) -> int:
+            steps = 0
+            while word := output.heads[word - 1]:
+                steps += 1
+            return steps
+
+        if 0 not in heads:  # The root goes first, so that the words left over have somewhere to go.
+            heads[min(may_be_root, key=depth) - 1] = 0
+        for word, head in enumerate(output.heads, 1):
+            if heads[word - 1] == UNKNOWN:
+                fits = top(head) != word if head else system.many_roots and word in may_be_root
+                heads[word - 1] = head if fits else heads.index(0) + 1
         labels = list(given.labels)
         for word, label in enumerate(output.labels):
             if labels[word] == BLANK:
@@ -88,3 +92,42 @@ class GuidingOracle(StaticOracle):
                 usual = system.labels[(system.on_root if from_root else system.on_word).argmax()]
                 labels[word] = label if (label, from_root) in system.label_numbers else usual
         return DependencyTree(tuple(heads), tuple(labels))
+
+    def _roots(self, example: Example) -> tuple[list[int], list[int]]:
+        """The given heads, with those that a root's label implies, and the other possible roots.
+
+        Where a treebank calls every root `root`, as UD does, a head and its label must agree.
+        """
+        system, heads, may_be_root = self.system, list(example.gold.heads), []
+        on_root = {label for label, from_root in system.label_numbers if from_root}
+        is_strict = all(map(_says_root, on_root))
+
+        def refuse(fault: str) -> NoReturn:
+            raise InputError(
+                example.location, f"{fault}; correct it, or write _ for --keep to fill"
+            )
+
+        for word, label in enumerate(example.gold.labels, 1):
+            head = heads[word - 1]
+            if (
+                is_strict
+                and label != BLANK
+                and head != UNKNOWN
+                and _says_root(label) != (head == 0)
+            ):
+                refuse(
+                    f"word {word} has the head {head} and the label {label!r:.40}, which disagree"
+                )
+            if head == UNKNOWN and (_says_root(label) or label in system.root_only):
+                heads[word - 1] = 0
+            elif head == UNKNOWN and (label == BLANK or label in on_root):
+                may_be_root.append(word)
+        if heads.count(0) > 1 and not system.many_roots:
+            refuse("several words are given as the root, and the model's trees have one")
+        if 0 not in heads and not may_be_root:
+            refuse("no word can be the root, as each has a head or another label")
+        return heads, may_be_root
+
+
+def _says_root(label: str) -> bool:
+    return label.partition(":")[0].lower() == "root"

@@ -161,6 +161,7 @@ class _GoldIfPresent(Format):
     def __init__(self, inner: Format) -> None:
         self._inner, self.suffixes = inner, inner.suffixes
         self.reads_documents = inner.reads_documents
+        self.layouts, self.roles = inner.layouts, inner.roles
         self.cause: str | None = None
 
     def recognises(self, head: Sequence[str]) -> bool:

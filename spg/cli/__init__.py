@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is run."""
 
+import errno
 import io
 import os
 import sys
@@ -37,15 +38,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         with interruptible():
             status = _dispatch(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python would otherwise complain when it flushes standard output at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt:
         return 130
     except SpgError as error:
         return _fail(str(error))
     except OSError as error:
+        if _is_closed_pipe(error):
+            # Python would otherwise complain when it flushes standard output at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
         return _fail(f"{error.filename or 'the output'}: {error.strerror or error}")
     return status or 0
 
@@ -64,6 +65,11 @@ def _dispatch(arguments: list[str]) -> int | None:
     else:
         return import_module(f"spg.cli.{arguments[0].replace('-', '_')}").run(arguments[1:])
     return None
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+    return on_windows or isinstance(error, BrokenPipeError)
 
 
 def _fail(message: str) -> int:

@@ -20,6 +20,18 @@ MAX_DOCUMENT_WORDS = 100_000
 Confidences = Mapping[str, Mapping[Part, float]]
 """The probability of each part of an output, under "", and of each companion's, by its name."""
 
+_SCORE_COMMENT = re.compile(r"^# (rank = [0-9]+|log_prob = \S+|confidence = \[.*)\n", re.MULTILINE)
+
+
+def without_scores(text: str) -> str:
+    """A written sentence without the comments that scored an earlier prediction."""
+    return _SCORE_COMMENT.sub("", text)
+
+
+def listed_confidences(confidences: Confidences) -> list[list[Any]]:
+    """The label, start, end and probability of each part of the task's own output."""
+    return [[*part[:3], round(value, 2)] for part, value in confidences[""].items()]
+
 
 @frozen
 class ReadOptions:
@@ -90,7 +102,7 @@ class Format(ABC):
     def recognises(self, head: Sequence[str]) -> bool:
         """Whether a file with these first non-blank lines is in this format, even if malformed.
 
-        Prediction reads any other file as one tokenised sentence a line.
+        Prediction reads any other file as text if it is prose, and refuses it if not.
         """
         return True
 
@@ -112,13 +124,13 @@ class Format(ABC):
 
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
         """One entry of a k-best list. Ranks start at 1."""
-        return f"# rank = {rank}\n# log_prob = {log_prob:.4f}\n{self.write(example, output)}"
+        text = without_scores(self.write(example, output))
+        return f"# rank = {rank}\n# log_prob = {log_prob:.4f}\n{text}"
 
     def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
         """The sentence with the probability of each part of its output."""
-        parts = [[*part[:3], round(value, 2)] for part, value in confidences[""].items()]
-        listed = json.dumps(parts, ensure_ascii=False)
-        return f"# confidence = {listed}\n{self.write(example, output)}"
+        listed = json.dumps(listed_confidences(confidences), ensure_ascii=False)
+        return f"# confidence = {listed}\n{without_scores(self.write(example, output))}"
 
     def given(self, example: Example) -> Any:
         """For `--keep`: the answers that an input holds already, as partly annotated gold."""

@@ -1,6 +1,7 @@
 """Column files, as editors and spreadsheets leave them."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,6 +9,8 @@ from spg.core.format import MAX_WORDS, Block, Line, ReadOptions
 
 _DELIMITERS = {"comma": ",", "semicolon": ";"}
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_FORMULA = re.compile(r"'*[=+@-](?![0-9.]*$)|'*=.")
+"""A spreadsheet would compute such a cell, unless an apostrophe comes before it."""
 _SPACES = re.compile("[ \t]+")
 
 
@@ -51,13 +54,20 @@ def split_columns(text: str, options: ReadOptions, *, unquote: bool = True) -> l
             cells = next(csv.reader([text], delimiter=_DELIMITERS[options.separator]), [""]) or [""]
         except csv.Error:
             cells = [text]
+        cells = [cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells]
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
     return cells
 
 
-def join_columns(cells: Sequence[str]) -> str:
-    """A tab-separated line that `split_columns` reads back, even if a word is in quotes."""
+def join_columns(cells: Sequence[str], separator: str = "auto") -> str:
+    """A line that `split_columns` reads back, even if a word is in quotes or like a formula."""
+    if separator == "spaces":
+        return " ".join(cells)
+    if delimiter := _DELIMITERS.get(separator):
+        writer = csv.writer(line := io.StringIO(), delimiter=delimiter, lineterminator="")
+        writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
+        return line.getvalue()
     if '"' not in (text := "\t".join(cells)):
         return text
     return "\t".join(

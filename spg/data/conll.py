@@ -2,16 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
 from enum import IntEnum
-from itertools import compress, repeat
+from itertools import chain, compress, islice, repeat
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from spg.core.example import Example
-from spg.core.format import MAX_WORDS, Block, Confidences, Format, Line, ReadOptions
-from spg.data.columns import is_blank, join_columns, separator_advice, split_columns
+from spg.core.format import MAX_WORDS, Block, Confidences, Format, Line, ReadOptions, without_scores
+from spg.data.columns import (
+    is_blank,
+    join_columns,
+    separator_advice,
+    split_columns,
+    split_on_blank_lines,
+)
+from spg.data.prose import layout_of
 from spg.data.reading import TextLocation
 
 
@@ -33,13 +39,11 @@ _WIDTH = len(_NAMES)
 _HEADER = re.compile(r'[ \t"]*#\s*global\.columns\s*=(.*)')
 _SENT_ID = re.compile(r"^#[ \t]*sent_id[ \t]*=[ \t]*(\S+)", re.MULTILINE)
 _SAID_ONCE = re.compile(r"^# *(global\.\w+|newdoc|newpar|parallel_id)\b.*\n", re.MULTILINE)
-_ROW = re.compile(
-    r"""[ \t"]*[0-9]+(?:[-.][0-9]+)?"?
-    (?: [ ]*\t[^\t]*\t | (?:,[^,]*){7} | (?:;[^;]*){7} | (?=.*[ ]_)(?:[ ]+[^ ]+){7,11}[ ]*$ )""",
-    re.VERBOSE,
-)
-"""A row with any separator, even if it has a column too few or too many."""
-_ANY_ROW = re.compile(r'(?:.*?[\s,;"])?[0-9]+(?:[-.][0-9]+)?(?:[\s,;"]|$)')
+_ROLES = {"words" if name == "FORM" else name.lower(): name for name in _NAMES}
+_TITLES = {*_ROLES, "form", "word", "token", "tokens", "pos", "tag", "label"}
+"""What a header row calls its columns."""
+_REMARK = re.compile(r'[ \t"]*# *(?:[\w.]+ *=|new(?:doc|par)\b)')
+"""A comment for certain. In a file without IDs, a row may begin with the word #."""
 _NOT_A_WORD = re.compile(r"[0-9]+[-.][0-9]+")
 _LEADING_ID = re.compile(r'[ \t"]*([0-9]{1,9})([-.][0-9]+)?')
 _COMMENT = re.compile(r'[ \t"]*#')
@@ -50,9 +54,10 @@ _ROW_STARTS = [f"{number}\t" for number in _IDS]
 
 
 class _PlusBlock(Block):
-    """A sentence of a file whose `global.columns` line names other columns than the usual."""
+    """A sentence whose columns are named, by `global.columns` or by `--columns`."""
 
     names: tuple[str, ...]
+    header: Sequence[str] = ()
 
 
 @frozen
@@ -61,13 +66,14 @@ class ConllRows:
 
     Comments, multiword tokens and empty nodes are in `rows` only. `numbers` are the words' lines.
     Cells are in the order of `ConllColumn`, with `_` for a column that the file lacks. Any others
-    follow them. `names` are the file's own columns.
+    follow them. `names` are the file's own columns. `confidences` are to be written into MISC.
     """
 
     rows: list[list[str]]
     words: list[list[str]]
     numbers: list[int]
     names: tuple[str, ...] = _NAMES
+    confidences: Confidences = field(factory=dict)
 
     def column(self, column: int) -> list[str]:
         return [cells[column] for cells in self.words]
@@ -100,6 +106,8 @@ class ConllFormat(Format):
     """Subclasses write `parse` with `read_rows`, and `write` with `write_columns`."""
 
     suffixes: tuple[str, ...] = (".conllu", ".conllup", ".conllx", ".conll")
+    layouts = "CoNLL-U, CoNLL-U Plus or CoNLL-X"
+    roles = tuple(_ROLES)
 
     def recognises(self, head: Sequence[str]) -> bool:
         # A row with the wrong separator or width counts, to be refused and not read as text.
@@ -110,15 +118,27 @@ class ConllFormat(Format):
         )
 
     def outweighs_text(self, head: Sequence[str]) -> bool:
-        rows = [text for text in head if not _COMMENT.match(text)]
-        is_plus = any(map(_HEADER.match, head[: len(head) - len(rows)]))
-        count = sum(bool((_ANY_ROW if is_plus else _ROW).match(text)) for text in rows)
-        return 2 * count > len(rows)
+        return self.recognises(head) and layout_of(head) is not None
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+        if not options.columns:
+            yield from self._split_by_ids(path, lines, options, _NAMES)
+            return
+        names, header, lines = _named_by_user(path, iter(lines), options)
+        if "ID" in names:
+            blocks = self._split_by_ids(path, lines, options, names)
+        else:
+            blocks = split_on_blank_lines(path, lines, options)
+        for block in blocks:
+            yield _block(path, block.lines, names, header)
+            header = []
+
+    def _split_by_ids(
+        self, path: str, lines: Iterable[Line], options: ReadOptions, names: tuple[str, ...]
+    ) -> Iterator[Block]:
         """IDs decide where a sentence ends: editing adds blank lines, and joining drops them."""
         block: list[Line] = []
-        words, gap, names, id_column = 0, False, _NAMES, 0
+        words, gap, id_column = 0, False, names.index("ID")
         for line in lines:
             text = line.text
             if id_column and not _HEADER.match(text):
@@ -130,7 +150,7 @@ class ConllFormat(Format):
             if not text or is_blank(text, options):
                 gap = True
                 continue
-            if "global.columns" in text and (header := _HEADER.match(text)):
+            if "global.columns" in text and not options.columns and (header := _HEADER.match(text)):
                 if words:
                     yield _block(path, block, names)
                     block, words = [], 0
@@ -155,25 +175,31 @@ class ConllFormat(Format):
             yield _block(path, block, names)
 
     def read_rows(self, block: Block, options: ReadOptions) -> ConllRows:
-        names = block.names if isinstance(block, _PlusBlock) else _NAMES
-        if names == _NAMES and options.separator == "auto" and (plain := _plain_rows(block)):
+        names, header = (
+            (block.names, block.header) if isinstance(block, _PlusBlock) else (_NAMES, ())
+        )
+        is_usual = names == _NAMES and options.separator == "auto" and not header
+        if is_usual and (plain := _plain_rows(block)):
             return plain
         unquote = not _has_bare_quote(line.text for line in block.lines)
-        id_column = names.index("ID")
-        rows: list[list[str]] = []
+        has_ids = "ID" in names
+        held = names if has_ids else ("ID", *names)
+        id_column = held.index("ID")
+        rows: list[list[str]] = [["\t".join(header)]] if header else []
         words: list[list[str]] = []
         numbers = []
         for number, text in block.lines:
-            cells = split_columns(text, options, unquote=unquote)
-            if len(cells) == len(names) and cells[id_column] == str(len(words) + 1) and all(cells):
-                words.append(cells)
+            cells, next_id = split_columns(text, options, unquote=unquote), str(len(words) + 1)
+            own = cells if has_ids or _REMARK.match(text) else [next_id, *cells]
+            if len(own) == len(held) and own[id_column] == next_id and all(own):
+                words.append(cells := own)
                 numbers.append(number)
             elif _COMMENT.match(text):
                 cells = [_comment(text, cells, options)]
             elif cause := _fault(text, cells, names, len(words) + 1, options):
                 raise block.error(number, cause + self.naming(block))
             if names != _NAMES and len(cells) > 1:
-                cells[:] = _rearranged(cells, names, _usual_first(names))
+                cells[:] = _rearranged(cells, held, _usual_first(names))
             rows.append(cells)
         if not words:
             raise block.error(block.lines[0].number, "the sentence has no words")
@@ -189,6 +215,8 @@ class ConllFormat(Format):
         table = old.copy()
         for column, values in columns.items():
             table[column] = tuple(values)
+        if columns:
+            table[ConllColumn.MISC] = _misc(table[ConllColumn.MISC], columns, source.confidences)
         kept = source.rows
         tree = slice(ConllColumn.HEAD, ConllColumn.DEPS)
         if ConllColumn.HEAD in columns and (example.gold is None or table[tree] != old[tree]):
@@ -203,7 +231,8 @@ class ConllFormat(Format):
             remaining = iter(rows)
             rows = [next(remaining) if cells[0].isdecimal() else cells for cells in kept]
         if source.names != _NAMES:
-            rows = _as_named(rows, source.names, columns)
+            written = {*columns, ConllColumn.MISC} if source.confidences else columns
+            rows = _as_named(rows, source.names, written)
         return _text(rows)
 
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
@@ -217,19 +246,8 @@ class ConllFormat(Format):
     def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
         """They go into MISC, as `Confidence=0.98`, and a companion's as `UposConfidence=1.00`."""
         source = example.source if isinstance(example.source, ConllRows) else _rows_for(example)
-        source = deepcopy(source)
-        for name, parts in confidences.items():
-            key = f"{name.capitalize()}Confidence="
-            for part, value in parts.items():
-                cells = source.words[part.start]
-                items = cells[ConllColumn.MISC].split("|")
-                others = [item for item in items if item != "_" and not item.startswith(key)]
-                cells[ConllColumn.MISC] = "|".join([*others, f"{key}{value:.2f}"])
-        if "MISC" not in source.names:
-            source = evolve(source, names=(*source.names, "MISC"))
-            for cells in source.rows:
-                cells[0] += " MISC" * bool(_HEADER.match(cells[0]))
-        return self.write(evolve(example, source=source), output)
+        example = evolve(example, source=evolve(source, confidences=confidences))
+        return without_scores(self.write(example, output))
 
     @staticmethod
     def naming(block: Block) -> str:
@@ -257,12 +275,71 @@ def _column_names(text: str, header: Block) -> tuple[str, ...]:
     return names
 
 
-def _block(path: str, lines: list[Line], names: tuple[str, ...]) -> Block:
-    if names == _NAMES:
+def _named_by_user(
+    path: str, lines: Iterator[Line], options: ReadOptions
+) -> tuple[tuple[str, ...], list[str], Iterator[Line]]:
+    """The names that `--columns` gives, any header row, and the lines but for it and its title."""
+    head, places = list(islice(lines, _MAX_LINES)), options.named()
+    filled = (line for line in head if not is_blank(line.text, options))
+    rows = (line for line in filled if not _COMMENT.match(line.text))
+    table = {line: split_columns(line.text, options) for line in islice(rows, 5)}
+    if not table:
+        return _NAMES, [], chain(head, lines)
+    titles = {place.lower() for place in places.values() if isinstance(place, str)}
+
+    def is_header(line: Line) -> bool:
+        cells = {cell.lower() for cell in table[line]}
+        return titles <= cells if titles else len(cells & _TITLES) > 1
+
+    top = next(filter(is_header, table), None)
+    header = table[top] if top else []
+    first = next((line for line in table if not top or line.number > top.number), min(table))
+    cells, error = table[first], Block(path, [first]).error
+    names = dict(enumerate(f"COLUMN{number}" for number in range(1, len(cells) + 1)))
+    if re.fullmatch("1(-[0-9]+)?", cells[0]):
+        usual = _NAMES if len(cells) == _WIDTH else ("ID",)
+        named = {_ROLES[role] for role in places}
+        names |= {column: name for column, name in enumerate(usual) if name not in named}
+    columns = {title.lower(): column for column, title in enumerate(header)}
+    for role, place in places.items():
+        column = columns.get(place.lower(), len(cells)) if isinstance(place, str) else place
+        if not -len(cells) <= column < len(cells) or (len(cells) == 1 and " " in cells[0]):
+            cause = f"--columns finds no column for {role} among the {len(cells)} of this row"
+            raise error(first.number, cause + separator_advice(first.text, len(cells) + 1))
+        names[column % len(cells)] = _ROLES[role]
+    if not {"FORM", *map(_ROLES.get, places)} <= set(names.values()):
+        raise error(
+            first.number, "--columns must name the words, and give each role its own column"
+        )
+    if top:
+        rest = chain((line for line in head if line.number > top.number), lines)
+        return tuple(names.values()), header, (line for line in rest if line.text != top.text)
+    return tuple(names.values()), header, chain(head, lines)
+
+
+def _block(
+    path: str, lines: Sequence[Line], names: tuple[str, ...], header: Sequence[str] = ()
+) -> Block:
+    if names == _NAMES and not header:
         return Block(path, lines)
     block = _PlusBlock(path, lines)
-    block.names = names
+    block.names, block.header = names, header
     return block
+
+
+def _misc(
+    cells: Sequence[str], written: Iterable[int], confidences: Confidences
+) -> tuple[str, ...]:
+    """MISC with these confidences, and without the old ones of the written columns."""
+    if not confidences and "Confidence=" not in "".join(cells):
+        return tuple(cells)
+    names = "", *confidences, *(_NAMES[column] for column in written if column < _WIDTH)
+    old = ("_", *(f"{name.capitalize()}Confidence" for name in names))
+    items = [[i for i in cell.split("|") if i.partition("=")[0] not in old] for cell in cells]
+    for name, parts in confidences.items():
+        for start, value in {part.start: value for part, value in parts.items()}.items():
+            items[start].append(f"{name.capitalize()}Confidence={value:.2f}")
+    return tuple("|".join(own) or "_" for own in items)
 
 
 def _usual_first(names: Sequence[str]) -> list[str]:
@@ -280,10 +357,14 @@ def _as_named(
     """Rows in the file's own columns, followed by any written ones that it lacked."""
     held = _usual_first(names)
     added = [held[column] for column in sorted(written) if held[column] not in names]
+
+    def extended(text: str) -> str:
+        if not _COMMENT.match(text):  # A header row.
+            return "\t".join([text, *added])
+        return " ".join([text, *added]) if _HEADER.match(text) else text
+
     return [
-        _rearranged(cells, held, [*names, *added])
-        if len(cells) > 1
-        else [" ".join([cells[0], *added]) if _HEADER.match(cells[0]) else cells[0]]
+        _rearranged(cells, held, [*names, *added]) if len(cells) > 1 else [extended(cells[0])]
         for cells in rows
     ]
 
@@ -357,6 +438,8 @@ def _fault(
         if options.separator != "auto":
             return f"expected {width} columns, found {len(cells)}"
         advice = separator_advice(text, width) if len(cells) < width else ""
+        if not advice and not options.columns and len(cells) > 1:
+            advice = "; other columns can be named, as in --columns words=2,upos=3"
         return f"expected {width} tab-separated columns, found {len(cells)}{advice}"
     if "" in cells:
         return f"{names[cells.index('')]} is empty; write _ for a missing value"

@@ -6,10 +6,13 @@ import json
 import os
 import re
 import shutil
+import socket
 import sys
+import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from itertools import repeat
 from pathlib import Path
 from typing import IO, Any
@@ -29,6 +32,8 @@ codecs.register_error("spg.mark", lambda error: (UNDECODED, error.end))  # type:
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _CHUNK = 4096
+_MAX_LINKS = 40
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 5, 0)
 
 
 def as_path(value: object, what: str) -> Path:
@@ -146,12 +151,19 @@ def _only_member(stream: IO[bytes], name: str) -> IO[bytes]:
 def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
     """Write a file that appears complete or not at all. On failure the old one stays."""
     target = as_path(path, "the file to write")
+    if (descriptor := _descriptor(target)) is not None:
+        sys.stdout.flush()
+        with os.fdopen(descriptor, "wb", closefd=False) as stream:
+            yield stream
+        return
     if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
         with target.open("wb") as stream:
             yield stream
         return
     target = target.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    machine = f"{zlib.crc32(socket.gethostname().encode()):x}"
+    _remove_abandoned(target.parent.glob(f".*.{machine}.*.partial"))
+    partial = target.with_name(f".{target.name}.{machine}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:
             yield stream
@@ -159,10 +171,55 @@ def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
             os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, partial)
-        partial.replace(target)
+        _replace(partial, target)
     except OSError as error:
         if error.filename in (None, str(partial)):
             error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout names. It may be open for appending."""
+    for _ in range(_MAX_LINKS):
+        folder = os.path.realpath(path.parent)
+        if re.fullmatch(
+            r"(/dev|/proc/[0-9]+(/task/[0-9]+)?)/fd/[0-9]{1,9}", f"{folder}/{path.name}"
+        ):
+            if not folder.startswith(("/dev", f"/proc/{os.getpid()}/")):
+                raise SpgError(f"{path} belongs to another process; name the file itself")
+            return int(path.name)
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    raise SpgError(f"cannot write {path}: its symbolic links form a loop")
+
+
+def _remove_abandoned(partials: Iterable[Path]) -> None:
+    """Remove what killed processes left. Windows itself refuses while the writer lives."""
+    for partial in partials:
+        with suppress(OSError, ValueError, OverflowError):
+            if sys.platform == "win32" or not _is_alive(int(partial.name.split(".")[-2])):
+                partial.unlink()
+
+
+def _is_alive(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _replace(partial: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open, as it briefly is for a reader or a scanner."""
+    for pause in _PAUSES:
+        try:
+            partial.replace(target)
+            return
+        except PermissionError:
+            if sys.platform != "win32":
+                raise
+            time.sleep(pause)
+    raise SpgError(f"cannot replace {target}; close the program that has it open, and try again")

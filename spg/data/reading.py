@@ -6,20 +6,18 @@ from functools import partial
 from itertools import chain, count, groupby, islice
 from pathlib import Path
 
-from spg.console import log
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import MAX_DOCUMENT_WORDS, MAX_WORDS, Block, Format, Line, ReadOptions
 from spg.core.tally import Tally
 from spg.data.corpora import corpus_files
 from spg.data.files import as_path, display_name, read_lines
+from spg.data.prose import layout_of, tokenised
 
 _HEAD_LINES, _RAW_HEAD_LINES, _HEAD_CHARACTERS = 30, 500, 1_000_000
 _WORD = re.compile(r"[^ \t\f\v]+")
 _WORD_WITHOUT_PLAIN_SPACES = re.compile(r"[^\t\f\v\xa0\u2000-\u200a\u202f\u3000]+")
 _TAB_BESIDE_TEXT = re.compile(r"[0-9]+\t[^\t]*$|(?=.* ).*\t")
-_ATTACHED_MARK = re.compile(r"[^\W\d_]{2}(?:[,;!?](?!\S)|\.\W{0,3}$|[。，、！？])")
-_SEPARATE_MARK = re.compile(r"\s[.,;!?。，、！？](?!\S)")
 
 
 Splitter = Callable[[str, Iterable[Line], Iterator[int]], Iterator[Example]]
@@ -55,12 +53,13 @@ def read_examples(
         name, lines = display_name(file), read_lines(file, options.encoding)
         is_native = gold or options.input_format == "native" or bool(options.columns)
         if not is_native and options.input_format == "auto":
+            head, lines = _peek(lines, _RAW_HEAD_LINES if splitter else _HEAD_LINES)
             if splitter:
-                head, lines = _peek(lines, _RAW_HEAD_LINES)
                 is_native = options.separator != "auto" or file_format.outweighs_text(head)
             else:
-                head, lines = _peek(lines)
                 is_native = file_format.recognises(head)
+            if not is_native and (layout := layout_of(head)):
+                raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
             parse = partial(_parse_native, file_format, options, gold)
             yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
@@ -77,12 +76,15 @@ def text_examples(
     tally: Tally | None = None,
     numbers: Iterator[int] | None = None,
 ) -> Iterator[Example]:
+    """Without `options`, the text is a string from Python, whose caller has no flags."""
+    otherwise = "pass --input-format text" if options else "give lists of words to predict()"
+    is_checked = options is None or options.input_format != "text"
     options, numbers = options or ReadOptions(input_format="text"), numbers or count(1)
     if splitter:
         yield from splitter(name, lines, numbers)
         return
-    head, lines = _peek(lines)
-    _warn_if_untokenised(name, head)
+    if is_checked:
+        lines = tokenised(name, lines, otherwise)
     parse = partial(_parse_text, numbers=numbers, guessed=options.input_format == "auto")
     if file_format.reads_documents:
         parse_document = partial(_parse_document, parse_line=parse)
@@ -112,7 +114,7 @@ def _parse_native(file_format: Format, options: ReadOptions, gold: bool, block: 
     return file_format.parse(block, options, gold)
 
 
-def _peek(lines: Iterator[Line], size: int = _HEAD_LINES) -> tuple[list[str], Iterator[Line]]:
+def _peek(lines: Iterator[Line], size: int) -> tuple[list[str], Iterator[Line]]:
     seen, head, characters = [], [], 0
     for line in lines:
         seen.append(line)
@@ -124,13 +126,12 @@ def _peek(lines: Iterator[Line], size: int = _HEAD_LINES) -> tuple[list[str], It
     return head, chain(seen, lines)
 
 
-def _warn_if_untokenised(name: str, head: list[str]) -> None:
-    attached = sum(bool(_ATTACHED_MARK.search(text)) for text in head)
-    if attached > sum(bool(_SEPARATE_MARK.search(text)) for text in head):
-        log.warning(
-            f"{name} looks untokenised, as punctuation is attached to its words; "
-            "spg expects one sentence a line, with spaces between all tokens"
-        )
+def _not_prose(layout: str, file_format: Format) -> str:
+    can_name = "words" in file_format.roles and layout.endswith(("columns", "rows", "line"))
+    return (
+        f"the file holds {layout}, but this task reads {file_format.layouts}, or text; convert it, "
+        f"{'name its columns with --columns, ' * can_name}or pass --input-format text if it is text"
+    )
 
 
 def _parse_text(block: Block, numbers: Iterator[int], guessed: bool) -> Example:

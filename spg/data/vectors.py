@@ -17,6 +17,7 @@ def read_vectors(path: str | Path, wanted: Container[str], limit: int) -> dict[s
     vectors: dict[str, Floats] = {}
     width = seen = 0
     undecoded: list[int] = []
+    miscoded = 0
     for number, text in read_lines(path, strict=False):
         cells = text.rstrip(" \t").replace("\t", " ").split(" ")
         if not text.strip():
@@ -31,6 +32,7 @@ def read_vectors(path: str | Path, wanted: Container[str], limit: int) -> dict[s
         # Some GloVe files have spaces inside words, so count the numbers from the end.
         word = composed(" ".join(cells[:-width]))
         if UNDECODED in word and _numbers(cells, width) is not None:
+            miscoded += UNDECODED in word.rstrip(UNDECODED)
             undecoded.append(number)  # word2vec cuts long words in the middle of a character.
             continue
         seen += 1
@@ -40,6 +42,9 @@ def read_vectors(path: str | Path, wanted: Container[str], limit: int) -> dict[s
             cause = f"expected a word and {width} finite numbers, as text"
             raise InputError(Location(str(path), number), cause)
         vectors[word] = vector
+    if 100 * miscoded > seen:
+        cause = "many words are not valid UTF-8; save the file as UTF-8, as with iconv"
+        raise InputError(Location(str(path), undecoded[0]), cause)
     if not seen:
         raise InputError(Location(str(path), 1), "the file holds no vectors")
     if undecoded:

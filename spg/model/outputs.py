@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
-from spg.core.format import Format
+from spg.core.format import Format, without_scores
 from spg.data.files import atomic_write
 from spg.model.results import CONFIDENCE
 
@@ -24,13 +24,15 @@ def written(file_format: Format, example: Example, result: Any, is_ranked: bool)
         )
     if CONFIDENCE in example.sentence.fields:
         return file_format.write_confident(example, result, example.sentence.fields[CONFIDENCE])
-    return file_format.write(example, result)
+    return without_scores(file_format.write(example, result))
 
 
 @contextmanager
 def output_stream(output: str | Path | None, source: str | Path) -> Iterator[IO[bytes]]:
     """Standard output, or a file that appears only once it is complete and is never the input."""
     if output is None or str(output) == "-":
+        if _is_read(sys.stdout, source):
+            raise SpgError("standard output goes into the input; send it to another file")
         sys.stdout.flush()
         if not hasattr(sys.stdout, "buffer"):  # As in a notebook.
             yield (held := io.BytesIO())
@@ -45,10 +47,17 @@ def output_stream(output: str | Path | None, source: str | Path) -> Iterator[IO[
         yield stream
 
 
-def _is_read(output: Path, source: str | Path) -> bool:
-    if Path(source).is_dir():
+def _is_read(output: Path | TextIO, source: str | Path) -> bool:
+    is_folder = Path(source).is_dir()
+    if is_folder and isinstance(output, Path):
         return output.resolve().is_relative_to(Path(source).resolve())
-    with suppress(OSError, ValueError):
-        read = os.fstat(sys.stdin.fileno()) if str(source) == "-" else Path(source).stat()
-        return stat.S_ISREG(read.st_mode) and os.path.samestat(read, output.stat())
+    read = sys.stdin if str(source) == "-" else Path(source)
+    with suppress(OSError, ValueError, AttributeError):  # A stream may have no descriptor.
+        if stat.S_ISREG((written := _status(output)).st_mode):
+            files = filter(Path.is_file, Path(source).rglob("*")) if is_folder else [read]
+            return any(os.path.samestat(_status(file), written) for file in files)
     return False
+
+
+def _status(file: Path | TextIO) -> os.stat_result:
+    return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())

@@ -8,7 +8,8 @@ from typing import Any
 
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import Block, Format, Line, ReadOptions
+from spg.core.format import Block, Confidences, Format, Line, ReadOptions, listed_confidences
+from spg.data.prose import JSON, layout_of
 from spg.plain.values import immutable
 
 _WORDS = '"words": ["A", "sentence"]'
@@ -16,6 +17,12 @@ _MAX_DEPTH = 200
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\]\ufeff]|\[(?=\s*[{\]]))*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder()
+
+
+class _Record(dict[str, Any]):
+    """A record as it was read, and the key that its output is written to."""
+
+    output_key = "output"
 
 
 class JsonLines(Format):
@@ -26,6 +33,7 @@ class JsonLines(Format):
     """
 
     suffixes = (".jsonl", ".ndjson", ".json")
+    layouts = "JSON Lines or a JSON array of records"
 
     def __init__(
         self,
@@ -34,9 +42,10 @@ class JsonLines(Format):
         gold_fault: Callable[[Sentence, Any], str | None] | None = None,
     ) -> None:
         self._fields, self.reads_documents, self._gold_fault = fields or {}, documents, gold_fault
+        self.roles = ("words", "sentences", "tags", "output", *map(str.lower, self._fields))
 
     def recognises(self, head: Sequence[str]) -> bool:
-        return bool(re.search(r'^\s*\[?\s*\{\s*"[^"\n]*"\s*:', "\n".join(head), re.MULTILINE))
+        return layout_of(head) == JSON
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         """A block for each record, whether it has a line, is indented, or is in an array."""
@@ -50,7 +59,10 @@ class JsonLines(Format):
 
     @staticmethod
     def record(block: Block, shape: str) -> dict[str, Any]:
-        """The object in a block of `split`. `shape` shows a good one, for the error."""
+        """The object in a block of `split`. `shape` shows a good one, for the error.
+
+        The scores of an earlier prediction are left out.
+        """
         text, first = "\n".join(line.text for line in block.lines).rstrip(), block.location.line
         try:
             record = json.loads(text)
@@ -66,10 +78,18 @@ class JsonLines(Format):
             raise block.error(first, str(error)) from None
         if not isinstance(record, dict):
             raise block.error(first, f"this is not a JSON object; each record must be like {shape}")
-        return record
+        return _without_scores(record)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        number, record = block.location.line, self.record(block, self._shape())
+        number, source = block.location.line, _Record(self.record(block, self._shape()))
+        record, keys = dict(source), options.named()
+        source.output_key = str(keys.get("output", "output"))
+        for role in ("words", "sentences", "tags", "output", *self._fields):
+            if (key := keys.get(role.lower())) is not None:
+                if key not in source and (gold or role != "output"):
+                    cause = f"--columns must name the {role} by a key: {', '.join(source):.200}"
+                    raise block.error(number, cause)
+                record[role] = source.get(str(key))
         try:
             sentence = self._sentence(record)
         except ValueError as error:
@@ -80,13 +100,16 @@ class JsonLines(Format):
         answer = immutable(record["output"]) if gold else None
         if gold and self._gold_fault and (fault := self._gold_fault(sentence, answer)):
             raise block.error(number, fault)
-        return Example(sentence, answer, block.location, record)
+        return Example(sentence, answer, block.location, source)
 
     def write(self, example: Example, output: Any) -> str:
-        return self._line(example, output=output)
+        return self._line(example, output)
 
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
-        return self._line(example, output=output, rank=rank, log_prob=round(log_prob, 4))
+        return self._line(example, output, rank=rank, log_prob=round(log_prob, 4))
+
+    def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
+        return self._line(example, output, confidence=listed_confidences(confidences))
 
     def _sentence(self, record: dict[str, Any]) -> Sentence:
         lengths: list[int] = []
@@ -103,7 +126,8 @@ class JsonLines(Format):
             record = record | {key: _joined(key, record[key], lengths) for key in given}
             record["words"] = list(chain(*parts))
         if "words" not in record:
-            raise ValueError(f'there is no "words" key; each record must be like {self._shape()}')
+            cause = f'there is no "words" key; each record must be like {self._shape()}, '
+            raise ValueError(cause + "or name its keys, as in --columns words=tokens")
         if not _is_list_of_text(words := record["words"]):
             raise ValueError('"words" must be a list of non-empty strings, as in ["A", "sentence"]')
         tags = record.get("tags")
@@ -119,7 +143,7 @@ class JsonLines(Format):
     def _by_word(self) -> list[str]:
         return ["tags", *(name for name, kind in self._fields.items() if kind == "word")]
 
-    def _line(self, example: Example, **answers: Any) -> str:
+    def _line(self, example: Example, output: Any, **scores: Any) -> str:
         record, sentence = example.source, example.sentence
         if not isinstance(record, dict):
             inputs = {"words": sentence.words, "tags": sentence.tags} | sentence.fields
@@ -128,7 +152,7 @@ class JsonLines(Format):
                 record = {"sentences": record.pop("words")} | record
                 for key in record.keys() & {"sentences", *self._by_word()}:
                     record[key] = [record[key][start:end] for start, end in sentence.bounds()]
-        return _dumped(record | answers, example)
+        return _dumped(record | {getattr(record, "output_key", "output"): output} | scores, example)
 
 
 def _runs(lines: Iterable[Line]) -> Iterator[list[Line]]:
@@ -162,6 +186,16 @@ def _joined(key: str, value: Any, lengths: list[int]) -> list[Any]:
         if [isinstance(part, list) and len(part) for part in parts] == lengths:
             return list(chain(*parts))
     raise ValueError(f'"{key}" must have a list for each sentence, of its length, or a string')
+
+
+def _without_scores(record: dict[str, Any]) -> dict[str, Any]:
+    """Only what is shaped as spg writes it, since a user's own key may be called `rank`."""
+    if {"rank", "log_prob"} <= record.keys():
+        del record["rank"], record["log_prob"]
+    match record.get("confidence"):
+        case [] | [[_, int(), int(), _], *_]:
+            del record["confidence"]
+    return record
 
 
 def _descend(value: Any, levels: int) -> None:

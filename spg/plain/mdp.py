@@ -1,7 +1,6 @@
 """The adapter: it loops over the rows, while the network stays batched."""
 
 import copy
-import logging
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import chain, repeat
@@ -20,8 +19,6 @@ from spg.core.growth import Origins
 from spg.core.mdp import MDP, State
 from spg.plain.rules import Rules
 from spg.plain.values import immutable
-
-log = logging.getLogger("spg")
 
 Objects = NDArray[np.object_]
 
@@ -61,7 +58,6 @@ class PlainMDP(MDP[PlainState]):
         self._symbol = {text: number for number, text in enumerate(inventory["features"])}
         self.symbols = [len(self._symbol)] * inventory["feature_slots"]
         self._has_features = task._defines("features")
-        self._warned = False
 
     def start(self, sentences: Sequence[Sentence]) -> PlainState:
         values = list(map(self.task.start, sentences))
@@ -119,12 +115,8 @@ class PlainMDP(MDP[PlainState]):
         following = self.task.advance(sentence, value, action)
         if following is None:
             raise self.mistake("advance", "returned None; return the next state, as a new value")
-        if following is value and not self._warned and not _hashable(value):
-            self._warned = True
-            log.warning(
-                f"{type(self.task).__name__}.advance changes its state in place, so sampling and "
-                "beam search will go wrong. Return a new value, and run spg check."
-            )
+        if following is value and not _hashable(value):
+            raise self.mistake("advance", "changes its state in place; return a new value")
         return following
 
     def observe(self, state: PlainState) -> Ints:

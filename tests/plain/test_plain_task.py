@@ -226,17 +226,13 @@ def test_an_exception_in_the_oracle_names_the_example():
     assert "<Mine.examples>:3" in caught.value.__notes__[0]
 
 
-def test_a_state_changed_in_place_is_warned_of_and_fails_the_check(monkeypatch):
-    warnings = []
-    monkeypatch.setattr("spg.plain.mdp.log.warning", warnings.append)
-
+def test_a_state_changed_in_place_is_refused():
     def advance(self, sentence, state, action):
         state.append(action)
         return state
 
-    with pytest.raises(AssertionError, match=r"FAILED +forks"):
-        spg.check(variant(start=lambda *_: [], advance=advance))
-    assert "changes its state in place" in warnings[0]
+    with pytest.raises(spg.SpgError, match="advance changes its state in place"):
+        exercise(variant(start=lambda *_: [], advance=advance))
 
 
 def test_a_task_that_is_not_deterministic_fails_the_check():

@@ -1,7 +1,5 @@
 """Files with an input, an output and perhaps features on each line."""
 
-import csv
-import io
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -92,11 +90,11 @@ class PairFormat(Format):
     def write(self, example: Example, output: Symbols) -> str:
         row = self._filled(example, output)
         before, after = ([line.text for line in lines] for lines in (row.before, row.after))
-        return "\n".join([*before, _line(row.cells, row.separator), *after, ""])
+        return "\n".join([*before, join_columns(row.cells, row.separator), *after, ""])
 
     def write_ranked(self, example: Example, output: Symbols, rank: int, log_prob: float) -> str:
         row = self._filled(example, output)
-        return _line([*row.cells, str(rank), f"{log_prob:.4f}"], row.separator) + "\n"
+        return join_columns([*row.cells, str(rank), f"{log_prob:.4f}"], row.separator) + "\n"
 
     def _filled(self, example: Example, output: Symbols) -> Row:
         if (row := example.source) is None:
@@ -148,13 +146,3 @@ def _side(name: str, cell: str, split: Split, location: Location) -> Symbols:
         cause = f"the {name} has more than {MAX_SYMBOLS:,} symbols, which is the limit"
         raise InputError(location, cause)
     return symbols
-
-
-def _line(cells: Sequence[str], separator: str) -> str:
-    if separator == "auto":
-        return join_columns(cells)
-    if separator == "spaces":
-        return " ".join(cells)
-    delimiter, text = "," if separator == "comma" else ";", io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator="").writerow(cells)
-    return text.getvalue()
