@@ -103,24 +103,15 @@ class GuidingOracle(StaticOracle):
         is_strict = all(map(_says_root, on_root))
 
         def refuse(fault: str) -> NoReturn:
-            raise InputError(
-                example.location, f"{fault}; correct it, or write _ for --keep to fill"
-            )
+            raise InputError(example.location, f"{fault}; correct it, or write _ there")
 
         for word, label in enumerate(example.gold.labels, 1):
-            head = heads[word - 1]
-            if (
-                is_strict
-                and label != BLANK
-                and head != UNKNOWN
-                and _says_root(label) != (head == 0)
-            ):
-                refuse(
-                    f"word {word} has the head {head} and the label {label!r:.40}, which disagree"
-                )
-            if head == UNKNOWN and (_says_root(label) or label in system.root_only):
+            if (head := heads[word - 1]) != UNKNOWN:
+                if is_strict and label != BLANK and _says_root(label) != (head == 0):
+                    refuse(f"word {word} cannot have the head {head} and the label {label!r:.40}")
+            elif _says_root(label) or label in system.root_only:
                 heads[word - 1] = 0
-            elif head == UNKNOWN and (label == BLANK or label in on_root):
+            elif label == BLANK or label in on_root:
                 may_be_root.append(word)
         if heads.count(0) > 1 and not system.many_roots:
             refuse("several words are given as the root, and the model's trees have one")

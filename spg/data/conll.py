@@ -308,9 +308,7 @@ def _named_by_user(
             raise error(first.number, cause + separator_advice(first.text, len(cells) + 1))
         names[column % len(cells)] = _ROLES[role]
     if not {"FORM", *map(_ROLES.get, places)} <= set(names.values()):
-        raise error(
-            first.number, "--columns must name the words, and give each role its own column"
-        )
+        raise error(first.number, "--columns must name the words, and no column twice")
     if top:
         rest = chain((line for line in head if line.number > top.number), lines)
         return tuple(names.values()), header, (line for line in rest if line.text != top.text)

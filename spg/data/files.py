@@ -32,6 +32,7 @@ codecs.register_error("spg.mark", lambda error: (UNDECODED, error.end))  # type:
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _CHUNK = 4096
+_DESCRIPTOR = re.compile(r"(?:/dev|/proc/([0-9]+)(?:/task/[0-9]+)?)/fd/[0-9]{1,9}")
 _MAX_LINKS = 40
 _PAUSES = (0.1, 0.2, 0.5, 1, 2, 5, 0)
 
@@ -183,11 +184,8 @@ def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
 def _descriptor(path: Path) -> int | None:
     """The open file that a path such as /dev/stdout names. It may be open for appending."""
     for _ in range(_MAX_LINKS):
-        folder = os.path.realpath(path.parent)
-        if re.fullmatch(
-            r"(/dev|/proc/[0-9]+(/task/[0-9]+)?)/fd/[0-9]{1,9}", f"{folder}/{path.name}"
-        ):
-            if not folder.startswith(("/dev", f"/proc/{os.getpid()}/")):
+        if match := _DESCRIPTOR.fullmatch(f"{os.path.realpath(path.parent)}/{path.name}"):
+            if match[1] not in (None, str(os.getpid())):
                 raise SpgError(f"{path} belongs to another process; name the file itself")
             return int(path.name)
         if not path.is_symlink():

@@ -58,14 +58,9 @@ def layout_of(head: Sequence[str]) -> str | None:
     spaced = _table([line.split() for line in lines])
     if _is_numbered(spaced) or _is_numbered(delimited):
         return "numbered rows"
-    has_blanks = _most(1 < len(_BLANK_CELL.findall(line)) < len(line.split()) - 2 for line in lines)
-    if (
-        (has_blanks and len(lines) > 1)
-        or _has_tags(spaced)
-        or sum(len(r) > 1 for r in delimited) > 2
-    ):
+    if _has_blanks(lines) or _has_tags(spaced) or (len(delimited) > 2 and len(delimited[0]) > 1):
         return "columns"
-    if ["."] in spaced and len({word for (word,) in spaced}) > 2:
+    if ["."] in spaced and len(set(lines)) > 2:
         return "a word on each line"
     if len(_TAGGED_WORD.findall(text)) > max(1, len(text.split()) / 2):
         return "words joined to their tags"
@@ -110,10 +105,13 @@ def _is_numbered(table: Sequence[list[str]]) -> bool:
         2 * len(numbers) > len(table)
         and numbers[0] <= 1
         and _most(following in (1, number + 1) for number, following in pairwise(numbers))
-        and not all(
-            row[-1].endswith((".", "!", "?")) or row[1:2] in (["."], [")"]) for row in table
-        )
+        and not all(row[-1].endswith((".", "!", "?")) or row[1] in ".)" for row in table if row[1:])
     )
+
+
+def _has_blanks(lines: Sequence[str]) -> bool:
+    """Whether cells are left blank with `_`, `-` or `*`, as in the CoNLL formats."""
+    return _most(2 < len(_BLANK_CELL.findall(line)) < len(line.split()) - 1 for line in lines)
 
 
 def _has_tags(table: Sequence[list[str]]) -> bool:

@@ -109,3 +109,45 @@ def test_keep_changes_nothing_where_nothing_is_given(cli, parser, tmp_path):
 
 def test_keep_refuses_a_cycle(cli, parser):
     assert "cycle" in refusal(cli("predict", parser, FILES / "09_bad_cycle.conllu", "--keep"))
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_a_kept_word_is_the_root_just_if_its_label_says_so(name):
+    task, mdp = build(name, [example_of((2, 0, 2, 3))])
+    oracle, rng = task.oracle(mdp), np.random.default_rng(0)
+    for size in [*rng.integers(1, 9, 150), 130, 130]:
+        order = (rng.permutation(size) + 1).tolist()
+        above = {word: order[rng.integers(n)] if n else 0 for n, word in enumerate(order)}
+        heads = [above[word] for word in range(1, size + 1)]
+        labels = [str(rng.choice(["x", "y", "unseen"])) if head else "root" for head in heads]
+        no_head, no_label = rng.choice([0.3, 0.8, 1]), rng.choice([0, 0.3, 0.8])
+        given = example_of(
+            [-1 if rng.random() < no_head else head for head in heads],
+            ["_" if rng.random() < no_label else label for label in labels],
+        )
+        walk, guide = Walk([0] * 3, sample(np.arange(3))), oracle.guide([given])
+        final = roll_out(mdp, [given.sentence], Guided(walk, guide) if guide else walk).final
+        for output in mdp.output(final, [given.sentence]):
+            tree = oracle.completed(output, given)
+            assert is_tree(tree.heads) and tree.heads.count(0) == 1
+            assert [label == "root" for label in tree.labels] == [h == 0 for h in tree.heads]
+            assert all(a in (b, -1) for a, b in zip(given.gold.heads, tree.heads, strict=True))
+            assert all(a in (b, "_") for a, b in zip(given.gold.labels, tree.labels, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("arcs", "message"),
+    [
+        (["0 nsubj", "_ _"], "word 1 cannot have the head 0"),
+        (["0 unseen", "1 obj"], "word 1 cannot have the head 0"),
+        (["_ _", "1 root"], "word 2 cannot have the head 1"),
+        (["_ root", "_ root"], "several words"),
+        (["0 _", "_ root"], "several words"),
+        (["_ nsubj"], "no word can be the root"),
+        (["2 _", "_ obj"], "no word can be the root"),
+    ],
+)
+def test_keep_refuses_what_no_tree_can_hold(cli, parser, tmp_path, arcs, message):
+    rows = ["\t".join(f"{n} w _ _ _ _ {arc} _ _".split()) for n, arc in enumerate(arcs, 1)]
+    (file := tmp_path / "given.conllu").write_text("\n".join(rows))
+    assert f"given.conllu:1: {message}" in refusal(cli("predict", parser, file, "--keep"))

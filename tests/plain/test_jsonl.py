@@ -109,3 +109,27 @@ def test_a_fault_in_indented_json_is_located_or_skipped(tmp_path):
         read(tmp_path, content)
     examples = read(tmp_path, content, options=spg.ReadOptions(skip_invalid=True))
     assert [(e.sentence.words, e.location.line) for e in examples] == [(("a",), 2), (("c",), 14)]
+
+
+def test_keys_can_be_named_and_are_written_back(tmp_path):
+    options = spg.ReadOptions(columns="words=tokens,output=labels,question=q")
+    file_format, record = (
+        JsonLines({"question": "word"}),
+        '{"tokens": ["a"], "q": ["b"], "labels": 1}',
+    )
+    (file := tmp_path / "data.jsonl").write_text(record)
+    [example] = read_examples(file, file_format, options)
+    assert (example.sentence.words, example.gold) == (("a",), 1)
+    assert example.sentence.fields == {"question": ("b",)}
+    assert file_format.write(example, 2) == record.replace("1", "2") + "\n"
+    with pytest.raises(spg.InputError, match="name the words by a key: tokens, q, labels"):
+        read(tmp_path, record, options=spg.ReadOptions(columns="words=1"))
+
+
+def test_old_scores_are_dropped_and_a_confidence_is_a_key(tmp_path):
+    old = '{"words": ["a"], "rank": 2, "log_prob": -1.0, "confidence": [["X", 0, 1, 0.2]]}'
+    scored, own = read(tmp_path, old + '{"words": ["a"], "rank": 7}', gold=False)
+    assert json.loads(JsonLines().write(scored, 1)) == {"words": ["a"], "output": 1}
+    assert json.loads(JsonLines().write(own, 1))["rank"] == 7
+    confident = JsonLines().write_confident(scored, 1, {"": {spg.Part("Y", 0, 1): 0.5}})
+    assert json.loads(confident) == {"words": ["a"], "output": 1, "confidence": [["Y", 0, 1, 0.5]]}

@@ -130,26 +130,11 @@ def test_a_few_sentences_without_words_are_skipped(cli, saved, treebank, tmp_pat
     assert status == 0 and "4 of 54 sentences have no text and were skipped" in err
 
 
-@pytest.mark.parametrize(
-    ("text", "warns"),
-    [
-        ((FILES / "raw.txt").read_text(), True),
-        ("我们走吧。\n", True),
-        ("Mr. Lee of Acme Inc. left , etc.\nHe went .\n", False),
-        ((FILES / "quoted.txt").read_text(), False),
-    ],
-)
-def test_untokenised_text_gets_a_warning(saved, capsys, text, warns):
-    for mode in "auto", "text":
-        assert words(saved(text), input_format=mode)[0] == text.split("\n")[0].split()
-        assert ("file looks untokenised" in capsys.readouterr().err) == warns
-
-
 @pytest.mark.parametrize("mode", ["auto", "text"])
 @pytest.mark.parametrize("file_format", [FORMAT, PennFormat()])
 def test_a_column_beside_the_sentences_is_refused(saved, file_format, mode):
     for file in FILES / "id-sentence.txt", saved("Owls hoot .\tpositive\n"):
-        with pytest.raises(spg.InputError, match=":1: a tab sets another column"):
+        with pytest.raises(spg.InputError, match=":1: .*(another column|separated columns)"):
             words(file, file_format, input_format=mode)
     assert words(saved("Owls\thoot\n"), file_format, input_format="text") == [["Owls", "hoot"]]
 

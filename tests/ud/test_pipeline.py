@@ -206,3 +206,14 @@ def test_a_transformer_serves_every_step(pipeline, tmp_path):
 def test_trace_splits_raw_text(pipeline, tmp_path):
     (file := tmp_path / "in.txt").write_text(TEXT)
     assert list(spg.trace(pipeline, file, sentence=2).words) == "The owl wo n't wait !".split()
+
+
+def test_keep_gives_the_root_to_no_word_with_another_label(pipeline, tmp_path):
+    for free in range(4):
+        labels = ["_" if word == free else "nsubj" for word in range(4)]
+        rows = zip(range(1, 5), ["the", "owl", "sleeps", "."], labels, strict=True)
+        text = "".join(f"{n}\t{word}\t_\t_\t_\t_\t_\t{label}\t_\t_\n" for n, word, label in rows)
+        (file := tmp_path / "given.conllu").write_text(text)
+        spg.load(pipeline).predict_file(file, out := tmp_path / "kept.conllu", keep=True)
+        arcs = [line.split("\t")[6:8] for line in out.read_text().splitlines() if line]
+        assert arcs[free] == ["0", "root"] and [head for head, _ in arcs].count("0") == 1
