@@ -118,7 +118,7 @@ class ConllFormat(Format):
         )
 
     def outweighs_text(self, head: Sequence[str]) -> bool:
-        return self.recognises(head) and layout_of(head) is not None
+        return self.recognises(head) and bool(_HEADER.match(head[0]) or layout_of(head))
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         if not options.columns:
@@ -407,7 +407,7 @@ def _plain_rows(block: Block) -> ConllRows | None:
 
 def _looks_like_cells(text: str) -> bool:
     cells = re.split(r"[\s,;]+", text.replace('"', ""))
-    return len(cells) >= _WIDTH - 2 and cells.count("_") >= 2
+    return len(cells) >= _WIDTH - 2 and cells.count("_") >= (1 if len(cells) == _WIDTH else 2)
 
 
 def _starts_sentence(text: str, match: re.Match[str] | None, words: int, gap: bool) -> bool:
@@ -436,7 +436,7 @@ def _fault(
         if options.separator != "auto":
             return f"expected {width} columns, found {len(cells)}"
         advice = separator_advice(text, width) if len(cells) < width else ""
-        if not advice and not options.columns and len(cells) > 1:
+        if not advice and not options.columns and 1 < len(cells) < width - 1:
             advice = "; other columns can be named, as in --columns words=2,upos=3"
         return f"expected {width} tab-separated columns, found {len(cells)}{advice}"
     if "" in cells:

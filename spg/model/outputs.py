@@ -12,7 +12,7 @@ from typing import IO, Any, TextIO
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Format, without_scores
-from spg.data.files import atomic_write
+from spg.data.files import as_path, atomic_write
 from spg.model.results import CONFIDENCE
 
 
@@ -48,7 +48,7 @@ def output_stream(output: str | Path | None, source: str | Path) -> Iterator[IO[
 
 
 def _is_read(output: Path | TextIO, source: str | Path) -> bool:
-    is_folder = Path(source).is_dir()
+    is_folder = as_path(source, "the file or folder to read").is_dir()
     if is_folder and isinstance(output, Path):
         return output.resolve().is_relative_to(Path(source).resolve())
     read = sys.stdin if str(source) == "-" else Path(source)

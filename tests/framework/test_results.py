@@ -99,7 +99,8 @@ def test_confidence_is_written_beside_an_unchanged_prediction(cli, parser, train
         "1\towl" + "\t_" * 7 + "\tOcrConfidence=1e-3|Confidence=0.10\n"
     )
     plain = cli("predict", parser, file)[1]
-    assert cli("predict", parser, file, "--confidence")[1] == plain.replace("0.10", "1.00")
+    confident = cli("predict", parser, file, "--confidence")[1]
+    assert confident == plain.replace("1e-3", "1e-3|Confidence=1.00")
     (file := tmp_path / "text.txt").write_text("they will sell the map in Holt Bay .")
     comment, _, rest = cli("predict", trained / "seq.ner", file, "--confidence")[1].partition("\n")
     [[*entity, value]] = json.loads(comment.removeprefix("# confidence = "))

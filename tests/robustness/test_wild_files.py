@@ -134,7 +134,7 @@ def test_a_few_sentences_without_words_are_skipped(cli, saved, treebank, tmp_pat
 @pytest.mark.parametrize("file_format", [FORMAT, PennFormat()])
 def test_a_column_beside_the_sentences_is_refused(saved, file_format, mode):
     for file in FILES / "id-sentence.txt", saved("Owls hoot .\tpositive\n"):
-        with pytest.raises(spg.InputError, match=":1: .*(another column|separated columns)"):
+        with pytest.raises(spg.InputError, match=r":1: .*(another column|separated columns)"):
             words(file, file_format, input_format=mode)
     assert words(saved("Owls\thoot\n"), file_format, input_format="text") == [["Owls", "hoot"]]
 
