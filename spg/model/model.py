@@ -253,7 +253,7 @@ class Model:
     def _documents(
         self, texts: Sequence[str], search: Search, per_line: bool = False
     ) -> list[Document]:
-        options = ReadOptions(input_format="text", sentence_per_line=per_line)
+        options = ReadOptions(sentence_per_line=True) if per_line else None
         examples = (
             example
             for number, text in enumerate(texts)
@@ -264,7 +264,7 @@ class Model:
             found[pair[0].location.path].append(pair)
         return [Document.of(self.task, *both) for both in zip(texts, found.values(), strict=True)]
 
-    def _read(self, name: str, text: str, options: ReadOptions) -> Iterator[Example]:
+    def _read(self, name: str, text: str, options: ReadOptions | None) -> Iterator[Example]:
         if not self.task.reads_strings:
             return text_examples(name, text_lines(text), self.task.format(), self.splitter, options)
         lines = [line for line in text_lines(text) if line.text.strip()]
