@@ -111,7 +111,8 @@ def _is_numbered(table: Sequence[list[str]]) -> bool:
 
 def _has_blanks(lines: Sequence[str]) -> bool:
     """Whether cells are left blank with `_`, `-` or `*`, as in the CoNLL formats."""
-    return _most(2 < len(_BLANK_CELL.findall(line)) < len(line.split()) - 1 for line in lines)
+    found = (2 < len(_BLANK_CELL.findall(line)) < len(line.split()) - 1 for line in lines)
+    return len(lines) > 1 and _most(found)
 
 
 def _has_tags(table: Sequence[list[str]]) -> bool:

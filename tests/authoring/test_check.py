@@ -69,7 +69,7 @@ class ChangesInPlace(Lengths):
 
     def advance(self, sentence, state, action):
         state.append(action)
-        return state
+        return state.copy()
 
 
 class WritesGold(Lengths):
