@@ -16,6 +16,7 @@ from spg.data.vectors import read_vectors
 from spg.nn.subwords import Subwords
 from spg.registry import catalogue, find_encoder
 from spg.training.optimiser import Optimiser
+from spg_dep import sample_corpus
 from support import SMALL_FLAT, refusal, weights
 from tiny_bert import VOCABULARY, save_byte_level_tokenizer, save_tiny_bert
 
@@ -255,13 +256,24 @@ def test_a_revision_is_read_and_a_folder_may_have_an_at_sign(tiny_bert, tmp_path
     subprocess.run(command, env=os.environ | offline, check=True)
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_a_frozen_transformer_resumes_to_the_same_weights(treebank, tmp_path, precision):
+def test_remembered_vectors_do_not_depend_on_the_first_batch(tmp_path):
+    pytest.importorskip("transformers")
+    kind, argument = find_encoder(f"hf:{save_tiny_bert(tmp_path, width=384, positions=128)}")
+    options = kind.Options(freeze=True, dropout=0, layers=0)
+    encoder = kind(kind.inventory([], options, argument), options).train()
+    sentences = [example.sentence for example in sample_corpus()[:30]]
+    together = vectors_of(encoder, sentences)
+    encoder.load_state_dict(encoder.state_dict())  # As a resumed run does.
+    for sentence, expected in zip(sentences, together, strict=True):
+        assert torch.equal(vectors_of(encoder, [sentence])[0], expected)
+
+
+def test_a_frozen_transformer_resumes_to_the_same_weights(treebank, tmp_path):
     pytest.importorskip("transformers")
     source = save_tiny_bert(tmp_path / "bert", width=128, positions=64)
     train = treebank / "toy-ud-train.conllu"
     settings = {"encoder": f"hf:{source}", "freeze": True, "layers": 0, "hidden": 8, "epochs": 2}
-    settings |= {"data": train, "dev": train, "batch_sentences": 7, "precision": precision}
+    settings |= {"data": train, "dev": train, "batch_sentences": 7, "precision": "bfloat16"}
     spg.train("dep.arc_standard", out=tmp_path / "unbroken", **settings)
     step = Optimiser.step
 
