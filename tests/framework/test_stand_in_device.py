@@ -96,7 +96,7 @@ def test_the_stand_in_refuses_what_the_devices_refuse(stand_in):
 
 @pytest.mark.parametrize("task", sorted(Registry().usable("task")))
 def test_every_task_trains_there_without_sampling_dropout(stand_in, tmp_path, task):
-    train(task, "apg", tmp_path, samples=2, sampling_dropout=False)
+    train(task, "apg", tmp_path, samples=2, pretrain_epochs=1, sampling_dropout=False)
     assert stand_in.moves
 
 
