@@ -6,16 +6,20 @@ import json
 import os
 import re
 import shutil
+import socket
 import sys
+import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from itertools import repeat
 from pathlib import Path
 from typing import IO, Any
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.format import Line
+from spg.data.vocabulary import TOO_MANY_MARKS, has_too_many_marks
 
 MAX_LINE = 5_000_000
 """In characters. It bounds the memory that a file without line ends can take."""
@@ -29,6 +33,9 @@ codecs.register_error("spg.mark", lambda error: (UNDECODED, error.end))  # type:
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _CHUNK = 4096
+_DESCRIPTOR = re.compile(r"(?:/dev|/proc/([0-9]+)(?:/task/[0-9]+)?)/fd/[0-9]{1,9}")
+_MAX_LINKS = 40
+_PAUSES = (0.1, 0.2, 0.5, 1, 2, 5, 0)
 
 
 def as_path(value: object, what: str) -> Path:
@@ -44,12 +51,13 @@ def display_name(path: str | Path) -> str:
 
 
 def read_lines(
-    path: str | Path, encoding: str | None = None, *, strict: bool = True
+    path: str | Path, encoding: str | None = None, *, strict: bool = True, cut: bool = False
 ) -> Iterator[Line]:
     """The lines of a file, or of standard input for "-".
 
     Compression and Unicode encodings are detected from the content. Only LF, CRLF and CR end a
     line, since a word may hold U+2028. Unless `strict`, a line that is not text is passed on.
+    With `cut`, a line over the limit is not refused, but comes in parts that share its number.
     """
     as_path(path, "the file to read")
     check_encoding(encoding)
@@ -61,7 +69,8 @@ def read_lines(
             codec = encoding if encoding and detected not in _MARKED else detected
             text = io.TextIOWrapper(stream, codec, errors="spg.mark")
             stack.callback(text.detach)  # Or it would close standard input.
-            while chunk := text.read(_CHUNK) + text.readline(MAX_LINE + 1):
+            limit = MAX_LINE - _CHUNK if cut else MAX_LINE + 1
+            while chunk := text.read(_CHUNK) + text.readline(limit):
                 texts = chunk.removesuffix("\n").split("\n")
                 # Unlike `Line(...)`, this runs no Python code for each line.
                 lines: Iterator[Line] = map(
@@ -70,7 +79,7 @@ def read_lines(
                 if not _is_ordinary(chunk):
                     lines = (_checked(line, name, codec, strict) for line in lines)
                 yield from lines
-                number += len(texts)
+                number += len(texts) - (not chunk.endswith("\n"))
         except (SpgError, MemoryError):
             raise
         except Exception as error:  # The decompressors' errors share no other base.
@@ -84,13 +93,16 @@ def _is_ordinary(chunk: str) -> bool:
         chunk.encode()
     except UnicodeEncodeError:
         return False
-    return len(chunk) <= MAX_LINE and not any(mark in chunk for mark in "\0\ufeff\x1a")
+    is_odd = any(mark in chunk for mark in "\0\ufeff\x1a") or has_too_many_marks(chunk)
+    return len(chunk) <= MAX_LINE and not is_odd
 
 
 def _checked(line: Line, name: str, codec: str, strict: bool) -> Line:
     number, text = line
     if len(text) > MAX_LINE:
         raise InputError(Location(name, number), f"the line is longer than {MAX_LINE:,} characters")
+    if has_too_many_marks(text):
+        raise InputError(Location(name, number), TOO_MANY_MARKS)
     if strict and _NOT_TEXT.search(text):
         fault = "holds a zero byte" if "\0" in text else f"is not valid {codec}"
         advice = "save the file as UTF-8 text, or name its encoding, as in --encoding cp1252"
@@ -146,12 +158,19 @@ def _only_member(stream: IO[bytes], name: str) -> IO[bytes]:
 def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
     """Write a file that appears complete or not at all. On failure the old one stays."""
     target = as_path(path, "the file to write")
+    if (descriptor := _descriptor(target)) is not None:
+        sys.stdout.flush()
+        with os.fdopen(descriptor, "wb", closefd=False) as stream:
+            yield stream
+        return
     if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
         with target.open("wb") as stream:
             yield stream
         return
     target = target.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    machine = f"{zlib.crc32(socket.gethostname().encode()):x}"
+    _remove_abandoned(target.parent.glob(f".*.{machine}.*.partial"))
+    partial = target.with_name(f".{target.name}.{machine}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:
             yield stream
@@ -159,10 +178,52 @@ def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
             os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, partial)
-        partial.replace(target)
+        _replace(partial, target)
     except OSError as error:
         if error.filename in (None, str(partial)):
             error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout names. It may be open for appending."""
+    for _ in range(_MAX_LINKS):
+        if match := _DESCRIPTOR.fullmatch(f"{os.path.realpath(path.parent)}/{path.name}"):
+            if match[1] not in (None, str(os.getpid())):
+                raise SpgError(f"{path} belongs to another process; name the file itself")
+            return int(path.name)
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    raise SpgError(f"cannot write {path}: its symbolic links form a loop")
+
+
+def _remove_abandoned(partials: Iterable[Path]) -> None:
+    """Remove what killed processes left. Windows itself refuses while the writer lives."""
+    for partial in partials:
+        with suppress(OSError, ValueError, OverflowError):
+            if sys.platform == "win32" or not _is_alive(int(partial.name.split(".")[-2])):
+                partial.unlink()
+
+
+def _is_alive(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _replace(partial: Path, target: Path) -> None:
+    """Windows cannot replace a file that is open, as it briefly is for a reader or a scanner."""
+    for pause in _PAUSES:
+        try:
+            partial.replace(target)
+            return
+        except PermissionError:
+            if sys.platform != "win32":
+                raise
+            time.sleep(pause)
+    raise SpgError(f"cannot replace {target}; close the program that has it open, and try again")

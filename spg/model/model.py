@@ -11,8 +11,9 @@ import attrs
 import torch
 from torch import nn
 
-from spg.core.errors import InputError, SpgError
+from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
+from spg.core.format import ReadOptions
 from spg.core.policy import Policy, TokenVectors
 from spg.core.reward import Metric
 from spg.core.settings import PolicyOptions
@@ -21,16 +22,18 @@ from spg.data.conll import ConllRows
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
 from spg.model.heads import MAIN, Head, companion_task
-from spg.model.host import own_arithmetic
+from spg.model.host import own_arithmetic, own_randomness
 from spg.model.inputs import python_examples, text_lines
 from spg.model.outputs import output_stream, written
 from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import ModelSpec
+from spg.model.splitting import split_text
 from spg.nn.documents import encoded_in_pieces
 from spg.nn.fields import FieldEmbeddings, field_fault
+from spg.nn.int8 import quantise
 from spg.options import build
-from spg.registry import find_encoder, find_task
+from spg.registry import find_encoder, registry
 from spg.rollout import Chooser, Rollout, roll_out
 from spg.rollout.loop import CostFunction
 from spg.rollout.scoring import step_scorer
@@ -44,9 +47,9 @@ class Model:
 
     @own_arithmetic()
     def __init__(self, spec: ModelSpec) -> None:
-        task = find_task(spec.task)
+        task = registry().find("task", spec.task)
         encoder, _ = find_encoder(spec.encoder)
-        self.spec = spec
+        self.spec, self.is_quantised = spec, False
         self.task = task(build(task.Options, spec.task_options))
         self._reads_documents = self.task.format().reads_documents
         self.encoder = encoder(spec.encoder_inventory, build(encoder.Options, spec.encoder_options))
@@ -67,6 +70,16 @@ class Model:
         if spec.policy_options.get("history") and type(self.policy).memory is Policy.memory:
             raise SpgError(f"the policy of {spec.task} has no memory, so it cannot take --history")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew from the spec and the weights, as compiled parts do not pickle."""
+        sources = registry().sources(type(self.task), type(self.encoder))
+        return _rebuilt, (sources, self.spec, self.network.state_dict(), self.is_quantised)
+
+    def quantise(self) -> None:
+        with own_arithmetic():
+            quantise(self.network)
+        self.is_quantised = True
+
     def _head(self, task: Task, inventory: Mapping[str, Any], given: Any) -> Head:
         mdp, options = task.mdp(inventory), build(PolicyOptions, self.spec.policy_options)
         return Head(task, mdp, task.policy(mdp, self.encoder.width, options), given)
@@ -77,11 +90,13 @@ class Model:
         self.network["segmenter"] = segmenter.network.requires_grad_(False)
         self.spec = attrs.evolve(self.spec, segmenter=attrs.asdict(segmenter.spec, recurse=False))
 
-    def __call__(self, text: str, *, beam: int = 1, confidence: bool = False) -> Document:
+    def __call__(
+        self, text: str, *, beam: int = 1, confidence: bool = False, sentence_per_line: bool = False
+    ) -> Document:
         """Annotate raw text or, if the model has no segmenter, one tokenised sentence a line."""
         if not isinstance(text, str):
             raise SpgError(f"a model is called with a string, not {type(text).__name__}")
-        return self._documents([text], Search(beam, confidence=confidence))[0]
+        return self._documents([text], Search(beam, confidence=confidence), sentence_per_line)[0]
 
     def predict(
         self,
@@ -89,6 +104,7 @@ class Model:
         tags: Iterable[Sequence[str]] | None = None,
         *,
         beam: int = 1,
+        sentence_per_line: bool = False,
     ) -> Any:
         """An output for each input: a list of words, or a `Sentence` if it has fields.
 
@@ -97,10 +113,10 @@ class Model:
         """
         if self.splitter and tags is None:
             if isinstance(sentences, str):
-                return self(sentences, beam=beam)
+                return self(sentences, beam=beam, sentence_per_line=sentence_per_line)
             sentences = list(sentences) if isinstance(sentences, Iterator) else sentences
             if isinstance(sentences, list | tuple) and all(isinstance(s, str) for s in sentences):
-                return self._documents(sentences, Search(beam))
+                return self._documents(sentences, Search(beam), sentence_per_line)
         pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
         return [self.task.present(output, example.sentence) for example, output in pairs]
 
@@ -158,7 +174,7 @@ class Model:
         if self.segmenter and metric.aligns and reading.input_format != "native":
             assert isinstance(self.segmenter.task, Segmenter) and self.splitter
             examples, sources = tee(examples)
-            found = self.splitter(str(gold), self.segmenter.task.text(sources), count(1))
+            found = self.splitter(str(gold), self.segmenter.task.text(sources), count(1), False)
             pairs = metric.aligned(examples, self.annotate(found, beam))
         else:
             pairs = self.annotate(examples, beam)
@@ -170,7 +186,7 @@ class Model:
         model = self.segmenter or self
         if not isinstance(task := model.task, Segmenter):
             return None
-        return lambda path, lines, n: task.sentences(model.annotate(task.pieces(path, lines)), n)
+        return partial(split_text, task, model.annotate)
 
     def counts(
         self, examples: Iterable[Example], metric: Metric, beam: int = 1
@@ -234,19 +250,26 @@ class Model:
     ) -> Iterator[tuple[Example, Any]]:
         return decoded(self.heads, self.tokens, self.encoder.width, self.readable(examples), search)
 
-    def _documents(self, texts: Sequence[str], search: Search) -> list[Document]:
-        file_format = self.task.format()
+    def _documents(
+        self, texts: Sequence[str], search: Search, per_line: bool = False
+    ) -> list[Document]:
+        options = ReadOptions(sentence_per_line=True) if per_line else None
         examples = (
             example
             for number, text in enumerate(texts)
-            for example in text_examples(
-                f"<text {number + 1}>", text_lines(text), file_format, self.splitter
-            )
+            for example in self._read(f"<text {number + 1}>", text, options)
         )
         found: dict[str, list[Any]] = {f"<text {n + 1}>": [] for n in range(len(texts))}
         for pair in self._annotated(examples, search):
             found[pair[0].location.path].append(pair)
         return [Document.of(self.task, *both) for both in zip(texts, found.values(), strict=True)]
+
+    def _read(self, name: str, text: str, options: ReadOptions | None) -> Iterator[Example]:
+        if not self.task.reads_strings:
+            return text_examples(name, text_lines(text), self.task.format(), self.splitter, options)
+        lines = [line for line in text_lines(text) if line.text.strip()]
+        examples = python_examples(self.task, [line.text for line in lines], None)
+        return (attrs.evolve(example, location=Location(name, 1)) for example in examples)
 
     def _annotated(
         self, examples: Iterable[Example], search: Search
@@ -260,3 +283,16 @@ class Model:
                 raise SpgError("splitting text takes no flag for decoding, such as --beam")
             else:
                 yield from zip(group, repeat(None))
+
+
+def _rebuilt(
+    sources: Sequence[Any], spec: ModelSpec, weights: dict[str, Any], is_quantised: bool
+) -> Model:
+    for source in sources:
+        registry().add_source(source)
+    with own_randomness():
+        model = Model(spec)
+    model.network.to(next(iter(weights.values())).device).load_state_dict(weights)
+    if is_quantised:
+        model.quantise()
+    return model

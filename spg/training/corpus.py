@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
 from attrs import evolve, frozen
@@ -20,7 +21,7 @@ from spg.data.reading import read_examples
 from spg.settings.config import Config
 from spg.settings.run import RunOptions
 
-_MAX_HELD_OUT = 2_000
+_MAX_HELD_OUT, _SHOWN_WIDTH = 2_000, 200
 
 
 @frozen
@@ -57,6 +58,7 @@ def load_corpus(config: Config) -> tuple[Config, Corpus]:
         words = repr([example.sentence for example in train]).encode()
         digests = {"training": hashlib.sha256(words).hexdigest(), "dev": _digest([], reading)}
 
+    _show(train[0])
     read = len(train) + tally.counts.total()
     train = task.select(train, tally)
     _report(tally, read, "Train")
@@ -111,11 +113,12 @@ def _read(
 
 
 def _with_text(examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
-    """Treebanks whose text is licensed are shipped with underscores for their words."""
-    words = [word for example in examples for word in example.sentence.words]
-    if 2 * sum(not word.strip("_") for word in words) > len(words):
-        first = next(e for e in examples if not all(w.strip("_") for w in e.sentence.words))
-        cause = "the treebank has no text, as most words are _; merge them in as its README says"
+    """Corpora whose text is licensed are shipped with underscores or [WORD] for their words."""
+    missing = [sum(not w.strip("_") or w == "[WORD]" for w in e.sentence.words) for e in examples]
+    if 2 * sum(missing) > sum(len(example.sentence) for example in examples):
+        first = next(compress(examples, missing))
+        cause = "the treebank has no text, as most words are _ or [WORD]; "
+        cause += "merge them in as its README says"
         raise InputError(first.location, cause)
     kept = []
     for example in examples:
@@ -124,6 +127,16 @@ def _with_text(examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
         else:
             kept.append(example)
     return kept
+
+
+def _show(example: Example) -> None:
+    """A misread column is plain to see here."""
+    sentence = example.sentence
+    parts = {"words": sentence.words, "tags": sentence.tags, **sentence.fields}
+    log.info(f"The first example, as it was read from {example.location}:")
+    for name, value in (parts | {"gold": example.gold}).items():
+        if value is not None:
+            log.info(f"  {name}: {shorten(repr(value), _SHOWN_WIDTH, placeholder=' ...')}")
 
 
 def _report(tally: Tally, sentences: int, split: str) -> None:
