@@ -16,7 +16,7 @@ from spg.data import read_lines
 from spg_prog.text import to_date, to_number, to_year, written
 
 MAX_ROWS, MAX_COLUMNS, MAX_SECONDS = 10_000, 60, 5.0
-_SEPARATORS = "\t,;|"
+_SEPARATORS = "\t;|,"
 _READS = sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION
 
 
@@ -25,12 +25,12 @@ class Table:
 
     def __init__(self, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         header, *body = [[_tidied(cell) for cell in row] for row in (header, *rows)]
-        body = [row + [""] * (len(header) - len(row)) for row in body if any(row)]
+        body = [row + [""] * (len(header) - len(row)) for row in body if any(row) and row != header]
         for row in body:
             if any(row[len(header) :]):
                 raise spg.SpgError(
                     f"the row {row!r:.80} has more cells than the header has names; "
-                    "put quotes around a cell that holds the separator"
+                    "quote any cell that holds the separator, and let the header come first"
                 )
         kept = [n for n, name in enumerate(header) if name or any(row[n] for row in body)]
         if not body:
@@ -139,7 +139,6 @@ def _separator(lines: Sequence[str]) -> str:
 
 
 def _is_title(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
-    """A title is narrower than the rows below it, or has one cell, and that is not their last."""
-    width, filled = Counter(map(len, later)).most_common(1)[0][0], sum(map(bool, row))
+    """A title has one cell, above rows with more. A header may leave its first name out."""
     has_columns = any(sum(map(bool, other)) > 1 for other in later)
-    return has_columns and ((filled == 1 and not row[-1]) or len(row) == 1 or 2 * len(row) <= width)
+    return has_columns and sum(map(bool, row)) == 1 and (len(row) == 1 or not row[-1])

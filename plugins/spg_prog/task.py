@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import spg
-from spg_prog.answers import is_right
+from spg_prog.answers import expected, is_right
 from spg_prog.files import QuestionFormat, presented, release_splits
 from spg_prog.language import FUNCTIONS, Answer, Rows, to_sql
 from spg_prog.questions import Question
+from spg_prog.sample import sample_questions
 from spg_prog.tables import MAX_COLUMNS, Table
 from spg_prog.text import stem, tokens
 
@@ -50,6 +51,12 @@ class TableTask(spg.ProgramTask):
     def find_splits(self, folder: Path) -> spg.Splits | None:
         return release_splits(folder)
 
+    def sample(self) -> Sequence[spg.Example]:
+        return [
+            spg.Example(Question(text, table).sentence, answer=expected([answer]))
+            for text, table, answer in sample_questions()
+        ]
+
     def constants(self, sentence: spg.Sentence) -> Sequence[spg.Constant]:
         return sentence.fields["question"].constants
 
@@ -83,7 +90,7 @@ class TableTask(spg.ProgramTask):
         return {"sql": to_sql(program), "value": program.value}
 
     def python_input(self, item: Any) -> spg.Sentence:
-        """A dict with `question` and `table`, or a pair. A table is a frame, a path or a `Table`."""
+        """A dict of `question` and `table`, or a pair. A table is a frame, a path or a `Table`."""
         if isinstance(item, Mapping):
             item = item.get("question"), item.get("table")
         text, table = item if isinstance(item, tuple | list) and len(item) == 2 else (None, None)

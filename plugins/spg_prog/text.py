@@ -32,7 +32,8 @@ _NUMBER = re.compile(
     r"(?P<sign>(?<![\w)])[-−–][$€£]?)?(?:(?P<time>\d+(?::\d\d)+(?:\.\d+)?)"
     r"|(?P<english>(?:[1-9]\d{0,2}(?:[, \xa0\u202f]\d{3})+(?!\d)(?!,\d))(?:\.\d+)?)"
     r"|(?P<continental>\d{1,3}(?:\.\d{3}){2,}(?:,\d+)?|\d+(?:[. ]\d{3})*,\d+)"
-    rf"|(?P<plain>\d+(?:\.\d+)?|(?<!\w)\.\d+))(?:\s*(?P<scale>{'|'.join(_SCALES)}))?",
+    r"|(?P<plain>\d+(?:\.\d+)?(?:e[-+]\d\d)?|(?<!\w)\.\d+))"
+    rf"(?:\s*(?P<scale>{'|'.join(_SCALES)}))?",
     re.ASCII,
 )
 _DAY, _MONTH = r"(\d\d?)(?:st|nd|rd|th)?", f"({'|'.join(_MONTH_NUMBERS)})"
@@ -73,7 +74,7 @@ def to_number(text: str) -> float | None:
     elif match["continental"]:
         number = float(re.sub("[. ]", "", match["continental"]).replace(",", "."))
     else:
-        number = float(re.sub(r"[^\d.]", "", match["english"] or match["plain"]))
+        number = float(match["plain"] or re.sub(r"[^\d.]", "", match["english"]))
     return number * _SCALES.get(match["scale"], 1) * (-1 if match["sign"] else 1)
 
 

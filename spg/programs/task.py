@@ -28,11 +28,23 @@ class ProgramTask(PlainTask):
     it raises or returns None.
     """
 
-    functions: ClassVar[Sequence[Callable[..., Any]]]
-    result: ClassVar[Any]
+    functions: ClassVar[Sequence[Callable[..., Any]]] = ()
+    result: ClassVar[Any] = None
     """The type of a whole program."""
     max_calls: ClassVar[int] = 3
     max_candidates = 64
+
+    def __init__(self, options: Any = None) -> None:
+        super().__init__(options)
+        functions = list(map(typed, self.functions))
+        if self.result not in {function.type for function in functions}:
+            raise SpgError(
+                f"{type(self).__name__} must list its `functions`, and name in `result` a type "
+                "that one of them returns"
+            )
+        if len({function.name for function in functions}) < len(functions):
+            raise SpgError(f"the functions of {type(self).__name__} must have different names")
+        self._types = {self.result}.union(*(function.parameters for function in functions))
 
     @abstractmethod
     def constants(self, sentence: Sentence) -> Iterable[Constant]:
@@ -119,4 +131,11 @@ class ProgramTask(PlainTask):
 
     def _language(self, sentence: Sentence) -> Language:
         cues = {typed(call): words for call, words in self.cues(sentence).items()}
-        return Language(cues, self.constants(sentence), self.result, self.max_calls)
+        language = Language(cues, self.constants(sentence), self.result, self.max_calls)
+        for kind in language.constants.keys() - self._types:
+            constant = language.constants[kind][0]
+            raise SpgError(
+                f"{type(self).__name__}.constants offers {constant} as {kind}, which no function "
+                "takes; convert it, or name its type, as in spg.Constant(3, type=float)"
+            )
+        return language
