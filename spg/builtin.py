@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from spg.core.hooks import hookimpl
 
 if TYPE_CHECKING:
-    from spg import Encoder, Trainer
+    from spg.core.policy import Encoder
+    from spg.trainers.base import Trainer
 
 
 @hookimpl

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import spg
-from spg.model.spec import FORMAT
+from spg.core.version import FORMAT
 from spg.training.folder import RunFolder
 from spg_dep.conll import DependencyFormat
 from spg_dep.sample import sample_corpus

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import spg
 from spg.data import read_examples
+from spg.model.decoding import Search
 
 FOLDER = Path(__file__).parent / "fixtures" / "models"
 ADDED = FOLDER / "added"
@@ -20,9 +21,8 @@ def answers(model, file=None):
         examples = list(read_examples(file, model.task.format()))
     write = model.task.format().write
     ranked = [
-        (write(example, output), log_prob)
-        for example, best in model.annotate(examples, nbest=3)
-        for output, log_prob in best
+        (write(prediction.view(example), prediction.output), prediction.log_prob)
+        for example, prediction in model.predictions(examples, Search(nbest=3))
     ]
     found = {"outputs": [text for text, _ in ranked], "log_probs": [p for _, p in ranked]}
-    return found | ({"text": model.predict(TEXT).to_conllu()} if model.segmenter else {})
+    return found | ({"text": model.predict(TEXT).to_conllu()} if model.networks[1:] else {})

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+from attrs import evolve
 
-from spg import Bools, Example, Floats, Guide, InputError, Ints, padded
+from spg import Bools, Constraint, Example, Floats, Guide, InputError, Ints, Part, padded
 from spg_dep.static_oracles import StaticOracle
 from spg_dep.system import ANY, NONE, Configuration
 from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
@@ -40,10 +41,23 @@ class GuidingOracle(StaticOracle):
             path.append(actions[0])
         return np.array(path)
 
+    def constraint(self, example: Example) -> Constraint | None:
+        tree = example.gold
+        if example.constraint or not (UNKNOWN in tree.heads or BLANK in tree.labels):
+            return example.constraint
+        arcs = enumerate(zip(tree.labels, tree.heads, strict=True))
+        parts = (
+            Part(label, word, word + 1, BLANK if head == UNKNOWN else head)
+            for word, (label, head) in arcs
+            if (label, head) != (BLANK, UNKNOWN)
+        )
+        return Constraint(frozenset(parts))
+
     def guide(self, examples: Sequence[Example]) -> Guide | None:
-        trees = [example.gold for example in examples]
-        if not any(UNKNOWN in tree.heads or BLANK in tree.labels for tree in trees):
+        if not any(map(self.constraint, examples)):
             return None
+        examples = list(map(self._known, examples))
+        trees = [example.gold for example in examples]
         tables = [None if UNKNOWN in e.gold.heads else self.alternatives(e) for e in examples]
         heads, labels = map(padded, zip(*map(self.target, trees), strict=True))
         labels[labels == NONE] = ANY  # `completed` puts an unseen one back.
@@ -65,6 +79,7 @@ class GuidingOracle(StaticOracle):
 
     def completed(self, output: DependencyTree, example: Example) -> DependencyTree:
         """A given arc may cross others. Predicted arcs give way where it would close a cycle."""
+        example = self._known(example)
         given, system = example.gold, self.system
         heads, may_be_root = self._roots(example)
 
@@ -92,6 +107,17 @@ class GuidingOracle(StaticOracle):
                 usual = system.labels[(system.on_root if from_root else system.on_word).argmax()]
                 labels[word] = label if (label, from_root) in system.label_numbers else usual
         return DependencyTree(tuple(heads), tuple(labels))
+
+    def _known(self, example: Example) -> Example:
+        """The costs read a constraint as a tree with gaps."""
+        if (constraint := self.constraint(example)) is None:
+            return example
+        heads: list[Any] = [UNKNOWN] * len(example.sentence)
+        labels = [BLANK] * len(heads)
+        for label, word, _, head in constraint.accepted:
+            heads[word] = heads[word] if head == BLANK else head
+            labels[word] = labels[word] if label == BLANK else label
+        return evolve(example, gold=DependencyTree(tuple(heads), tuple(labels)))
 
     def _roots(self, example: Example) -> tuple[list[int], list[int]]:
         """The given heads, with those that a root's label implies, and the other possible roots.

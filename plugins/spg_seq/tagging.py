@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from spg import (
     Bools,
+    Constraint,
     DynamicOracle,
     Example,
     Floats,
@@ -52,20 +54,31 @@ class TagOracle(DynamicOracle[Labelling]):
     def reachable(self, example: Example) -> bool:
         return UNSEEN not in self._tagger.actions_for(example)
 
+    def constraint(self, example: Example) -> Constraint | None:
+        if example.constraint or None not in example.gold:
+            return example.constraint
+        return Constraint(frozenset(Accuracy().parts(example.gold, example)))
+
     def guide(self, examples: Sequence[Example]) -> Guide | None:
-        if not any(None in example.gold for example in examples):
+        if not any(map(self.constraint, examples)):
             return None
-        targets = self.targets(examples)
+        targets = self.targets([evolve(example, gold=self._known(example)) for example in examples])
         return lambda state, _: self._right(state, targets)
 
     def completed(self, output: Tags, example: Example) -> Tags:
-        return tuple(given or tag for given, tag in zip(example.gold, output, strict=True))
+        return tuple(given or tag for given, tag in zip(self._known(example), output, strict=True))
 
     def targets(self, examples: Sequence[Example]) -> Ints:
         return self._tagger.numbered(examples)
 
     def costs(self, state: Labelling, targets: Ints) -> Floats:
         return (~self._right(state, targets)).astype(np.float32)
+
+    def _known(self, example: Example) -> tuple[str | None, ...]:
+        if (constraint := self.constraint(example)) is None:
+            return example.gold
+        tags = {part.start: part.label for part in constraint.accepted}
+        return tuple(map(tags.get, range(len(example.sentence))))
 
     def _right(self, state: Labelling, targets: Ints) -> Bools:
         gold = targets[state.example, np.minimum(state.position, state.length - 1), None]

@@ -95,9 +95,9 @@ def _read(gold: str | Path, task: Task, reading: ReadOptions) -> list[Example]:
 
 
 def _diagnosed(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:
-    if len(model.heads) > 1:  # The metric may score the companions' outputs too.
+    if len(model.network.heads) > 1:  # The metric may score the companions' outputs too.
         examples = [example for example, _ in model.annotate(examples)]
-    return diagnose(model, list(model.readable(examples)))
+    return diagnose(model.network, list(model.network.readable(examples)))
 
 
 def _on_common_ground(*models: Sequence[Diagnosis]) -> list[list[Diagnosis]]:

@@ -16,7 +16,7 @@ from spg.core.example import Example
 from spg.core.mdp import MDP
 from spg.core.oracle import DynamicOracle
 from spg.data.batching import batches_by_length
-from spg.model.model import Model
+from spg.model.network import Network
 from spg.rollout import Chooser, Frontier, expert, greedy
 from spg.rollout.costs import cost_function, losses
 
@@ -77,20 +77,20 @@ class Diagnosis:
         return sum(len(a.errors) - len(b.errors) > 1 for a, b in pairwise(self.attempts))
 
 
-def diagnose(model: Model, examples: Sequence[Example]) -> list[Diagnosis]:
+def diagnose(network: Network, examples: Sequence[Example]) -> list[Diagnosis]:
     """Where gold is unreachable the costs are not exact, and nothing is corrected."""
-    oracle, reward = model.task.oracle(model.mdp), model.task.reward(model.mdp)
+    oracle, reward = network.task.oracle(network.mdp), network.task.reward(network.mdp)
     assert isinstance(oracle, DynamicOracle)
     found: dict[int, Diagnosis] = {}
     for numbers in batches_by_length(np.array([len(e.sentence) for e in examples]), _BATCH_WORDS):
         batch = [examples[number] for number in numbers]
         sentences = [example.sentence for example in batch]
         reachable = [oracle.reachable(example) for example in batch]
-        chooser = _Corrections(model.mdp, batch, reachable)
-        final = model.roll_out(sentences, chooser, cost_function(oracle, batch)).final
+        chooser = _Corrections(network.mdp, batch, reachable)
+        final = network.roll_out(sentences, chooser, cost_function(oracle, batch)).final
         results = (
-            model.mdp.output(final, sentences),
-            losses(model.mdp, oracle, reward, final, batch),
+            network.mdp.output(final, sentences),
+            losses(network.mdp, oracle, reward, final, batch),
         )
         attempts: list[list[Attempt]] = [[] for _ in batch]
         for branch, output, loss in zip(chooser.ended, *results, strict=True):

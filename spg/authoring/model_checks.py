@@ -18,13 +18,15 @@ from spg.authoring.harness import Episode, Harness
 from spg.core.arrays import Floats
 from spg.core.example import Example, Sentence
 from spg.core.policy import Visits
+from spg.core.prediction import MAIN
 from spg.model import storage
+from spg.model.decoding import Search
 from spg.model.model import Model
 from spg.rollout import Walk, greedy, roll_out
 from spg.rollout.scoring import masked, step_scorer
 from spg.settings.config import Config
-from spg.settings.schedule import with_tags_if_any
-from spg.training.start import new_model
+from spg.settings.schedule import tag_defaults
+from spg.training.start import new_network
 
 _TOLERANCE = 1e-3
 _RELOAD = "import sys; from spg.authoring.model_checks import reload; reload(*sys.argv[1:])"
@@ -117,14 +119,15 @@ def _predictions_elsewhere(
 
 def _predictions(model: Model, sentences: Sequence[Sentence]) -> list[tuple[str, float]]:
     write = model.task.format().write
-    ranked = model.annotate(map(Example, sentences), nbest=1)
-    return [(write(example, output), log_prob) for example, [(output, log_prob)] in ranked]
+    ranked = model.predictions(map(Example, sentences), Search(nbest=1))
+    return [(write(example, best.output), best.log_prob) for example, best in ranked]
 
 
 def _random_model(harness: Harness, config: Config) -> Model:
     sentences = [harness.task.spell(example.sentence) for example in harness.examples]
-    model = new_model(with_tags_if_any(config, harness.examples), harness.inventory, sentences)
-    list(model.readable(harness.examples))
+    config = config.with_defaults({"encoder": tag_defaults(config, harness.examples)})
+    model = Model([new_network(config, {MAIN: harness.inventory}, sentences)])
+    list(model.network.readable(harness.examples))
     with torch.no_grad():
         for parameter in model.network.parameters():  # A layer of zeros would hide its input.
             parameter.add_(torch.randn_like(parameter), alpha=0.02)
@@ -136,7 +139,8 @@ def _log_probs(model: Model, episodes: Sequence[Episode]) -> tuple[list[Floats],
     """Each episode's legal actions' log-probabilities: step by step, and from one call."""
     sentences = [episode.example.sentence for episode in episodes]
     with blaming(episodes[0].example if len(episodes) == 1 else None):
-        policy, encoding = model.policy, model.encode(sentences)
+        policy = model.network.policy
+        encoding = policy.encode(model.network.tokens(sentences))
         score, steps = step_scorer(policy, encoding), []
 
         def recording(visits: Visits) -> Floats:
@@ -144,7 +148,7 @@ def _log_probs(model: Model, episodes: Sequence[Episode]) -> tuple[list[Floats],
             return steps[-1]
 
         walk = Walk(np.arange(len(episodes)), greedy, [episode.actions for episode in episodes])
-        visits = roll_out(model.mdp, sentences, walk, recording).visits
+        visits = roll_out(model.network.mdp, sentences, walk, recording).visits
         logits = masked(policy.score(encoding, visits, policy.memory(encoding)), visits)
     legal, example = visits.legal[visits.undecided], visits.example[visits.undecided]
     stepwise, at_once = (

@@ -93,10 +93,10 @@ def trace(
             raise SpgError(f"--{name} must be at least 1, not {value!r}")
     model = model if isinstance(model, Model) else load(model)
     task, reading = configured(model.task, settings)
-    splitter = model.splitter if model.segmenter else None
+    splitter = model.splitter if model.networks[1:] else None
     example = _read(source, task.format(), reading, sentence, splitter)
-    list(model.readable([example]))
-    mdp, steps = model.mdp, []
+    list(model.network.readable([example]))
+    mdp, steps = model.network.mdp, []
 
     def recording(frontier: Frontier, rows: Ints) -> Ints:
         if not frontier.finished[0]:
@@ -106,7 +106,7 @@ def trace(
 
     oracle = None if example.gold is None else task.oracle(mdp)
     costs = cost_function(oracle, [example]) if isinstance(oracle, DynamicOracle) else None
-    final = model.roll_out([example.sentence], Walk([0], recording), costs).final
+    final = model.network.roll_out([example.sentence], Walk([0], recording), costs).final
     [output] = mdp.output(final, [example.sentence])
     written = task.format().write(example, output)
     words, breaks = example.sentence.words, example.sentence.breaks
@@ -127,7 +127,7 @@ def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:
         shown.append(int(best))
     return [
         Candidate(
-            model.mdp.action_name(frontier.state, 0, action),
+            model.network.mdp.action_name(frontier.state, 0, action),
             float(np.exp(frontier.log_probs[0, action])),
             None if costs is None else float(costs[action]),
         )

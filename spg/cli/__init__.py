@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-import spg
 from spg.console import inert
 from spg.core.errors import SpgError
 from spg.core.process import interruptible, tune_process
+from spg.core.version import __version__
 
 COMMANDS = {
     "train": "train a model",
@@ -60,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _dispatch(arguments: list[str]) -> int | None:
     if arguments[:1] == ["--version"]:
-        print(f"spg {spg.__version__}")
+        print(f"spg {__version__}")
     elif not arguments or arguments[0] in ("-h", "--help"):
         print("usage: spg COMMAND ...\n")
         print("Structured prediction by imitation learning and policy gradient.\n")

@@ -63,6 +63,24 @@ class Parser(argparse.ArgumentParser):
             new = {key[0]: field for key, field in fields.items() if key not in seen}
             self.add_settings("task", f"{name} and its like", new, {})
             seen.update(fields)
+        return self._parsed(argv)
+
+    def parse_for_training(self, argv: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+        """The same for the flags of a run, which only the library can tell from mistakes."""
+        for name in dict.fromkeys(
+            word.partition("=")[0] for word in argv if word[2:] and word[:2] == "--"
+        ):
+            key = name[2:].replace("-", "_")
+            style: dict[str, Any] = {"nargs": "?", "const": not key.startswith("no_")}
+            if key.removeprefix("run.") in ("teacher", "text"):
+                style = {"action": "append"}
+            style |= {"default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
+            with suppress(argparse.ArgumentError):  # It is the command's own.
+                self._settings.add(self.add_argument(name, dest=key, **style).dest)
+        given, settings = self._parsed(argv)
+        return given, {k.removeprefix("no_") if v is False else k: v for k, v in settings.items()}
+
+    def _parsed(self, argv: Sequence[str]) -> tuple[Any, dict[str, Any]]:
         given = self.parse_args(argv)
         return given, {key: value for key, value in vars(given).items() if key in self._settings}
 

@@ -1,7 +1,6 @@
 import json
 
 from spg.cli.arguments import Parser
-from spg.cli.train import parse_settings
 from spg.console import inert
 
 
@@ -13,10 +12,9 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="runs side by side [1]")
     parser.add_argument("--dry-run", action="store_true", help="check the file, and list the runs")
     parser.add_json()
-    given, others = parser.parse_known_args(argv)
-    settings = parse_settings(others)
-    if "file" in settings:
+    if any(word.partition("=")[0] == "--file" for word in argv):
         parser.error("unknown flag --file")
+    given, settings = parser.parse_for_training(argv)
     from spg.analysis.sweeps.report import markdown
     from spg.analysis.sweeps.running import sweep
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from spg.cli.arguments import Parser
-from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.options import fields_of, setting_keys
 from spg.registry import find_algorithm, find_encoder, find_task, registry
@@ -12,34 +11,14 @@ from spg.settings.run import RunOptions
 
 
 def run(argv: list[str]) -> None:
-    settings = parse_settings([word for word in argv if word not in ("-h", "--help")])
-    if "-h" in argv or "--help" in argv:
+    flags = [word for word in argv if word not in ("-h", "--help")]
+    _, settings = Parser("train").parse_for_training(flags)
+    if flags != argv:
         _help(settings).print_help()
         return
     from spg.training.train import train
 
     train(**settings)
-
-
-def parse_settings(argv: list[str]) -> dict[str, Any]:
-    """Reads `--key value`, `--key=value`, `--key` (true) and `--no-key` (false)."""
-    settings: dict[str, Any] = {}
-    repeated: dict[str, list[str]] = {}
-    words = argv[::-1]
-    while words:
-        word = words.pop()
-        if not word.startswith("--"):
-            raise SpgError(f"expected a flag, found {word!r}; see spg train --help")
-        name, equals, value = word[2:].partition("=")
-        key = name.replace("-", "_")
-        if not equals and not (words and not words[-1].startswith("--")):
-            settings[key.removeprefix("no_")] = not key.startswith("no_")
-            continue
-        value = value if equals else words.pop()
-        if key.removeprefix("run.") in ("teacher", "text"):
-            repeated.setdefault(key, []).append(value)
-        settings[key] = tuple(repeated[key]) if len(repeated.get(key, ())) > 1 else value
-    return settings
 
 
 def _help(settings: dict[str, Any]) -> Parser:

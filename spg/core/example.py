@@ -7,6 +7,7 @@ from typing import Any, Self
 from attrs import field, frozen
 
 from spg.core.errors import Location
+from spg.core.parts import Constraint
 
 
 def _optional_tuple(tags: Any) -> tuple[str, ...] | None:
@@ -61,9 +62,10 @@ class Sentence:
 
 @frozen
 class Example:
-    """A sentence from a file.
+    """An input, and what is known of its output. No prediction is ever put here.
 
-    `gold` has the type of the task's outputs, and is None when the file was read for prediction.
+    `gold` has the type of the task's outputs, perhaps with gaps. A `constraint` gives only some
+    parts of the output. Both are None if nothing is known.
     `source` is whatever the format needs to write the sentence back; None for tokenised text.
     """
 
@@ -71,3 +73,4 @@ class Example:
     gold: Any = None
     location: Location = field(default=Location("<input>", 0), eq=False)
     source: Any = field(default=None, eq=False, repr=False)
+    constraint: Constraint | None = field(default=None, kw_only=True, repr=False)

@@ -3,22 +3,19 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from attrs import frozen
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example
-from spg.core.reward import Part
+from spg.core.prediction import Confidences
 from spg.core.settings import setting
 
 MAX_WORDS = 10_000
 """The longest sentence that is read."""
 MAX_DOCUMENT_WORDS = 100_000
-
-Confidences = Mapping[str, Mapping[Part, float]]
-"""The probability of each part of an output, under "", and of each companion's, by its name."""
 
 _SCORE_COMMENT = re.compile(r"^# (rank = [0-9]+|log_prob = \S+|confidence = \[.*)\n", re.MULTILINE)
 

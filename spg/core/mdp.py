@@ -10,6 +10,7 @@ from attrs import define, fields
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
 from spg.core.growth import Origins
+from spg.core.optional import optional
 
 
 @define(eq=False)
@@ -78,6 +79,7 @@ class MDP(ABC, Generic[S]):
         """One line that shows a row to a person."""
         return f"observation {self.observe(state)[row].tolist()}"
 
+    @optional
     def action_name(self, state: S, row: int, action: int) -> str:
         return str(action)
 

@@ -8,6 +8,7 @@ from typing import Any, Generic
 from spg.core.arrays import Bools, Floats, Ints
 from spg.core.example import Example
 from spg.core.mdp import S
+from spg.core.parts import Constraint
 
 Guide = Callable[[Any, int], Bools]
 """Given states and their step, [rows, actions]: the actions that agree with what gold knows."""
@@ -36,12 +37,16 @@ class Oracle(ABC):
         """Whether the MDP can build this gold output exactly."""
         return True
 
+    def constraint(self, example: Example) -> Constraint | None:
+        """The example's own constraint, or what gold with gaps comes to. None for whole gold."""
+        return example.constraint
+
     def guide(self, examples: Sequence[Example]) -> Guide | None:
-        """None, unless some of these are partly annotated. Supervision and `--keep` follow it."""
+        """None, unless some of these have a constraint. Supervision and `--keep` follow it."""
         return None
 
     def completed(self, output: Any, example: Example) -> Any:
-        """For `--keep`: an output with all that gold gives, even what the MDP cannot build."""
+        """For `--keep`: an output with all the given parts, even what the MDP cannot build."""
         return output
 
 

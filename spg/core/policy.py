@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
 from spg.core.growth import Origins
+from spg.core.optional import optional
 from spg.core.settings import NoOptions
 
 
@@ -112,6 +113,7 @@ class Policy(nn.Module, ABC, Generic[Encoding]):
     @abstractmethod
     def encode(self, tokens: TokenVectors) -> Encoding: ...
 
+    @optional
     def memory(self, encoding: Encoding) -> Any:
         """An empty store for one pass over a prefix tree, if the policy is recurrent.
 
@@ -128,6 +130,7 @@ class Policy(nn.Module, ABC, Generic[Encoding]):
         """Optional, for a critic: [undecided, hidden], what the policy makes of each state."""
         return None
 
+    @optional
     def inherit_weights(self, old: Self, origins: Origins) -> None:
         """For `--init`: take the weights of a policy that had fewer actions and symbols."""
         raise NotImplementedError

@@ -1,8 +1,8 @@
 """How good an output is: for training (Reward) and for reporting (Metric)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Generic, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Generic
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from spg.core.arrays import Floats
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.mdp import MDP, S
+from spg.core.parts import Part
 
 
 class Reward(ABC, Generic[S]):
@@ -65,18 +66,6 @@ class FunctionReward(Reward[S]):
                 "it must return a finite number"
             )
         return float(value)
-
-
-class Part(NamedTuple):
-    """A labelled piece of an output, over the words from `start` up to `end`, counted from 0.
-
-    `anchor` is whatever else must be right, such as an arc's head.
-    """
-
-    label: str
-    start: int
-    end: int
-    anchor: Hashable = None
 
 
 class Metric(ABC):

@@ -9,7 +9,8 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from spg.core.example import Example
-from spg.core.format import MAX_WORDS, Block, Confidences, Format, Line, ReadOptions, without_scores
+from spg.core.format import MAX_WORDS, Block, Format, Line, ReadOptions, without_scores
+from spg.core.prediction import Confidences
 from spg.data.columns import (
     is_blank,
     join_columns,

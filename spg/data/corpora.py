@@ -12,8 +12,8 @@ from pathlib import Path
 
 from spg.console import log
 from spg.core.errors import SpgError
+from spg.core.extras import Splits
 from spg.core.format import Format
-from spg.core.task import Splits
 from spg.data.files import COMPRESSED_SUFFIXES, as_path
 
 UD_RELEASE = "r2.16"

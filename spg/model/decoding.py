@@ -1,7 +1,8 @@
-"""Running a model's heads over a stream of examples, in batches of similar length."""
+"""Running a network's heads over a stream of examples, in batches of similar length."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import zip_longest
 from numbers import Integral
 from typing import Any
 
@@ -10,23 +11,21 @@ import torch
 from attrs import evolve, frozen
 
 from spg.core.errors import SpgError
-from spg.core.example import Example, Sentence
-from spg.core.policy import TokenVectors
+from spg.core.example import Example
+from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter
 from spg.data.batching import prediction_batches, windows
-from spg.model.heads import MAIN, Decoder, Head, with_outputs
+from spg.model.decoder import Decoder
 from spg.model.host import own_arithmetic
 from spg.model.jobs import in_processes
-from spg.model.results import CONFIDENCE
+from spg.model.network import Network
 
 _WINDOW_WORDS, _WINDOW_CHARACTERS = 50_000, 200_000
 """A stream is sorted by length within windows of this size, which bounds its memory."""
 _BATCH_WORDS, _NARROW_BATCH_WORDS, _NARROW = 8_000, 64_000, 128
 """Where token vectors are this narrow, a step's fixed cost needs more rows to spread over."""
 _LIMITS = {"beam": 1024, "nbest": 1024, "jobs": 256}
-
-Encode = Callable[[Sequence[Sentence]], TokenVectors]
 
 
 @frozen
@@ -53,28 +52,27 @@ class Search:
 
 
 def decoded(
-    heads: Mapping[str, Head],
-    encode: Encode,
-    token_width: int,
-    examples: Iterable[Example],
-    search: Search,
-) -> Iterator[tuple[Example, Any]]:
-    """Any number of jobs gets the same windows, and so gives the same bytes."""
-    sized = ((example, len(example.sentence.words)) for example in examples)
-    size = _WINDOW_CHARACTERS if isinstance(heads[MAIN].task, Segmenter) else _WINDOW_WORDS
+    network: Network, examples: Iterable[Example], search: Search
+) -> Iterator[tuple[Example, Prediction]]:
+    """Each example in order with its prediction, or once for each entry of its k-best list.
+
+    Any number of jobs gets the same windows, and so gives the same bytes.
+    """
+    sized = ((example, len(example.sentence.words)) for example in network.readable(examples))
+    size = _WINDOW_CHARACTERS if isinstance(network.task, Segmenter) else _WINDOW_WORDS
     stream = windows(sized, size // (search.nbest or 1))
     rows = 8 if search.confidence else min(search.width, 8)
-    words = _NARROW_BATCH_WORDS if token_width <= _NARROW and rows == 1 else _BATCH_WORDS // rows
-    decode = partial(_window, heads, encode, search, words)
+    is_narrow = network.encoder.width <= _NARROW and rows == 1
+    words = _NARROW_BATCH_WORDS if is_narrow else _BATCH_WORDS // rows
+    decode = partial(_window, network, search, words)
     if search.jobs == 1:
         finished: Iterable[Any] = ((window, decode(window)) for window in stream)
     else:
         finished = in_processes(decode, stream, list if search.keep else _bare, search.jobs)
     for window, results in finished:
-        for example, (output, others) in zip(window, results, strict=True):
-            if search.keep:  # A format then keeps what rests on answers that have not changed.
-                example = evolve(example, gold=output)
-            yield with_outputs(example, others) if others else example, output
+        for example, predictions in zip(window, results, strict=True):
+            for prediction in predictions:
+                yield example, prediction
         window.clear()  # The next one can then reuse its memory.
 
 
@@ -83,38 +81,42 @@ def _bare(window: list[Example]) -> list[Example]:
 
 
 def _window(
-    heads: Mapping[str, Head], encode: Encode, search: Search, words: int, window: list[Example]
-) -> list[tuple[Any, dict[str, Any]]]:
+    network: Network, search: Search, words: int, window: list[Example]
+) -> list[list[Prediction]]:
     results: list[Any] = [None] * len(window)
     lengths = np.array([len(example.sentence.words) for example in window])
     for batch in prediction_batches(lengths, words):
-        found = _batch(heads, encode, search, [window[number] for number in batch.tolist()])
-        for number, outputs in zip(batch.tolist(), found, strict=True):
-            results[number] = outputs.pop(MAIN), outputs
+        found = _batch(network, search, [window[number] for number in batch.tolist()])
+        for number, predictions in zip(batch.tolist(), found, strict=True):
+            results[number] = predictions
     return results
 
 
 @signals_between_kernels()
 @own_arithmetic()
 @torch.no_grad()
-def _batch(
-    heads: Mapping[str, Head], encode: Encode, search: Search, examples: list[Example]
-) -> list[dict[str, Any]]:
-    tokens = encode([example.sentence for example in examples])
-    outputs: dict[str, list[Any]] = {}
-    confidences = {}
-    for name, head in heads.items():
-        decoder = Decoder(head, examples, tokens, search.keep)
+def _batch(network: Network, search: Search, examples: list[Example]) -> list[list[Prediction]]:
+    tokens = network.tokens([example.sentence for example in examples])
+    outputs, confidences = {}, {}
+    for name, head in network.heads.items():
+        known, keep = examples, search.keep and head.companion is None
+        if search.keep and head.companion and (given := head.companion.given):
+            known, keep = [evolve(example, gold=given(example)) for example in examples], True
+        decoder = Decoder(head, known, tokens, keep)
         if name == MAIN and search.nbest:
             outputs[name] = decoder.ranked(search.width, search.nbest)
         else:
             outputs[name] = decoder.best(search.width if name == MAIN else 1)
         if search.confidence:
             confidences[name] = decoder.confidences(outputs[name])
-    if confidences:
-        outputs[CONFIDENCE] = _by_example(confidences)
-    return _by_example(outputs)
+    if search.nbest:
+        return [
+            [Prediction(row | {MAIN: o}, None, n, p) for n, (o, p) in enumerate(row[MAIN], 1)]
+            for row in _by_example(outputs)
+        ]
+    pairs = zip_longest(_by_example(outputs), _by_example(confidences))
+    return [[Prediction(*pair)] for pair in pairs]
 
 
-def _by_example(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+def _by_example(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

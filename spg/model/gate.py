@@ -12,6 +12,9 @@ from spg.console import log
 from spg.core.errors import SpgError
 from spg.registry import registry
 
+TO_REPEAT = "plugin", "reward", "teacher_cache"
+"""The settings that name code to run, or a place to write outside the run."""
+
 
 def admit_task(name: str, package: str | None, folder: str | Path) -> None:
     """The task must be known already: a folder's word is never a reason to run a file."""
@@ -23,25 +26,17 @@ def admit_task(name: str, package: str | None, folder: str | Path) -> None:
 
 
 def admit_settings(
-    stored: Mapping[str, Any], given: Mapping[str, Any], folder: str | Path
+    stored: Mapping[str, Any], given: Mapping[str, Any], folder: str | None
 ) -> dict[str, Any]:
     """A run's stored settings, less those that only the user may give, who must repeat them."""
-    admitted = {}
-    for key, value in stored.items():
-        name = key.removeprefix("run.")
-        if key != name or f"run.{key}" not in stored:  # Otherwise a plugin has taken the name.
-            if name in ("plugin", "reward") and not {name, key} & given.keys():
-                raise SpgError(
-                    f"{folder} was trained with --{name} {value}, but spg runs only code that you "
-                    f"name; if you trust that code, repeat --{name}"
-                )
-            if name == "teacher_cache" and name not in given:
-                log.info("The teachers' vectors are not kept, unless you repeat --teacher-cache.")
-            if name in ("plugin", "reward", "teacher_cache", "out", "config"):
-                continue
-        admitted[key] = value
-    admit_task(str(admitted.get("task")), None, folder)
-    return admitted
+    for name in sorted({"plugin", "reward"} & stored.keys() - given.keys()):
+        raise SpgError(
+            f"{folder} was trained with --{name} {stored[name]}, but spg runs only code that you "
+            f"name; if you trust that code, repeat --{name}"
+        )
+    if "teacher_cache" in stored.keys() - given.keys():
+        log.info("The teachers' vectors are not kept, unless you repeat --teacher-cache.")
+    return {key: value for key, value in stored.items() if key not in (*TO_REPEAT, "out")}
 
 
 def admit_writing(folder: Path) -> None:

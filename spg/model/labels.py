@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from spg.core.reward import Part
+from spg.core.parts import Part
 
 _CONFUSIONS = 20
 

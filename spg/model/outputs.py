@@ -7,24 +7,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, TextIO
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Format, without_scores
+from spg.core.prediction import Prediction
 from spg.data.files import as_path, atomic_write
-from spg.model.results import CONFIDENCE
 
 
-def written(file_format: Format, example: Example, result: Any, is_ranked: bool) -> str:
-    if is_ranked:
-        return "".join(
-            file_format.write_ranked(example, output, rank, log_prob)
-            for rank, (output, log_prob) in enumerate(result, 1)
-        )
-    if CONFIDENCE in example.sentence.fields:
-        return file_format.write_confident(example, result, example.sentence.fields[CONFIDENCE])
-    return without_scores(file_format.write(example, result))
+def written(file_format: Format, example: Example, prediction: Prediction) -> str:
+    both = prediction.view(example), prediction.output
+    if prediction.rank:
+        return file_format.write_ranked(*both, prediction.rank, prediction.log_prob)
+    if prediction.confidences:
+        return file_format.write_confident(*both, prediction.confidences)
+    return without_scores(file_format.write(*both))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from unicodedata import normalize
 
 from attrs import field, fields, frozen
@@ -13,15 +13,11 @@ from attrs import field, fields, frozen
 from spg.console import inert, table
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.prediction import Confidences, Prediction
 from spg.core.task import Task
 from spg.data.conll import ConllColumn, ConllFormat, ConllRows
 from spg.model.conversions import conll_rows, nltk_view, spacy_doc
 
-if TYPE_CHECKING:
-    from spg.core.format import Confidences
-
-CONFIDENCE = "spg.confidence"
-"""The field that prediction puts `Confidences` in."""
 _DRAWN_SENTENCES, _DRAWN_WORDS = 10, 100
 _NOT_SPACE = re.compile(r"[^\s\ufeff]|(?<=.)\ufeff", re.DOTALL)
 
@@ -112,9 +108,10 @@ class Document(Sequence[Result]):
     sentences: tuple[Result, ...]
 
     @classmethod
-    def of(cls, task: Task, text: str, pairs: Sequence[tuple[Example, Any]]) -> Self:
+    def of(cls, task: Task, text: str, pairs: Sequence[tuple[Example, Prediction]]) -> Self:
         sentences, position = [], 0
-        for example, output in pairs:
+        for given, prediction in pairs:
+            example, output = prediction.view(given), prediction.output
             spans = list(_spans(example, text, position))
             position, sentence = spans[-1][1], example.sentence
             columns = {} if output is None else task.attributes(example, output)
@@ -123,7 +120,7 @@ class Document(Sequence[Result]):
                 for n, word in enumerate(sentence.words)
             )
             shown = list(sentence.words) if output is None else task.present(output, sentence)
-            public = words, text[spans[0][0] : position], shown, sentence.fields.get(CONFIDENCE)
+            public = words, text[spans[0][0] : position], shown, prediction.confidences
             sentences.append(Result(*public, task, example, output))
         return cls(text, tuple(sentences))
 

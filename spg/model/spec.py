@@ -1,7 +1,8 @@
-"""`model.json`: all that is needed to rebuild a model's network, before its weights are loaded."""
+"""`model.json`: all that is needed to rebuild a model's networks, before its weights are loaded."""
 
 import json
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +10,17 @@ import attrs
 from attrs import field, frozen
 from attrs.validators import instance_of
 
-import spg
 from spg.core.errors import SpgError
-from spg.model.gate import admit_task
+from spg.core.prediction import MAIN
+from spg.core.version import FORMAT, __version__
+from spg.model import gate, migration
 
-FORMAT = 1
 SPEC_FILE = "model.json"
 
 
 @frozen
-class ModelSpec:
-    """`package` names what provided the task, for a user who lacks it.
-
-    `segmenter` has the fields of another spec, if the model holds one that splits raw text.
-    """
+class Spec:
+    """One network. `heads` has each head's inventory, and `package` is what provided the task."""
 
     task: str = field(validator=instance_of(str))
     package: str | None
@@ -30,44 +28,33 @@ class ModelSpec:
     task_options: dict[str, Any] = field(validator=instance_of(dict))
     encoder_options: dict[str, Any] = field(validator=instance_of(dict))
     policy_options: dict[str, Any] = field(validator=instance_of(dict))
-    task_inventory: dict[str, Any] = field(validator=instance_of(dict))
     encoder_inventory: dict[str, Any] = field(validator=instance_of(dict))
-    field_inventory: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
-    companion_inventories: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
-    segmenter: dict[str, Any] = field(factory=dict, validator=instance_of(dict))
+    field_inventory: dict[str, Any] = field(validator=instance_of(dict))
+    heads: dict[str, Any] = field(validator=instance_of(dict))
 
-    def to_json(self) -> str:
-        header = {"format": FORMAT, "spg": spg.__version__}
-        return json.dumps(header | attrs.asdict(self, recurse=False), ensure_ascii=False) + "\n"
-
-
-def read_spec(folder: str | Path) -> ModelSpec:
-    return read_spec_and_digest(folder)[0]
+    def __attrs_post_init__(self) -> None:
+        if next(iter(self.heads), None) != MAIN:
+            raise ValueError("the first head must be the task's own")
 
 
-def read_spec_and_digest(folder: str | Path) -> tuple[ModelSpec, int]:
-    """The digest is of the stored keys alone, so a field that is added later cannot change it."""
+def to_json(specs: Sequence[Spec]) -> str:
+    networks = [attrs.asdict(spec, recurse=False) for spec in specs]
+    record = {"format": FORMAT, "spg": __version__, "networks": networks}
+    return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def read_specs(folder: str | Path) -> tuple[list[Spec], int]:
+    """A pipeline's specs in order, and a digest of the file's content that its weights repeat."""
     file = Path(folder, SPEC_FILE)
     if not file.is_file():
         raise SpgError(f"{folder} holds no model; name the folder that was given to --out")
     try:
         record = json.loads(file.read_bytes())
-        check_format(record.pop("format"), record.pop("spg"), file)
-        require_task(spec := ModelSpec(**record), folder)
-        return spec, zlib.crc32(json.dumps(record, sort_keys=True).encode())
+        version = migration.checked_format(record.pop("format"), record.pop("spg"), file)
+        digest = zlib.crc32(json.dumps(record, sort_keys=True).encode())
+        first, *others = (Spec(**each) for each in migration.model(record, version)["networks"])
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise SpgError(f"{file} is damaged ({type(error).__name__}); copy it again") from error
-
-
-def require_task(spec: ModelSpec, folder: str | Path) -> None:
-    admit_task(spec.task, spec.package, folder)
-    if spec.segmenter:
-        require_task(ModelSpec(**spec.segmenter), folder)
-
-
-def check_format(version: int, writer: str, file: Path) -> None:
-    if version > FORMAT:
-        raise SpgError(
-            f"{file} has format {version}, from spg {writer}, and this spg reads formats up to "
-            f"{FORMAT}; upgrade spg"
-        )
+    for spec in (first, *others):
+        gate.admit_task(spec.task, spec.package, folder)
+    return [first, *others], digest

@@ -6,9 +6,8 @@ from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import as_path, atomic_write
 from spg.model.hardware import choose_device
-from spg.model.host import own_randomness
-from spg.model.model import Model
-from spg.model.spec import SPEC_FILE, ModelSpec, read_spec_and_digest
+from spg.model.model import Model, Weights, assembled
+from spg.model.spec import SPEC_FILE, Spec, read_specs, to_json
 from spg.model.tensor_files import read_tensors, write_tensors
 from spg.registry import registry
 
@@ -16,19 +15,19 @@ WEIGHTS_FILE = "model.safetensors"
 
 
 def save(model: Model, folder: str | Path) -> None:
-    """Within a run the spec never changes, so replacing the weights is the one step needed."""
+    """Within a run the specs never change, so replacing the weights is the one step needed."""
     Path(folder).mkdir(parents=True, exist_ok=True)
-    record = {"blueprint": save_spec(model.spec, folder)}
-    write_tensors(Path(folder, WEIGHTS_FILE), model.network.state_dict(), record)
+    record = {"blueprint": save_specs(model, folder)}
+    write_tensors(Path(folder, WEIGHTS_FILE), model.modules.state_dict(), record)
 
 
-def save_spec(spec: ModelSpec, folder: str | Path) -> int:
-    """Returns its digest. An equal spec, perhaps an older version's, stays as it was stored."""
-    if Path(folder, SPEC_FILE).exists() and (stored := read_spec_and_digest(folder))[0] == spec:
+def save_specs(model: Model, folder: str | Path) -> int:
+    """Returns their digest. Equal specs, perhaps in an older format, stay as they were stored."""
+    if Path(folder, SPEC_FILE).exists() and (stored := read_specs(folder))[0] == model.specs:
         return stored[1]
     with atomic_write(Path(folder, SPEC_FILE)) as stream:
-        stream.write(spec.to_json().encode())
-    return read_spec_and_digest(folder)[1]
+        stream.write(to_json(model.specs).encode())
+    return read_specs(folder)[1]
 
 
 def load(
@@ -50,33 +49,15 @@ def load(
     chosen_device = choose_device("cpu" if precision == "int8" else device)
     if plugin is not None:
         registry().add_source(plugin)
-    spec, weights = read_model(as_path(path, "the model"))
-    with own_randomness():
-        model = Model(spec)
-    set_weights(model, weights, path)
-    model.network.to(chosen_device)
-    if precision == "int8":
-        model.quantise()
-    return model
+    return assembled(*read_model(as_path(path, "the model")), chosen_device, precision == "int8")
 
 
-def read_model(folder: str | Path) -> tuple[ModelSpec, dict]:
-    spec, digest = read_spec_and_digest(folder)
+def read_model(folder: str | Path) -> tuple[list[Spec], Weights]:
+    specs, digest = read_specs(folder)
     file = Path(folder, WEIGHTS_FILE)
     if not file.is_file():
         raise SpgError(f"{file} is missing; if training was interrupted, go on with --resume")
     weights, record = read_tensors(file)
     if record.get("blueprint") != digest:
         raise SpgError(f"{Path(folder, SPEC_FILE)} is damaged, or belongs to other weights")
-    return spec, weights
-
-
-def set_weights(model: Model, weights: dict, source: str | Path) -> None:
-    try:
-        model.network.load_state_dict(weights)
-    except RuntimeError as error:
-        detail = " ".join(str(error).split()[:40])
-        raise SpgError(
-            f"the weights in {source} do not fit the network that {model.spec.task} now "
-            f"builds; was its plugin changed since? ({detail})"
-        ) from error
+    return specs, weights

@@ -10,17 +10,17 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-import spg
 from spg.core.errors import SpgError
+from spg.core.version import FORMAT, __version__
 from spg.data.files import atomic_write
-from spg.model.spec import FORMAT, check_format
+from spg.model import migration
 
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], record: Any) -> None:
     """One tensor at a time. The library's `save` holds two more copies of them all, which for a
     transformer is gigabytes, and its `save_file` cannot write to a file that is open.
     """
-    header = {"format": FORMAT, "spg": spg.__version__, "record": record}
+    header = {"format": FORMAT, "spg": __version__, "record": record}
     header["checksum"] = _checksum(tensors, record)
     empty = {name: torch.empty(0, dtype=tensor.dtype) for name, tensor in tensors.items()}
     index = json.loads(safetensors.torch.save(empty, {"spg": json.dumps(header)})[8:])
@@ -37,18 +37,18 @@ def write_tensors(file: Path, tensors: Mapping[str, Tensor], record: Any) -> Non
             stream.write(_bytes(tensors[name]))
 
 
-def read_tensors(file: Path) -> tuple[dict[str, Tensor], Any]:
+def read_tensors(file: Path, is_checkpoint: bool = False) -> tuple[dict[str, Tensor], Any]:
     try:
         with safetensors.safe_open(file, "pt") as stored:
             header = json.loads(stored.metadata()["spg"])
-            check_format(header["format"], header["spg"], file)
+            version = migration.checked_format(header["format"], header["spg"], file)
             # Copies, because a view keeps the file mapped, and Windows then cannot replace it.
             tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
         if header["checksum"] != _checksum(tensors, header["record"]):
             raise ValueError("its checksum does not match")
     except (safetensors.SafetensorError, ValueError, TypeError, KeyError) as error:
         raise SpgError(f"{file} is damaged ({error}); copy it again") from error
-    return tensors, header["record"]
+    return migration.tensors(tensors, version, is_checkpoint), header["record"]
 
 
 def _checksum(tensors: Mapping[str, Tensor], record: Any) -> int:

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from spg.core.arrays import padded
+from spg.core.errors import SpgError
 from spg.core.example import Sentence
 from spg.core.policy import TokenVectors
 from spg.data.vocabulary import Vocabulary
@@ -22,6 +23,9 @@ class FieldEmbeddings(nn.Module):
 
     def __init__(self, kinds: Kinds, inventory: Mapping[str, Any], width: int) -> None:
         super().__init__()
+        for name, kind in kinds.items():
+            if kind not in ("word", "example"):
+                raise SpgError(f'the field "{name}" must be "word" or "example", not {kind!r}')
         self.kinds = kinds
         self.vocabularies = [Vocabulary(inventory[name]) for name in kinds]
         self.tables = nn.ModuleList(

@@ -8,8 +8,9 @@ from attrs import astuple, define
 
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
+from spg.core.optional import has
 from spg.plain.mdp import Objects, PlainMDP, PlainState
-from spg.plain.rules import Rules, has_candidates
+from spg.plain.rules import Rules
 
 
 @define(eq=False)
@@ -94,4 +95,4 @@ class CandidateMDP(PlainMDP):
 
 
 def adapter(task: Rules, inventory: Mapping[str, Any]) -> PlainMDP:
-    return (CandidateMDP if has_candidates(task) else PlainMDP)(task, inventory)
+    return (CandidateMDP if has(task, "describe_candidate") else PlainMDP)(task, inventory)

@@ -6,10 +6,11 @@ from typing import Any
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.optional import has
 from spg.plain.candidates import CandidateMDP, adapter
 from spg.plain.mdp import PlainMDP
 from spg.plain.oracle import naming
-from spg.plain.rules import Rules, has_candidates, oracle_target
+from spg.plain.rules import Rules, oracle_target
 from spg.plain.values import immutable
 
 _RANDOM_WALKS = 200
@@ -37,12 +38,12 @@ def take_inventory(task: Rules, examples: Sequence[Example]) -> dict[str, Any]:
         raise mdp.mistake("finished", "is true of every start state, so there is nothing to learn")
     if not inventory["token_slots"]:
         raise mdp.mistake("observe", "returned no position; the policy must look at some word")
-    if inventory["feature_slots"] or has_candidates(task):
+    if inventory["feature_slots"] or has(task, "describe_candidate"):
         seen = {
             str(feature) for feature in _features(mdp, examples, inventory) if feature is not None
         }
         inventory["features"] = list(dict.fromkeys([*map(str, mdp.names), *sorted(seen)]))
-    if has_candidates(task) and not inventory.get("candidate_slots"):
+    if has(task, "describe_candidate") and not inventory.get("candidate_slots"):
         raise mdp.mistake(
             "describe_candidate", "gave no position; a candidate needs one, if only None"
         )
@@ -70,7 +71,7 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
     # A set's order differs between processes, and would change the model.
     declared = immutable(declared if isinstance(declared, set | frozenset) else tuple(declared))
     task.actions = declared
-    method = "actions_for" if task._defines("actions_for") else "gold_actions"
+    method = "actions_for" if has(task, "actions_for") else "gold_actions"
     found: dict[str, Any] = {}
     for example in examples:
         with naming(example):
@@ -89,7 +90,7 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
                 f"{title} has the action {action!r:.60}; a name must be {kinds} or a tuple of such"
             )
     names = list(dict.fromkeys([*declared, *learned]))
-    if not (names or task.pointers or has_candidates(task)):
+    if not (names or task.pointers or has(task, "describe_candidate")):
         raise SpgError(
             f"{title} has no actions; list them in `actions`, write `gold_actions` or "
             "`actions_for`, or set pointers = True"
@@ -107,7 +108,7 @@ def _is_name(action: Any) -> bool:
 def _visited(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[tuple[Any, Any, Any]]:
     """The states along gold paths and random ones. A fault is left for rollouts to report."""
     task, rng = mdp.task, Random(0)
-    has_gold = task._defines("gold_actions")
+    has_gold = has(task, "gold_actions")
     walks = [(example, True) for example in examples if has_gold]
     walks += [(example, False) for example in examples[: _RANDOM_WALKS if has_gold else None]]
     for example, on_gold in walks:

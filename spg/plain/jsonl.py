@@ -8,7 +8,8 @@ from typing import Any
 
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import Block, Confidences, Format, Line, ReadOptions, listed_confidences
+from spg.core.format import Block, Format, Line, ReadOptions, listed_confidences
+from spg.core.prediction import Confidences
 from spg.data.prose import JSON, layout_of
 from spg.plain.values import immutable
 

@@ -17,6 +17,7 @@ from spg.core.example import Sentence
 from spg.core.format import MAX_DOCUMENT_WORDS, MAX_WORDS
 from spg.core.growth import Origins
 from spg.core.mdp import MDP, State
+from spg.core.optional import has
 from spg.plain.rules import Rules
 from spg.plain.values import immutable
 
@@ -57,7 +58,7 @@ class PlainMDP(MDP[PlainState]):
         self.token_slots: int = inventory["token_slots"]
         self._symbol = {text: number for number, text in enumerate(inventory["features"])}
         self.symbols = [len(self._symbol)] * inventory["feature_slots"]
-        self._has_features = task._defines("features")
+        self._has_features = has(task, "features")
 
     def start(self, sentences: Sequence[Sentence]) -> PlainState:
         values = list(map(self.task.start, sentences))

@@ -10,9 +10,10 @@ from attrs import evolve
 from spg.core.arrays import Floats
 from spg.core.errors import InputError
 from spg.core.example import Example
+from spg.core.optional import has
 from spg.core.oracle import DynamicOracle, Oracle
 from spg.plain.mdp import PlainMDP, PlainState
-from spg.plain.rules import has_candidates, oracle_target
+from spg.plain.rules import oracle_target
 from spg.plain.values import immutable
 
 
@@ -38,7 +39,7 @@ class PlainOracle(Oracle):
             return self._follow(example, script or (), strict)
 
     def reachable(self, example: Example) -> bool:
-        if self._task._defines("nearest_reachable"):
+        if has(self._task, "nearest_reachable"):
             nearest = self._task.nearest_reachable(example.sentence, example.gold)
             if immutable(nearest) != example.gold:
                 return False
@@ -48,14 +49,14 @@ class PlainOracle(Oracle):
         return self._is_known(script)
 
     def _script(self, example: Example) -> Sequence[Any] | None:
-        if not self._task._defines("gold_actions"):
+        if not has(self._task, "gold_actions"):
             return None
         script = self._task.gold_actions(example.sentence, oracle_target(self._task, example))
         return immutable(tuple(self._mdp.listed("gold_actions", script)))
 
     def _is_known(self, script: Sequence[Any]) -> bool:
         pointers, column = self._task.pointers, self._mdp.column
-        if has_candidates(self._task):
+        if has(self._task, "describe_candidate"):
             return True
         return all(action in column or (pointers and type(action) is int) for action in script)
 

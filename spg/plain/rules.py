@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, ClassVar
 
 from spg.core.example import Example, Sentence
+from spg.core.optional import has, optional
 from spg.plain.values import immutable
 
 
@@ -52,10 +53,12 @@ class Rules(ABC):
     def score(self, output: Any, gold: Any) -> float:
         """The reward. No output may score more than gold does."""
 
+    @optional
     def features(self, sentence: Sentence, state: Any) -> Sequence[Any]:
         """Optional. Symbols for the policy, such as the last action; always equally many."""
         return ()
 
+    @optional
     def describe_candidate(
         self, sentence: Sentence, state: Any, action: Any
     ) -> tuple[Sequence[int | None], Sequence[Any]]:
@@ -66,14 +69,17 @@ class Rules(ABC):
         """Optional. What is wrong with the gold of a JSON line, which is then refused."""
         return None
 
+    @optional
     def nearest_reachable(self, sentence: Sentence, gold: Any) -> Any:
         """Optional. Gold itself, or what the oracles are to build instead, or None to skip it."""
         return gold
 
+    @optional
     def gold_actions(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
         """Optional. The actions that build gold: a static oracle."""
         raise NotImplementedError
 
+    @optional
     def cost(self, sentence: Sentence, state: Any, action: Any, gold: Any) -> float:
         """Optional. How bad a legal action is, in any state: a dynamic oracle.
 
@@ -81,27 +87,20 @@ class Rules(ABC):
         """
         raise NotImplementedError
 
+    @optional
     def actions_for(self, sentence: Sentence, gold: Any) -> Iterable[Any]:
         """Optional. The named actions that a training example needs; by default, its gold ones."""
-        named = self._defines("gold_actions") and not has_candidates(self)
+        named = has(self, "gold_actions") and not has(self, "describe_candidate")
         return self.gold_actions(sentence, gold) if named else ()
 
     def examples(self) -> Iterable[tuple[Sentence | Sequence[str], Any]]:
         """Optional. Pairs of words, or a `Sentence`, and gold; the same on every call."""
         return ()
 
-    @classmethod
-    def _defines(cls, method: str) -> bool:
-        return getattr(cls, method) is not getattr(Rules, method)
-
-
-def has_candidates(task: Rules | type[Rules]) -> bool:
-    return task._defines("describe_candidate")
-
 
 def oracle_target(task: Rules, example: Example) -> Any:
     """What the oracles build. Where gold is skipped in training, they must try it as it is."""
-    if not task._defines("nearest_reachable"):
+    if not has(task, "nearest_reachable"):
         return example.gold
     nearest = task.nearest_reachable(example.sentence, example.gold)
     return example.gold if nearest is None else immutable(nearest)

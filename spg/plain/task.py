@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Format
+from spg.core.optional import has
 from spg.core.oracle import Oracle, OracleKind
 from spg.core.reward import FunctionReward, Metric, Reward
 from spg.core.settings import PolicyOptions
@@ -19,7 +20,7 @@ from spg.plain.jsonl import JsonLines
 from spg.plain.mdp import PlainMDP
 from spg.plain.metric import MeanScore
 from spg.plain.oracle import PlainDynamicOracle, PlainOracle, naming
-from spg.plain.rules import Rules, has_candidates
+from spg.plain.rules import Rules
 from spg.plain.signatures import check_signatures, refuse_incomplete
 from spg.plain.values import immutable
 
@@ -42,11 +43,11 @@ class PlainTask(Rules, Task):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         check_signatures(cls, PlainTask)
-        if cls.pointers and has_candidates(cls):
+        if cls.pointers and has(cls, "describe_candidate"):
             raise SpgError(f"{cls.__name__} may have pointers or describe_candidate, but not both")
-        if cls._defines("cost"):
+        if has(cls, "cost"):
             cls.oracle_kind = OracleKind.EXACT if cls.exact_costs else OracleKind.DYNAMIC
-        elif cls._defines("gold_actions"):
+        elif has(cls, "gold_actions"):
             cls.oracle_kind = OracleKind.STATIC
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
@@ -90,9 +91,9 @@ class PlainTask(Rules, Task):
         return FunctionReward(mdp, self.score)
 
     def oracle(self, mdp: PlainMDP) -> Oracle | None:
-        if self._defines("cost"):
+        if has(self, "cost"):
             return PlainDynamicOracle(mdp)
-        return PlainOracle(mdp) if self._defines("gold_actions") else None
+        return PlainOracle(mdp) if has(self, "gold_actions") else None
 
     def sample(self) -> Sequence[Example]:
         source, sample = f"<{type(self).__name__}.examples>", []

@@ -1,7 +1,7 @@
-"""Resolving a run's settings from their layers, before any data is read.
+"""A run's settings, resolved in one pass before any data is read.
 
 From weakest to strongest: the fields' defaults, the encoder's, the task's, the `--init` model's
-own settings, the TOML file, and the flags. A resumed run has its stored settings and no others.
+own settings, a resumed run's, the TOML file, and the flags.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,43 +14,58 @@ from attrs import frozen
 
 from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
-from spg.core.oracle import OracleKind
 from spg.core.policy import Encoder
 from spg.core.settings import PolicyOptions
-from spg.core.task import Segmenter, Task
-from spg.data.conll import ConllFormat
+from spg.core.task import Task
 from spg.data.files import check_encoding
-from spg.model.gate import admit_settings
-from spg.model.spec import read_spec
+from spg.model import gate
+from spg.model.spec import Spec, read_specs
 from spg.options import RESERVED, assigned, build, changed, fields_of, flag, setting_keys
-from spg.registry import KINDS, algorithms_for, find_algorithm, find_encoder, find_task, registry
+from spg.registry import KINDS, find_algorithm, find_encoder, find_task, registry
 from spg.settings.files import CONFIG_FILE, PATHS, overlaid, read_toml
+from spg.settings.mismatches import refuse_mismatches
 from spg.settings.run import RunOptions
 from spg.trainers.base import Trainer
+
+ByOwner = Mapping[str, Mapping[str, Any]]
+
+_OWNERS = "task", "algo", "encoder", "run", "policy", "read"
+"""Plugins come first, so that no setting that spg gains later can take a name from one."""
 
 
 @frozen
 class Config:
-    """`given` holds the keys of the settings that the user chose, as opposed to defaults.
+    """`chosen` holds what the user or a resumed run has set, as opposed to defaults.
 
     A run that is `resumed` gets no new defaults, whichever version began it.
     """
 
-    run: RunOptions
-    read: ReadOptions
     task: Task
     trainer: Trainer
     encoder_options: Any
+    run: RunOptions
     policy_options: PolicyOptions
-    given: frozenset[str]
+    read: ReadOptions
+    chosen: ByOwner
     resumed: bool
+
+    def chose(self, name: str, owner: str = "run") -> bool:
+        return self.chosen[owner].get(name, "auto") != "auto"
+
+    def with_defaults(self, found: ByOwner) -> "Config":
+        """The same settings, with defaults that only the corpus or the machine could tell."""
+        task, algo, *others = (
+            attrs.evolve(
+                part, **{k: v for k, v in found.get(o, {}).items() if not self.chose(k, o)}
+            )
+            for o, part in self._parts().items()
+        )
+        plugins = type(self.task)(task), type(self.trainer)(algo)
+        return Config(*plugins, *others, self.chosen, self.resumed)  # type: ignore[call-arg]
 
     def flat(self) -> dict[str, Any]:
         parts = self._parts()
         return {key: getattr(parts[owner], name) for key, (owner, name) in self._keys().items()}
-
-    def chose(self, name: str, owner: str = "run") -> bool:
-        return any(self._keys().get(key) == (owner, name) for key in self.given)
 
     def essentials(self) -> dict[str, Any]:
         """The settings that must stay the same when the run is resumed."""
@@ -68,10 +83,6 @@ class Config:
 
     def _keys(self) -> dict[str, tuple[str, str]]:
         return setting_keys({owner: type(part) for owner, part in self._parts().items()})
-
-
-_OWNERS = "task", "algo", "encoder", "run", "policy", "read"
-"""Plugins come first, so that no setting that spg gains later can take a name from one."""
 
 
 def owners_of(task: type[Task], trainer: type[Trainer], encoder: type[Encoder]) -> dict[str, type]:
@@ -97,14 +108,10 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
     """`from_leader` runs a function that reads a run's folder, on the worker that can see it."""
     given = _with_names(_with_file(settings))
     stored = from_leader(lambda: _stored_settings(given))
-    chosen = stored | given
-    run = build(RunOptions, {key: value for key, value in chosen.items() if key in RESERVED})
-    base = None
-    if (init := run.init) and not stored:
-        base = from_leader(lambda: read_spec(init))
-        for key, value in (("task", base.task), ("encoder", base.encoder)):
-            if key in given and getattr(run, key) != value:
-                raise SpgError(f"{run.init} has {flag(key)} {value}, not {getattr(run, key)}")
+    flat = overlaid(stored, given)
+    run = build(RunOptions, {key: flat[key] for key in RESERVED & flat.keys()})
+    base = from_leader(lambda: _base(run, given)) if run.init and not stored else None
+    if base:
         run = attrs.evolve(run, task=base.task, encoder=base.encoder)
     if not run.task:
         raise SpgError("name a task with --task; spg list shows them")
@@ -114,31 +121,26 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
 
     plugins = find_task(run.task), find_algorithm(run.algo), find_encoder(run.encoder)[0]
     owners, defaults = owners_of(*plugins), defaults_of(*plugins)
-    keys = setting_keys(owners)
-    _refuse_foreign(chosen.keys() - keys.keys(), run)
-    own = assigned(chosen | names, owners)
-    parts = {owner: build(owners[owner], defaults[owner] | own[owner]) for owner in owners}
-    if base:
-        saved = base.task_options, base.encoder_options, base.policy_options
-        for owner, old in zip(("task", "encoder", "policy"), saved, strict=True):
-            parts[owner] = changed(build(owners[owner], old), own[owner])
-    config = Config(
-        parts["run"],
-        parts["read"],
-        plugins[0](parts["task"]),
-        plugins[1](parts["algo"]),
-        parts["encoder"],
-        parts["policy"],
-        frozenset(key for key, place in keys.items() if {key, ".".join(place)} & chosen.keys()),
-        bool(stored),
-    )
+    _refuse_foreign(flat.keys() - setting_keys(owners).keys(), run)
+    old, new = assigned(stored, owners), assigned(given | names, owners)
+    earlier = old | {"run": gate.admit_settings(old["run"], new["run"], run.out)}
+    chosen = {owner: overlaid(earlier[owner], new[owner]) for owner in owners}
+
+    def config_of(values: ByOwner) -> Config:
+        parts = {
+            owner: build(owners[owner], {**defaults[owner], **values[owner]}) for owner in owners
+        }
+        for owner in ("task", "encoder", "policy") if base else ():
+            saved = build(owners[owner], getattr(base, f"{owner}_options"))
+            parts[owner] = changed(saved, values[owner])
+        task, algo, *others = parts.values()
+        return Config(plugins[0](task), plugins[1](algo), *others, values, bool(stored))  # type: ignore[call-arg]
+
+    config = config_of(chosen)
     if stored:
-        repeated = given.keys() - {"reward", "run.reward"}  # The checkpoint knows that one.
-        refuse_changes(stored, {k: v for k, v in config.essentials().items() if k in repeated})
+        refuse_changes(config_of(old).essentials(), config.essentials())
+    refuse_mismatches(config.run, config.task, config.trainer, config.chose("pretrain_epochs"))
     check_encoding(config.read.encoding)
-    _check_oracle(config)
-    _check_teachers(config)
-    _check_segmenter(config)
     return config
 
 
@@ -159,14 +161,28 @@ def _with_file(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _stored_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings of the run to resume; none if it was stopped before it stored any."""
     run = build(RunOptions, {key: given[key] for key in ("resume", "out") if key in given})
-    if not run.resume:
+    if not (run.resume and run.out):
         return {}
     if (file := Path(run.out, CONFIG_FILE)).is_file():
-        stored = admit_settings(read_toml(file), given, run.out)
-        return overlaid(stored, {key: given[key] for key in PATHS if key in given})
+        stored = read_toml(file)
+        gate.admit_settings(
+            {"plugin": stored["plugin"]} if "plugin" in stored else {}, given, run.out
+        )
+        gate.admit_task(str(stored.get("task")), None, run.out)
+        return stored
     if "task" not in given and "init" not in given:
         raise SpgError(f"{run.out} holds no run to resume")
     return {}
+
+
+def _base(run: RunOptions, given: Mapping[str, Any]) -> Spec:
+    """The network that `--init` continues: the model's last, unless `--task` names another."""
+    *earlier, base = read_specs(run.init or "")[0]
+    base = next((spec for spec in earlier if spec.task == run.task), base)
+    for key, value in (("task", base.task), ("encoder", base.encoder)):
+        if key in given and getattr(run, key) != value:
+            raise SpgError(f"{run.init} has {flag(key)} {value}, not {getattr(run, key)}")
+    return base
 
 
 def _with_names(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -190,44 +206,3 @@ def _refuse_foreign(unknown: set[str], run: RunOptions) -> None:
             items = registry().usable(kind).items()
             if owners := [name for name, item in items if key in fields_of(item.Options)]:
                 raise SpgError(f"{flag(key)} applies to {', '.join(owners)}, not to {current}")
-
-
-def _check_oracle(config: Config) -> None:
-    run, has, needs = config.run, config.task.oracle_kind, config.trainer.needs()
-    if needs > has:
-        which = "with these settings " if type(config.trainer)().needs() <= has else ""
-        raise SpgError(
-            f"{run.algo} {which}needs {needs}, but {run.task} has {has}; "
-            f"it trains with {', '.join(algorithms_for(has))}"
-        )
-    if config.chose("pretrain_epochs") and run.pretrain_epochs:
-        if has == OracleKind.NONE:
-            raise SpgError(f"--pretrain-epochs needs a static oracle, but {run.task} has none")
-        if run.init:
-            raise SpgError("--init replaces pretraining; drop it or --pretrain-epochs")
-    if run.control and run.algo == "supervised":
-        raise SpgError("--control compares an algorithm with supervision; name one with --algo")
-    if run.control and has == OracleKind.NONE:
-        raise SpgError(f"--control needs a static oracle, but {run.task} has none")
-
-
-def _check_teachers(config: Config) -> None:
-    run = config.run
-    if config.trainer.needs_teacher and not run.teacher:
-        raise SpgError(f"{run.algo} needs --teacher MODEL, the folder of a trained model")
-    for teacher in run.teacher:
-        if (task := read_spec(teacher).task) != run.task:
-            raise SpgError(f"the teacher {teacher} is for the task {task}, not {run.task}")
-    for text in run.text:
-        if text != "-" and not Path(text).exists():
-            raise SpgError(f"there is no file or folder {text}")
-
-
-def _check_segmenter(config: Config) -> None:
-    run = config.run
-    if run.segmenter_epochs is not None and (run.segmenter or not config.task.segmenter):
-        raise SpgError(f"--segmenter-epochs does not apply, as {run.task} trains no segmenter here")
-    if run.segmenter and not isinstance(config.task.format(), ConllFormat):
-        raise SpgError(f"--segmenter is for tasks that write CoNLL-U, which {run.task} does not")
-    if run.segmenter and not issubclass(find_task(read_spec(run.segmenter).task), Segmenter):
-        raise SpgError(f"--segmenter {run.segmenter} is no model of a task such as seq.segment")

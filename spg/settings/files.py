@@ -8,7 +8,9 @@ from typing import Any
 import tomli_w
 
 from spg.core.errors import SpgError
+from spg.core.version import FORMAT
 from spg.data.files import as_path, read_lines
+from spg.model import migration
 
 CONFIG_FILE = "config.toml"
 
@@ -31,12 +33,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
                 f"{path}: settings stand at the top level, not in a table [{key}]; "
                 'a qualified one needs quotes, as in "run.seed" = 2'
             )
-    settings = {key.replace("-", "_"): value for key, value in settings.items()}
-    # A run stores every setting, so one without these is older than they are, and ran without them.
-    is_stored = settings.keys() >= {"pretrain_epochs", "samples", "schedule", "separator"}
-    if is_stored and settings.get("algo") in ("reinforce", "apg") and "credit" not in settings:
-        return {"algo.credit": "sentence", "algo.entropy": 0.0} | settings
-    return settings
+    return migration.settings({key.replace("-", "_"): v for key, v in settings.items()}, path)
 
 
 def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,7 +49,8 @@ def overlaid(*layers: Mapping[str, Any]) -> dict[str, Any]:
 def as_toml(settings: Mapping[str, Any], paths: Container[str]) -> str:
     """A file that repeats a run from any folder, when it is given to `--config`."""
     return tomli_w.dumps(
-        {
+        {migration.FORMAT_KEY: FORMAT}
+        | {
             key: _absolute(value) if key in paths else value
             for key, value in settings.items()
             if value not in (None, ()) and key not in ("out", "resume")

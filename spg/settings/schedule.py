@@ -1,7 +1,8 @@
 """The defaults that depend on a run's corpus and machine, and the phases that result."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,22 +40,28 @@ class Phase:
 
 
 def settle(
-    config: Config, train: Sequence[Example], device: torch.device, text_words: int = 0
+    config: Config,
+    train: Sequence[Example],
+    text: Iterable[Example],
+    text_words: int,
+    device: torch.device,
 ) -> Config:
     """Replace each default by the value that this run will use. The user's choices stand."""
     words = sum(len(example.sentence) for example in train)
-    config = _with_defaults(config, "run", _schedule(config, words, text_words))
+    found = {
+        "run": _schedule(config, words, text_words),
+        "encoder": tag_defaults(config, train, text),
+    }
+    found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
+    found["run"]["threads"] = torch.get_num_threads()
     if not (config.resumed or config.run.init):
-        if not config.run.pretrain_epochs:
-            config = _with_defaults(config, "algo", config.trainer.cold_start_defaults())
+        if not found["run"]["pretrain_epochs"]:
+            found["algo"] = dict(config.trainer.cold_start_defaults())
         if config.run.text and text_words >= words:
-            encoder, _ = find_encoder(config.run.encoder)
-            config = _with_defaults(config, "encoder", encoder.text_defaults)
-    run = config.run
-    if run.precision == "auto":
-        run = attrs.evolve(run, precision="bfloat16" if has_fast_bfloat16(device) else "float32")
-    run = attrs.evolve(run, threads=run.threads or torch.get_num_threads())
+            found["encoder"] |= find_encoder(config.run.encoder)[0].text_defaults
+    config = config.with_defaults(found)
 
+    run = config.run
     batch = run.batch_sentences * words // len(train) if run.batch_sentences else run.batch_words
     if run.accumulate > 1 and _count(config.trainer, "updates") > 1:
         raise SpgError("--accumulate joins batches into one update, so it needs --updates 1")
@@ -64,33 +71,24 @@ def settle(
             f"the samples of a batch would have {sampled:,} words, and the limit is "
             f"{_MAX_SAMPLED_WORDS:,}; lower the batch size or --samples"
         )
-    return attrs.evolve(config, run=run)
+    return config
 
 
-def with_tags_if_any(config: Config, train: Iterable[Example]) -> Config:
+def tag_defaults(config: Config, *corpora: Iterable[Example]) -> dict[str, Any]:
     """An encoder that reads tags by default does without them, if the corpus lacks some."""
-    options, chosen = config.encoder_options, config.run.init or config.chose("use_tags", "encoder")
-    if chosen or getattr(options, "use_tags", False) is not True:
-        return config
-    if (untagged := next((e for e in train if e.sentence.tags is None), None)) is None:
-        return config
-    log.info(f"The sentence at {untagged.location} has no tags, so the encoder reads words only.")
-    return attrs.evolve(config, encoder_options=attrs.evolve(options, use_tags=False))
+    chosen = config.run.init or config.chose("use_tags", "encoder")
+    if not chosen and getattr(config.encoder_options, "use_tags", False) is True:
+        for example in (e for e in chain(*corpora) if e.sentence.tags is None):
+            log.info(
+                f"The sentence at {example.location} has no tags, so the encoder reads words only."
+            )
+            return {"use_tags": False}
+    return {}
 
 
 def _count(trainer: Trainer, name: str) -> int:
     value = getattr(trainer.options, name, 1)
     return value if isinstance(value, int) else 1
-
-
-def _with_defaults(config: Config, owner: str, defaults: Mapping[str, Any]) -> Config:
-    values = {key: value for key, value in defaults.items() if not config.chose(key, owner)}
-    if owner == "run":
-        return attrs.evolve(config, run=attrs.evolve(config.run, **values))
-    if owner == "encoder":
-        return attrs.evolve(config, encoder_options=attrs.evolve(config.encoder_options, **values))
-    options = attrs.evolve(config.trainer.options, **values)
-    return attrs.evolve(config, trainer=type(config.trainer)(options)) if values else config
 
 
 def _schedule(config: Config, words: int, text_words: int) -> dict[str, Any]:

@@ -217,7 +217,7 @@ class Batch:
         rewards = np.asarray(self._problem.reward(final, self._examples), np.float64)
         if len(rollout) > len(self):
             outcomes = np.unique(np.stack([final.example, rewards]), axis=1)[0].astype(int)
-            self.log("contrast", np.mean(np.bincount(outcomes, minlength=len(self)) > 1))
+            self.log("contrast", (np.bincount(outcomes, minlength=len(self)) > 1).mean())
         return rewards[inverse]
 
     def best_rewards(self) -> Floats:

@@ -7,8 +7,10 @@ import numpy as np
 from attrs import frozen
 from torch import Tensor
 
-from spg import Batch, Trainer, setting
+from spg.core.settings import setting
 from spg.rollout import Walk, expert
+from spg.trainers.base import Trainer
+from spg.trainers.batch import Batch
 
 
 @frozen

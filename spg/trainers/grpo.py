@@ -7,9 +7,12 @@ import numpy as np
 from attrs import frozen
 from torch import Tensor
 
-from spg import Batch, SpgError, setting
+from spg.core.errors import SpgError
+from spg.core.settings import setting
 from spg.rollout import Walk, sample
-from spg.trainers import PolicyGradient, PolicyGradientOptions, clipped_loss, group_mean
+from spg.trainers.batch import Batch
+from spg.trainers.losses import group_mean
+from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions, clipped_loss
 
 
 @frozen

@@ -1,6 +1,6 @@
 """Locally Optimal Learning to Search (Chang et al. 2015).
 
-It imports public names only, so it is also a pattern for an algorithm in a plugin.
+It uses public names only, so it is also a pattern for an algorithm in a plugin.
 """
 
 import numpy as np
@@ -8,8 +8,11 @@ import torch
 from attrs import frozen
 from torch import Tensor
 
-from spg import Batch, Bools, Floats, Ints, Trainer, setting
+from spg.core.arrays import Bools, Floats, Ints
+from spg.core.settings import setting
 from spg.rollout import Frontier, Rule, Walk, expert, greedy
+from spg.trainers.base import Trainer
+from spg.trainers.batch import Batch
 
 
 @frozen

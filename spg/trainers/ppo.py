@@ -7,15 +7,12 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from spg import Batch, Floats, Ints, setting
+from spg.core.arrays import Floats, Ints
+from spg.core.settings import setting
 from spg.rollout import Frontier, Rollout, Walk, sample
-from spg.trainers import (
-    PolicyGradient,
-    PolicyGradientOptions,
-    clipped_loss,
-    generalised_advantages,
-    leave_one_out,
-)
+from spg.trainers.batch import Batch
+from spg.trainers.losses import generalised_advantages, leave_one_out
+from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions, clipped_loss
 
 _FACTS, _CRITIC_WIDTH = 5, 64
 

@@ -12,9 +12,10 @@ from attrs import evolve, frozen
 from spg.console import log
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
+from spg.core.extras import Splits
 from spg.core.format import Format, ReadOptions
 from spg.core.tally import Tally
-from spg.core.task import Splits, Task
+from spg.core.task import Task
 from spg.data.corpora import corpus_files, find_splits
 from spg.data.files import read_lines
 from spg.data.reading import read_examples

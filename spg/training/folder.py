@@ -14,6 +14,7 @@ from torch import Tensor
 from spg.core.errors import SpgError
 from spg.data.files import atomic_write
 from spg.model.gate import admit_writing
+from spg.model.spec import Spec, read_specs
 from spg.model.tensor_files import read_tensors, write_tensors
 from spg.settings.files import CONFIG_FILE
 from spg.settings.run import RunOptions
@@ -87,15 +88,15 @@ class RunFolder:
         with atomic_write(self.path / _METRICS_FILE) as stream:
             stream.write("".join(json.dumps(line) + "\n" for line in progress.history).encode())
 
-    def last_checkpoint(self) -> tuple[Progress, dict[str, Tensor]] | None:
+    def last_checkpoint(self) -> tuple[list[Spec], Progress, dict[str, Tensor]] | None:
         if not (self.path / _RESUME_FILE).exists():
             if (self.path / _METRICS_FILE).exists():
                 raise SpgError(
                     f"{self.path} has lost its {_RESUME_FILE}; go on with --init instead"
                 )
             return None
-        tensors, record = read_tensors(self.path / _RESUME_FILE)
-        return Progress(**record), tensors
+        tensors, record = read_tensors(self.path / _RESUME_FILE, is_checkpoint=True)
+        return read_specs(self.path)[0], Progress(**record), tensors
 
 
 def _new_folder(run: RunOptions) -> Path:

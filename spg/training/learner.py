@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
-from spg.model import storage
+from spg.core.prediction import MAIN
 from spg.model.hardware import mixed_precision, set_learning
-from spg.model.heads import MAIN
 from spg.model.host import bookmark_draws, seed_generators
 from spg.model.model import Model
+from spg.model.network import Network
 from spg.settings.run import RunOptions
 from spg.settings.schedule import Phase
 from spg.trainers.base import Trainer
@@ -42,15 +42,15 @@ class Learner:
         self._own = {name: self._own_network(trainer) for name, trainer in self._trainers.items()}
         self._reference = None
         if phase.trainer.needs_reference():
-            self._reference = Model(model.spec)
-            self._reference.network.to(device).load_state_dict(model.network.state_dict())
+            self._reference = Network(model.network.spec)
+            self._reference.to(device).load_state_dict(model.network.state_dict())
         own = nn.ModuleList(self._own.values())
-        self.optimiser = Optimiser(model, own, run, phase.learning_rate, workers)
+        self.optimiser = Optimiser(model.network, own, run, phase.learning_rate, workers)
 
     def begin_epoch(self) -> None:
-        for model in filter(None, (self._model, self._reference)):
-            model.network.train()
-            for head in model.heads.values():
+        for network in filter(None, (self._model.network, self._reference)):
+            network.train()
+            for head in network.heads.values():
                 set_learning(head.policy, dropout=self.phase.policy_dropout)
 
     def losses(
@@ -64,14 +64,14 @@ class Learner:
         names = [name for name, p in self._problems.items() if ids[0] < len(p.examples)]
         rewind, reference = bookmark_draws(self._device), self._reference
 
-        def encode(model: Model) -> dict[str, Any]:
+        def encode(network: Network) -> dict[str, Any]:
             rewind()
             torch.clear_autocast_cache()  # Inside a host's autocast, it would keep the old weights.
             with mixed_precision(self._device, self._run.precision == "bfloat16"):
-                tokens = model.tokens(sentences)
-                return {name: model.heads[name].policy.encode(tokens) for name in names}
+                tokens = network.tokens(sentences)
+                return {name: network.heads[name].policy.encode(tokens) for name in names}
 
-        current, frozen = cache(lambda: encode(self._model)), cache(encode)
+        current, frozen = cache(lambda: encode(self._model.network)), cache(encode)
 
         def batch_of(name: str) -> Batch:
             def start() -> tuple[Any, Any]:
@@ -98,9 +98,9 @@ class Learner:
 
     def state(self) -> dict[str, Tensor]:
         parts = {
-            "network": self._model.network.state_dict(),
+            "network": self._model.modules.state_dict(),
             "optimiser": self.optimiser.state(),
-            "reference": self._reference.network.state_dict() if self._reference else {},
+            "reference": self._reference.state_dict() if self._reference else {},
         }
         for name, trainer in self._trainers.items():
             parts[f"trainer{name}"] = {k: torch.from_numpy(v) for k, v in trainer.state().items()}
@@ -111,16 +111,16 @@ class Learner:
         def part(prefix: str) -> dict[str, Tensor]:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
-        storage.set_weights(self._model, part("network."), "the checkpoint")
+        self._model.set_weights(part("network."))
         self.optimiser.restore(part("optimiser."))
         for name, trainer in self._trainers.items():
             trainer.restore({k: v.numpy().copy() for k, v in part(f"trainer{name}.").items()})
             self._own[name].load_state_dict(part(f"own{name}."))
         if self._reference:
-            self._reference.network.load_state_dict(part("reference."))
+            self._reference.load_state_dict(part("reference."))
 
     def _trainer(self, name: str) -> Trainer:
-        trainer, task = self.phase.trainer, self._model.heads[name].task
+        trainer, task = self.phase.trainer, self._model.network.heads[name].task
         if name == MAIN:
             return trainer
         is_untaught = trainer.needs_teacher and self._problems[name].teachers is None
@@ -130,7 +130,7 @@ class Learner:
         return trainer
 
     def _own_network(self, trainer: Trainer) -> nn.Module:
-        own = trainer.own_network(self._model.spec.policy_options["hidden"]) or nn.Module()
+        own = trainer.own_network(self._model.network.spec.policy_options["hidden"]) or nn.Module()
         own.load_state_dict(self._workers.from_leader(own.state_dict))
         for name, value in vars(trainer).items():
             if isinstance(value, nn.Module | nn.Parameter) and not list(own.parameters()):

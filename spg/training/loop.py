@@ -17,9 +17,9 @@ from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.prediction import MAIN
 from spg.data.batching import random_batches, shuffled_batches
 from spg.model import storage
-from spg.model.heads import MAIN
 from spg.model.host import seed_generators
 from spg.model.model import Model
 from spg.model.scoring import corpus_scores
@@ -87,7 +87,8 @@ class Loop:
 
     def dev_counts(self) -> list[Sequence[float]]:
         own = [self.dev[number] for number in self.workers.share(np.arange(len(self.dev)))]
-        return self.workers.gather(list(self.model.counts(own, self.problem.metric)))
+        pairs = self.model.annotate(own)
+        return self.workers.gather([self.problem.metric.count(out, e) for e, out in pairs])
 
     def _begin(self, learner: Learner) -> None:
         """The starting model is the one to beat, unless it is random and about to be imitated."""
@@ -210,7 +211,7 @@ class Loop:
             assert self.folder is not None
             return storage.read_model(self.folder.path)[1]
 
-        self.model.network.eval().load_state_dict(self.workers.from_leader(read))
+        self.model.modules.eval().load_state_dict(self.workers.from_leader(read))
 
     def _checkpoint(self, learner: Learner) -> None:
         if self.folder:

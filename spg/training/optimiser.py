@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from spg.model.hardware import flushing_subnormals
-from spg.model.model import Model
+from spg.model.network import Network
 from spg.settings.run import RunOptions
 from spg.training.workers import Workers
 
@@ -22,16 +22,16 @@ def rate_factor(schedule: str, step: int, steps: int) -> float:
 
 class Optimiser:
     def __init__(
-        self, model: Model, own: nn.Module, run: RunOptions, peak_rate: float, workers: Workers
+        self, network: Network, own: nn.Module, run: RunOptions, peak_rate: float, workers: Workers
     ) -> None:
         """`own` is the trainer's network."""
         self._run, self._peak_rate, self._workers = run, peak_rate, workers
         self._losses = torch.zeros(())
         scaled: dict[float, list[Tensor]] = {}
-        for name, parameter in (*model.network.named_parameters(), *own.named_parameters("own")):
+        for name, parameter in (*network.named_parameters(), *own.named_parameters("own")):
             part, _, own_name = name.partition(".")
             if parameter.requires_grad:
-                scale = model.encoder.rate_scale(own_name) if part == "encoder" else 1.0
+                scale = network.encoder.rate_scale(own_name) if part == "encoder" else 1.0
                 scaled.setdefault(scale, []).append(parameter)
         self._parameters = [parameter for group in scaled.values() for parameter in group]
         groups = [{"params": group, "scale": scale} for scale, group in scaled.items()]

@@ -4,28 +4,29 @@ import shlex
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
 from attrs import define, field
-from torch import Tensor
 
 from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
+from spg.core.prediction import MAIN
 from spg.core.reward import FunctionReward
 from spg.model import storage
-from spg.model.heads import MAIN
+from spg.model.gate import TO_REPEAT
 from spg.model.model import Model
-from spg.model.spec import SPEC_FILE, ModelSpec, read_spec
+from spg.model.network import Network, with_gold_of
+from spg.model.spec import SPEC_FILE
 from spg.options import flag
 from spg.reporting.board import Board
 from spg.rollout.teacher import TeacherView
 from spg.settings.config import Config, refuse_changes
-from spg.settings.files import CONFIG_FILE, as_toml
+from spg.settings.files import as_toml
 from spg.settings.run import RunOptions
 from spg.settings.schedule import phases
 from spg.trainers.batch import Problem
@@ -33,15 +34,18 @@ from spg.training.corpus import Corpus
 from spg.training.custom_reward import RewardFunction, WithMeanReward
 from spg.training.folder import Progress, RunFolder
 from spg.training.loop import DivergedError, Loop
-from spg.training.start import examples_for, starting_model
+from spg.training.start import starting_networks
 from spg.training.teachers import Teacher, labelled
 from spg.training.text import Joined, Spool
 from spg.training.workers import Workers
 
+Earlier = Callable[[Sequence[Network], Path], Sequence[Network]]
+"""Given what `--init` had before the trained network, and the run's folder: what goes there now."""
+
 
 @define(eq=False)
 class Runner:
-    """What a run and its control share. `add_segmenter` may train one in the run's folder."""
+    """What a run and its control share."""
 
     corpus: Corpus
     text: Spool
@@ -50,51 +54,39 @@ class Runner:
     device: torch.device
     workers: Workers
     cleanup: ExitStack
-    add_segmenter: Callable[[Model, Path], None]
     _labelled: dict[str, Spool] = field(init=False, factory=dict)
 
-    def run(self, config: Config, parent: Path | None = None) -> tuple[Loop, Path]:
+    def run(self, config: Config, earlier: Earlier, parent: Path | None) -> tuple[Loop, Path]:
         """Train or resume in the run's folder. A run inside another is resumed through `parent`."""
-        corpus, workers, cleanup = self.corpus, self.workers, self.cleanup
-        folder: RunFolder | None = None
-
-        def claim_folder() -> Path:
-            nonlocal folder
-            folder = folder or cleanup.enter_context(closing(RunFolder(config.run)))
-            return folder.path
-
-        def last_checkpoint() -> tuple[ModelSpec, Progress, dict[str, Tensor]] | None:
-            if not (config.run.resume and (claim_folder() / CONFIG_FILE).exists()):
-                return None
-            assert folder is not None
-            found = folder.last_checkpoint()
-            return found and (read_spec(folder.path), *found)
-
-        tensors: dict[str, Tensor] = {}
-        grew = False
-        if resumed := workers.from_leader(last_checkpoint):
-            spec, progress, tensors = resumed
+        corpus, workers = self.corpus, self.workers
+        claim = cache(lambda: self.cleanup.enter_context(closing(RunFolder(config.run))))
+        resumed = (
+            workers.from_leader(lambda: claim().last_checkpoint()) if config.run.resume else None
+        )
+        if resumed:
+            specs, progress, tensors = resumed
             _check_resumable(progress, config, corpus, workers)
-            model = Model(spec)
+            (*before, network), grew = map(Network, specs), False
         else:
             text = self.text.sample() if config.run.text else []
-            model, grew = starting_model(config, corpus.train, workers, text, self.teachers)
-            progress = Progress(config.essentials(), corpus.digests, workers.size)
-        deque(model.readable(chain(corpus.train, corpus.dev, self.text)), maxlen=0)
-        model.network.to(self.device)
+            (*before, network), grew = starting_networks(
+                config, corpus.train, workers, text, self.teachers
+            )
+            progress, tensors = Progress(config.essentials(), corpus.digests, workers.size), {}
+        deque(network.readable(chain(corpus.train, corpus.dev, self.text)), maxlen=0)
         lengths = np.append([len(e.sentence) for e in corpus.train], self.text.lengths)
-        problems = self._problems(config, model, lengths)
+        problems = self._problems(config, network.to(self.device), lengths)
 
-        path, plan = workers.from_leader(claim_folder), phases(config)
+        path, plan = workers.from_leader(lambda: claim().path), phases(config)
+        folder, board = claim() if workers.leads else None, None
         with nullcontext() if parent else advice_on_failure(path, config.run):
-            board = None
             if folder:
                 folder.write_config(as_toml(config.flat(), config.paths()))
-            if not resumed:
-                self.add_segmenter(model, parent or path)
+            model = Model([*(before if resumed else earlier(before, path)), network])
+            model.modules.to(self.device)
             if folder:
-                storage.save_spec(model.spec, folder.path)
-                board = Board(folder.path, progress.step)
+                storage.save_specs(model, path)
+                board = Board(path, progress.step)
                 board.hyperparameters(config.flat(), problems[MAIN].metric.key)
             if resumed:
                 log.info(f"Resuming after {plan[progress.phase].name} epoch {progress.epoch}")
@@ -108,29 +100,29 @@ class Runner:
                 folder.write_metrics(progress)
         return loop, path
 
-    def _problems(self, config: Config, model: Model, lengths: Ints) -> dict[str, Problem]:
+    def _problems(self, config: Config, network: Network, lengths: Ints) -> dict[str, Problem]:
         """One for each head. A companion that some teacher lacks learns from the corpus alone."""
         train, inputs = self.corpus.train, Joined(self.corpus.train, self.text)
         of_text = range(len(train), len(inputs))
         if not self._labelled:
             consulted = range(len(inputs)) if config.trainer.needs_teacher else of_text
             for teacher in self.teachers:
-                teacher.refuse_unmatched(model, train)
+                teacher.refuse_unmatched(network, train)
             for teacher in self.teachers:
                 teacher.encode(inputs, lengths, consulted, config.run, self.cleanup)
         problems = {}
-        for name, head in model.heads.items():
+        for name, head in network.heads.items():
             task, mdp = head.task, head.mdp
             reward, metric = task.reward(mdp), task.metric()
             if self.function and name == MAIN:
                 reward = FunctionReward(mdp, self.function, task.present)
                 metric = WithMeanReward(metric, reward)
-            is_taught = all(name in teacher.model.heads for teacher in self.teachers)
+            is_taught = all(name in teacher.network.heads for teacher in self.teachers)
             if name not in self._labelled:
                 found = labelled(self.teachers, name, mdp, inputs, of_text) if is_taught else ()
                 self._labelled[name] = Spool(found, self.cleanup)
             problems[name] = Problem(
-                Joined(examples_for(model.task, name, train), self._labelled[name]),
+                Joined(with_gold_of(head.companion, train), self._labelled[name]),
                 mdp,
                 head.policy,
                 reward,
@@ -167,7 +159,7 @@ def advice_on_failure(path: Path, run: RunOptions) -> Iterator[None]:
 
     quoted = shlex.quote(str(path))
     resume = f"spg train --resume --out {quoted}"
-    for key in ("plugin", "reward", "teacher_cache"):  # The folder's word is not taken for these.
+    for key in TO_REPEAT:
         resume += f" {flag(key)} {shlex.quote(value)}" if (value := getattr(run, key)) else ""
     try:
         yield

@@ -15,12 +15,14 @@ from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.mdp import MDP
+from spg.core.optional import has
 from spg.core.policy import TokenVectors
+from spg.core.prediction import MAIN
 from spg.data.batching import batches_by_length
 from spg.data.files import atomic_write
 from spg.model import storage
 from spg.model.hardware import mixed_precision
-from spg.model.model import Model
+from spg.model.network import Network
 from spg.reporting.progress import tracked
 from spg.rollout import Walk, expert
 from spg.rollout.scoring import step_scorer
@@ -37,24 +39,25 @@ class Teacher:
     def __init__(self, folder: str, device: torch.device) -> None:
         self.folder, self._device = folder, device
         self.model = storage.load(folder, device=str(device))
+        self.network = self.model.network
         with Path(folder, storage.WEIGHTS_FILE).open("rb") as weights:
             self.digest = hashlib.file_digest(weights, "sha256").hexdigest()
 
-    def refuse_unmatched(self, student: Model, examples: Sequence[Example]) -> None:
+    def refuse_unmatched(self, student: Network, examples: Sequence[Example]) -> None:
         """The student must be able to take each of the teacher's actions, and to tell which."""
         sentences = [examples[0].sentence]
-        shared = self.model.heads.keys() & student.heads.keys()
+        shared = self.network.heads.keys() & student.heads.keys()
         theirs, own = (
             [name for head in sorted(shared) for name in action_names(m.heads[head].mdp, sentences)]
-            for m in (self.model, student)
+            for m in (self.network, student)
         )
         if extra := sorted(set(theirs) - set(own), key=theirs.index):
             raise SpgError(
                 f"the teacher {self.folder} has {len(extra)} actions that the student lacks "
                 f"({', '.join(extra[:4])}); train both with the same settings of the task"
             )
-        nameless = type(student.mdp).action_name is MDP.action_name
-        if nameless and self.model.spec.task_inventory != student.spec.task_inventory:
+        is_alike = self.network.spec.heads[MAIN] == student.spec.heads[MAIN]
+        if not (is_alike or has(student.mdp, "action_name")):
             raise SpgError(
                 f"the teacher {self.folder} may number its actions differently; "
                 "give the task's MDP an action_name, or train the teacher on this corpus"
@@ -70,7 +73,7 @@ class Teacher:
     ) -> None:
         """Store the vectors of the examples with these numbers, and then let the encoder go."""
         self._examples, self._lengths, self._first = examples, lengths, ids.start
-        self._width = self.model.encoder.width
+        self._width = self.network.encoder.width
         self._offsets = np.cumsum(np.append(0, lengths[ids.start :] + 2)) * self._width * 2
         if run.teacher_cache:
             sentences = digest_of(examples[number].sentence for number in ids)
@@ -83,7 +86,7 @@ class Teacher:
         else:
             with filling_temporary_file(cleanup) as self._file:
                 self._write(self._file, run)
-        del self.model.encoder, self.model.network["encoder"]
+        del self.network.encoder
 
     @torch.no_grad()
     def view(self, ids: Ints, head: str) -> TeacherView:
@@ -97,7 +100,7 @@ class Teacher:
         tokens = TokenVectors(
             vectors.view(-1, self._width).to(self._device).float(), index, lengths
         )
-        mdp, policy = self.model.heads[head].mdp, self.model.heads[head].policy
+        mdp, policy = self.network.heads[head].mdp, self.network.heads[head].policy
         return TeacherView(mdp, step_scorer(policy, policy.encode(tokens)))
 
     @torch.no_grad()
@@ -106,11 +109,11 @@ class Teacher:
         log.info(
             f"The teacher {self.folder} encodes each sentence once, into {size:,.0f} MB on disk."
         )
-        model, lengths = self.model, self._lengths[self._first :]
+        network, lengths = self.network, self._lengths[self._first :]
         for batch in tracked(batches_by_length(lengths, _ENCODED_WORDS), "teacher"):
-            examples = model.readable(self._examples[self._first + number] for number in batch)
+            examples = network.readable(self._examples[self._first + number] for number in batch)
             with mixed_precision(self._device, run.precision == "bfloat16"):
-                tokens = model.tokens([example.sentence for example in examples])
+                tokens = network.tokens([example.sentence for example in examples])
             vectors = tokens.vectors.half().cpu().numpy()
             for number, index in zip(batch, tokens.index, strict=True):
                 stream.seek(self._offsets[number])

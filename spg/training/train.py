@@ -1,7 +1,7 @@
 """`spg.train`: from settings to a trained model."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from spg.model import storage
 from spg.model.hardware import choose_device, set_threads
 from spg.model.host import own_arithmetic, own_randomness
 from spg.model.model import Model
+from spg.model.network import Network
 from spg.reporting.progress import control_table, final_table
 from spg.reporting.significance import paired_bootstrap
 from spg.settings.config import Config, resolve
-from spg.settings.schedule import control_of, settle, with_tags_if_any
+from spg.settings.schedule import control_of, settle
 from spg.training.corpus import load_corpus
 from spg.training.custom_reward import RewardFunction, find_reward, reward_name
 from spg.training.folder import CONTROL_FOLDER, PRETRAINED_FOLDER, SEGMENTER_FOLDER, refuse_taken
@@ -65,35 +66,32 @@ def _trained(
 ) -> Model:
     config, corpus = load_corpus(config)
     teachers = [Teacher(folder, device) for folder in config.run.teacher]
-    given = [storage.load(config.run.segmenter, device=str(device))] if config.run.segmenter else []
-    splitters = (model.splitter for model in (*given, *(teacher.model for teacher in teachers)))
+    given = storage.load(config.run.segmenter, device=str(device)) if config.run.segmenter else None
+    splitters = (model.splitter for model in (given, *(t.model for t in teachers)) if model)
     text = read_text(config, corpus.train, next(filter(None, splitters), None), cleanup)
     if teachers:
         corpus.digests["text"] = digest_of(example.sentence for example in text)
         corpus.digests["teacher"] = " ".join(teacher.digest for teacher in teachers)
     if any(digests != corpus.digests for digests in workers.gather([corpus.digests])):
         raise SpgError("the workers read different data; give each the same files")
-    config = with_tags_if_any(config, chain(corpus.train, text))
-    config = settle(config, corpus.train, device, int(text.lengths.sum()))
+    config = settle(config, corpus.train, text, int(text.lengths.sum()), device)
 
-    def add_segmenter(model: Model, path: Path) -> None:
-        if config.task.segmenter and not given:
-            own = _segmenter_config(config, model.segmenter, path, workers)
-            log.info(f"First the segmenter, {config.task.segmenter}, learns to split raw text.")
-            given.append(_trained(own, None, device, workers, cleanup, path))
-        if given:
-            model.take_segmenter(given[0])
+    def earlier_networks(inherited: Sequence[Network], path: Path) -> Sequence[Network]:
+        if given or not config.task.segmenter:
+            return given.networks[:1] if given else inherited
+        log.info(f"First the segmenter, {config.task.segmenter}, learns to split raw text.")
+        own = resolve(_segmenter_settings(config, bool(inherited), path), workers.from_leader)
+        return _trained(own, None, device, workers, cleanup, path).networks
 
-    runner = Runner(corpus, text, teachers, function, device, workers, cleanup, add_segmenter)
-    loop, path = runner.run(config, parent)
+    runner = Runner(corpus, text, teachers, function, device, workers, cleanup)
+    loop, path = runner.run(config, earlier_networks, parent)
     records, metric = loop.last_phase(), loop.problem.metric
     summary = final_table(records, metric)
     if config.run.control:
         log.info("The control is further supervision from the same start.")
-        given[:] = filter(None, [loop.model.segmenter])
-        places = path / CONTROL_FOLDER, path / PRETRAINED_FOLDER
+        supervised = control_of(config, path / CONTROL_FOLDER, path / PRETRAINED_FOLDER)
         with advice_on_failure(path, config.run):
-            control, _ = runner.run(control_of(config, *places), parent=path)
+            control, _ = runner.run(supervised, lambda *_: loop.model.networks[:-1], path)
         theirs, own = (np.array(run.dev_counts(), float) for run in (control, loop))
         test = paired_bootstrap(metric, theirs, own)
         summary += "\n\n" + control_table(records, control.last_phase(), metric, test)
@@ -101,13 +99,11 @@ def _trained(
     return loop.model
 
 
-def _segmenter_config(config: Config, start: Model | None, path: Path, workers: Workers) -> Config:
+def _segmenter_settings(config: Config, is_inherited: bool, path: Path) -> dict[str, Any]:
     """A supervised run of its own on the same files, inside the folder of this one."""
-    run, init = config.run, path / f"{SEGMENTER_FOLDER}-start" if start else None
-    if start and init:
-        workers.from_leader(lambda: storage.save(start, init))
-    shared = "data", "train", "dev", "train_limit", "seed", "threads", "device", "precision"
+    run = config.run
+    shared = "data train dev train_limit seed threads device precision plugin".split()
     settings = {name: getattr(run, name) for name in shared} | attrs.asdict(config.read)
-    settings |= {"plugin": run.plugin} if run.plugin else {}
-    settings |= {"task": config.task.segmenter, "epochs": run.segmenter_epochs, "init": init}
-    return resolve(settings | {"out": path / SEGMENTER_FOLDER, "resume": True}, workers.from_leader)
+    settings |= {"task": config.task.segmenter, "epochs": run.segmenter_epochs}
+    init = run.init if is_inherited else None
+    return settings | {"init": init, "out": path / SEGMENTER_FOLDER, "resume": True}

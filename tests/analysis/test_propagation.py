@@ -47,8 +47,8 @@ def reparsed(model, example, corrections):
                 return expert()(frontier, rows)
         return action
 
-    adviser = cost_function(model.task.oracle(model.mdp), [example])
-    model.roll_out([example.sentence], Walk([0], rule), adviser)
+    adviser = cost_function(model.task.oracle(model.network.mdp), [example])
+    model.network.roll_out([example.sentence], Walk([0], rule), adviser)
     return errors[corrections:]
 
 
@@ -56,7 +56,7 @@ def reparsed(model, example, corrections):
 def test_one_pass_counts_what_the_papers_reparsing_does(task, tmp_path):
     settings = {"train_limit": 40, "epochs": 3, "learning_rate": 0.02, "use_tags": False}
     model = spg.train(task, out=tmp_path, **SMALL_FLAT | settings)
-    found = [d for d in diagnose(model, model.task.sample()[100:112]) if d.reachable]
+    found = [d for d in diagnose(model.network, model.task.sample()[100:112]) if d.reachable]
     assert sum(diagnosis.decision_errors for diagnosis in found) > 2
     for diagnosis in found:
         left = [reparsed(model, diagnosis.example, 0)]
@@ -74,7 +74,7 @@ def test_the_total_loss_is_the_number_of_wrong_arcs(cli, parser, treebank):
     for example in read_examples(gold, model.task.format()):
         [tree], true = model.predict([example.sentence.words]), example.gold
         arcs = zip(tree.heads, tree.labels, true.heads, true.labels, strict=True)
-        reachable = model.task.oracle(model.mdp).reachable(example)
+        reachable = model.task.oracle(model.network.mdp).reachable(example)
         wrong[reachable] += sum(arc[:2] != arc[2:] for arc in arcs)
     assert (status, summary["total_loss"], summary["unreachable_loss"]) == (0, *wrong.values())
     assert summary["total_loss"] >= summary["decision_errors"] > 0

@@ -45,8 +45,8 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
 
 
 def share_of_best_reward(model, examples):
-    reward, walk = model.task.reward(model.mdp), Walk(np.arange(len(examples)), greedy)
-    final = model.roll_out([example.sentence for example in examples], walk).final
+    reward, walk = model.task.reward(model.network.mdp), Walk(np.arange(len(examples)), greedy)
+    final = model.network.roll_out([example.sentence for example in examples], walk).final
     return reward(final, examples).sum() / reward.maximum(examples).sum()
 
 

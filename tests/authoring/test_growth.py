@@ -67,7 +67,7 @@ def test_labels_that_move_between_root_and_words_change_no_prediction(parser, tr
     [tree] = tuned.predict([["the", "otter", "slept", "."]])
     assert tree.labels[tree.heads.index(0)] == "nsubj"
     assert (
-        spg.train(**settings | {"init": tmp_path / "b"}, out=tmp_path / "c", epochs=0).spec
+        spg.train(**settings | {"init": tmp_path / "b"}, out=tmp_path / "c", epochs=0).specs
         == tuned.spec
     )
 
@@ -100,7 +100,7 @@ def test_a_blank_label_is_never_learned(name, algo, tmp_path):
     model = spg.train(name, algo, **data, out=tmp_path / "run", epochs=12, **SMALL_FLAT | CALM)
     examples = list(read_examples(data["dev"], task.format()))
     assert sum(example.gold.labels.count("_") for example in examples) > 50
-    assert "_" not in model.mdp.labels
+    assert "_" not in model.network.mdp.labels
     assert history(tmp_path / "run")[-1]["dev"]["las"] > 95
     trees = model.predict(
         *zip(*[(e.sentence.words, e.sentence.tags) for e in examples], strict=True)

@@ -72,7 +72,7 @@ def test_random_weights_parse_2000_words_in_little_memory(task, train):
     trees = model.predict(sentences)
     assert [tree.leaves() for tree in trees] == sentences
     assert nltk.Tree.fromstring(trees[1].pformat(margin=10**9)) == trees[1]
-    state = model.mdp.start([spg.Sentence(sentences[1])])
+    state = model.network.mdp.start([spg.Sentence(sentences[1])])
     assert sum(array.nbytes for array in attrs.astuple(state)) < 2000 * 100
 
 

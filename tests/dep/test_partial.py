@@ -72,7 +72,7 @@ def test_training_takes_the_known_arcs(cli, tmp_path, algo):
     settings = SMALL_FLAT | schedule | {"pretrain_learning_rate": 0.03, "min_count": 1}
     model = spg.train("dep.arc_standard", algo, train=file, dev=file, out=tmp_path, **settings)
     assert model.evaluate(file) == {"uas": 100, "las": 100, "words": 9, "sentences": 2}
-    assert "_" not in model.spec.task_inventory["labels"]
+    assert "_" not in model.network.spec.heads[""]["labels"]
 
 
 @pytest.mark.parametrize(("task", "columns"), [("dep.arc_standard", (6, 7)), ("seq.tag", (3,))])

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import spg
+from spg.model.decoding import Search
 from spg.registry import Registry, algorithms_for
 from support import SMALL_BILSTM, history
 
@@ -28,9 +29,12 @@ def test_losses_and_predictions_equal_the_cpus(tmp_path, task):
     teacher = tmp_path / "teacher"
     model = spg.train(task, "reinforce", device="cpu", out=teacher, **SETTINGS)
     examples = model.task.sample()[:8]
-    first, second = (list(spg.load(teacher, device=d).annotate(examples, nbest=1)) for d in DEVICES)
-    for (_, [(output, log_prob)]), (_, [own]) in zip(first, second, strict=True):
-        assert own == (output, pytest.approx(log_prob, rel=1e-3, abs=1e-3))
+    first, second = (
+        spg.load(teacher, device=d).predictions(examples, Search(nbest=1)) for d in DEVICES
+    )
+    for (_, expected), (_, found) in zip(first, second, strict=True):
+        assert found.outputs == expected.outputs
+        assert found.log_prob == pytest.approx(expected.log_prob, rel=1e-3, abs=1e-3)
     for algo in algorithms_for(TASKS[task].oracle_kind):
         settings = SETTINGS | {"teacher": teacher if algo == "distill" else None}
         for number, device in enumerate(DEVICES):

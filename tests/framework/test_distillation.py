@@ -46,17 +46,25 @@ def renamed(treebank, folder, old, new):
 def test_costs_are_the_teachers_probabilities_whatever_the_numbering(parser, teacher):
     student, models = spg.load(parser), [spg.load(teacher), spg.load(parser)]
     sentences = [spg.Sentence(["the", "otter", "slept"]), spg.Sentence(["Go", "."])]
-    names = action_names(student.mdp, sentences)
-    assert names != action_names(models[0].mdp, sentences)
+    names = action_names(student.network.mdp, sentences)
+    assert names != action_names(models[0].network.mdp, sentences)
 
     def views():
-        return [TeacherView(m.mdp, step_scorer(m.policy, m.encode(sentences))) for m in models]
+        return [
+            TeacherView(
+                m.network.mdp,
+                step_scorer(m.network.policy, m.network.policy.encode(m.network.tokens(sentences))),
+            )
+            for m in models
+        ]
 
-    rollout = Taught(Distinct(np.arange(2), 6), student.mdp, sentences, views()).roll_out(None)
+    rollout = Taught(Distinct(np.arange(2), 6), student.network.mdp, sentences, views()).roll_out(
+        None
+    )
     _, node, action = rollout.steps
     expected = 0
     for model, view in zip(models, views(), strict=True):
-        own, seen = action_names(model.mdp, sentences), []
+        own, seen = action_names(model.network.mdp, sentences), []
         scripts = [[own.index(names[a]) for a in path] for path in rollout.actions()]
 
         def recording(frontier, rows, seen=seen):
@@ -64,7 +72,7 @@ def test_costs_are_the_teachers_probabilities_whatever_the_numbering(parser, tea
             return greedy(frontier, rows)
 
         alone = roll_out(
-            model.mdp, sentences, Walk(rollout.example, recording, scripts), view.scorer
+            model.network.mdp, sentences, Walk(rollout.example, recording, scripts), view.scorer
         )
         expected += np.exp(np.vstack(seen)[alone.steps[1], alone.steps[2]]) / 2
     assert np.exp(-rollout.costs[node, action]) == pytest.approx(expected, abs=1e-3)
@@ -94,8 +102,8 @@ def test_text_teaches_what_ten_sentences_cannot(teacher, treebank, text, tmp_pat
     model = spg.train(algo=algo, out=tmp_path / "taught", **settings)
     scores = [record["dev"]["las"] for record in history(tmp_path / "taught")]
     assert scores[-1] > scores[0] + 5
-    assert "heron" in model.encoder.lexicon.words.items
-    assert set(spg.load(teacher).mdp.labels) <= set(model.mdp.labels)
+    assert "heron" in model.network.encoder.lexicon.words.items
+    assert set(spg.load(teacher).network.mdp.labels) <= set(model.network.mdp.labels)
 
 
 def test_a_copy_of_the_teacher_has_nothing_to_learn(parser, treebank, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import spg
-from spg.model.heads import Decoder
+from spg.model.decoder import Decoder
 
 send = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(("PyErr_SetInterruptEx", ctypes.pythonapi))
 

@@ -91,8 +91,8 @@ def test_int8_encodes_nearly_as_float32_does(cli, treebank, tmp_path):
     sentences = [example.sentence for example in sample_corpus()[:20]]
     with torch.no_grad():
         exact, rough = (
-            spg.load(tmp_path, precision=name).encode(sentences).tokens
-            for name in ("float32", "int8")
+            network.policy.encode(network.tokens(sentences)).tokens
+            for network in (spg.load(tmp_path, precision=p).network for p in ("float32", "int8"))
         )
     assert 0 < (rough - exact).norm() < 0.05 * exact.norm()
     model = spg.load(tmp_path, precision="int8")

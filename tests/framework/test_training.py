@@ -65,7 +65,7 @@ def test_no_sampling_dropout_turns_off_the_policys_dropout(parser, treebank, tmp
 
 
 def test_policy_gradient_can_start_from_scratch(treebank, tmp_path):
-    settings = SMALL_FLAT | {"pretrain_epochs": 0, "epochs": 1}
+    settings = SMALL_FLAT | {"pretrain_epochs": 0, "epochs": 1, "learning_rate": 0.03}
     spg.train("dep.swap", "apg", data=treebank, out=tmp_path / "run", **settings)
     assert [(r["phase"], r["epoch"]) for r in history(tmp_path / "run")] == [("apg", 0), ("apg", 1)]
 
@@ -79,7 +79,9 @@ def test_the_defaults_learn_from_fifty_sentences(treebank, tmp_path):
 
 def test_tensorboard_has_both_phases_on_one_axis(parser):
     events = EventAccumulator(str(parser / "tensorboard"), {"scalars": 0, "images": 0}).Reload()
-    figures = "loss reward baseline entropy gradient_norm distinct_samples words_per_second"
+    figures = (
+        "loss reward contrast baseline entropy gradient_norm distinct_samples words_per_second"
+    )
     wanted = {f"train/{name}" for name in figures.split()} | {
         "dev/las",
         "dev/uas",
@@ -164,7 +166,7 @@ def test_the_papers_recipe_trains(treebank, tmp_path, request):
         ("--init nowhere", "holds no model"),
         ("--config nowhere.toml", "cannot read nowhere.toml"),
         ("--reward nowhere:f", "cannot import nowhere"),
-        ("stray", "expected a flag"),
+        ("stray", "unrecognized arguments"),
     ],
 )
 def test_bad_settings_are_refused_before_data_is_read(cli, tmp_path, arguments, message):

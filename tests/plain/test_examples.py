@@ -104,7 +104,7 @@ def test_every_encoder_embeds_fields_and_reads_a_document_in_pieces(encoder, tmp
     model = spg.train(QUOTATIONS, encoder=encoder, out=tmp_path / "run", epochs=0, train_limit=20)
 
     def vectors(*documents):
-        tokens = model.tokens(documents)
+        tokens = model.network.tokens(documents)
         return tokens.vectors[tokens.index[0, 1 : len(documents[0]) + 1]].numpy()
 
     short, long = story(), story(17)

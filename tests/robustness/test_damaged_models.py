@@ -6,8 +6,7 @@ import attrs
 import pytest
 
 import spg
-from spg.model.spec import ModelSpec
-from spg.model.storage import save
+from spg.model.spec import Spec
 from support import refusal
 
 
@@ -43,8 +42,8 @@ def test_a_damaged_checkpoint_is_named(cli, model):
 
 
 def test_a_newer_format_asks_for_an_upgrade(cli, model):
-    edit(model, format=2, spg="9.0", novelty=True)
-    assert "format 2, from spg 9.0" in refusal(cli("predict", model, "-"))
+    edit(model, format=99, spg="9.0", novelty=True)
+    assert "format 99, from spg 9.0" in refusal(cli("predict", model, "-"))
 
 
 def test_reformatting_the_json_is_no_damage(parser, model):
@@ -58,13 +57,13 @@ def test_loading_runs_no_code_that_a_model_holds_or_names(model, tmp_path, monke
             return (tmp_path / "ran").touch, ()
 
     (tmp_path / "task.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
-    loaded = spg.load(model)
-    loaded.spec = attrs.evolve(loaded.spec, task=str(tmp_path / "task.py"))
-    save(loaded, model)
+    [network] = json.loads((model / "model.json").read_text())["networks"]
+    edit(model, networks=[network | {"task": str(tmp_path / "task.py")}])
     with pytest.raises(spg.SpgError, match="which is missing"):
         spg.load(model)
     with pytest.raises(spg.SpgError, match="which is missing"):
         spg.train(init=model, out=tmp_path / "run")
+    edit(model, networks=[network])
     (model / "model.safetensors").write_bytes(pickle.dumps(Touches()))
     with pytest.raises(spg.SpgError, match="damaged"):
         spg.load(model)
@@ -72,6 +71,6 @@ def test_loading_runs_no_code_that_a_model_holds_or_names(model, tmp_path, monke
 
 
 def test_a_field_that_a_later_version_adds_damages_no_model(parser, monkeypatch):
-    later = attrs.make_class("Later", {"new": attrs.field(default=1)}, (ModelSpec,), frozen=True)
-    monkeypatch.setattr("spg.model.spec.ModelSpec", later)
-    assert spg.load(parser).spec.new == 1
+    later = attrs.make_class("Later", {"new": attrs.field(default=1)}, (Spec,), frozen=True)
+    monkeypatch.setattr("spg.model.spec.Spec", later)
+    assert spg.load(parser).specs[0].new == 1

@@ -7,9 +7,9 @@ import tomllib
 import pytest
 
 import spg
-from spg.model.spec import FORMAT
+from spg.core.version import FORMAT
 from spg.registry import registry
-from stored_models import ADDED, FOLDER, QUOTATIONS, answers
+from stored_models import ADDED, FOLDER, QUOTATIONS, TEXT, answers
 from support import history
 
 EXPECTED = {
@@ -66,3 +66,21 @@ def test_a_stored_configuration_gets_no_later_defaults(tmp_path):
     spg.train(config=stored / "run/config.toml", out=tmp_path, **settings)
     used = tomllib.loads((tmp_path / "config.toml").read_text())
     assert (used["credit"], used["entropy"]) == ("sentence", 0)
+
+
+RUNS = json.loads((FOLDER / "f7f38ca/runs.json").read_text())
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_an_interrupted_pipeline_of_format_1_ends_as_it_would_have(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FOLDER / "f7f38ca", tmp_path / "stored"))
+    spg.train(out=name, resume=True)
+    assert [record["step"] for record in history(name)] == RUNS[name]["steps"]
+    assert history(name)[-1]["train"]["loss"] == pytest.approx(RUNS[name]["loss"], rel=0.25)
+    assert [word.text for word in spg.load(name)(TEXT).words] == RUNS[name]["tokens"]
+
+
+def test_a_configuration_of_a_later_format_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "config.toml").write_text(f'"spg.format" = {FORMAT + 1}')
+    with pytest.raises(spg.SpgError, match="upgrade spg"):
+        spg.train(config=tmp_path / "config.toml")

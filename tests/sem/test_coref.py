@@ -186,7 +186,7 @@ def test_init_learns_to_keep_singletons_and_changes_nothing_else(tmp_path):
     new = spg.train(
         "sem.coref", init=tmp_path / "old", epochs=0, train_limit=9, out=tmp_path / "new"
     )
-    assert (old.mdp.keeps_singletons, new.mdp.keeps_singletons) == (False, True)
+    assert (old.network.mdp.keeps_singletons, new.network.mdp.keeps_singletons) == (False, True)
     given = Sentence.document(STORY, fields={"mentions": list(sum(GOLD, ()))})
     [(output, log_prob)] = old.nbest([given], 1)[0]
     assert new.nbest([given], 1) == [[(output, pytest.approx(log_prob))]]

@@ -153,7 +153,7 @@ def test_a_model_grows_a_role_without_changing_its_outputs(run, tmp_path):
     (new := tmp_path / "new.conll").write_text(text, "utf-8")
     settings = {"train": new, "dev": new, "epochs": 0, "threads": 1}
     grown = spg.train(RolesTask, init=folder / "run", out=tmp_path / "grown", **settings)
-    assert grown.mdp.names == [*model.mdp.names, "B-ARGM-ADV"]
+    assert grown.network.mdp.names == [*model.network.mdp.names, "B-ARGM-ADV"]
     sentences = [example.sentence for example in RolesTask().sample()[300:340]]
     assert grown.predict(sentences) == model.predict(sentences)
 

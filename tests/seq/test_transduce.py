@@ -190,8 +190,8 @@ def test_a_model_tells_case_and_digits_apart_reads_features_and_grows(tmp_path):
         "seq.transduce", init=tmp_path / "first", train=more, dev=file, epochs=0, out=out
     )
     assert grown.predict(inputs) == model.predict(inputs)
-    assert "INSERT(θ)" in grown.mdp.names and "θ" in json.dumps(
-        grown.mdp.edit_costs, ensure_ascii=False
+    assert "INSERT(θ)" in grown.network.mdp.names and "θ" in json.dumps(
+        grown.network.mdp.edit_costs, ensure_ascii=False
     )
-    assert grown.mdp.edit_costs["a"]["ɑ"] == model.mdp.edit_costs["a"]["ɑ"]
+    assert grown.network.mdp.edit_costs["a"]["ɑ"] == model.network.mdp.edit_costs["a"]["ɑ"]
     assert history(out)[0]["dev"]["wer"] == model.evaluate(file)["wer"]

@@ -1,54 +1,27 @@
-"""Decoding one task from encoded sentences. A model has a head for each task on its encoder."""
+"""Decoding one head from encoded sentences."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from attrs import define, evolve
 
 from spg.core.arrays import Ints
 from spg.core.example import Example, Sentence
-from spg.core.mdp import MDP, State
-from spg.core.policy import Policy, TokenVectors
-from spg.core.reward import Part
-from spg.core.task import Companion, Task
-from spg.options import build
-from spg.registry import find_task
+from spg.core.mdp import State
+from spg.core.parts import Part
+from spg.core.policy import TokenVectors
+from spg.model.network import Head
 from spg.rollout import Beam, Chooser, Walk, greedy, roll_out, sample
 from spg.rollout.guided import Guided
 from spg.rollout.noise import spawn
 from spg.rollout.scoring import step_scorer
 
-MAIN, TAGS = "", "tags"
 CONFIDENCE_SAMPLES = 100
 
 
-def companion_task(companion: Companion) -> Task:
-    kind = find_task(companion.task)
-    return kind(build(kind.Options, companion.options))
-
-
-def with_outputs(example: Example, outputs: Mapping[str, Any]) -> Example:
-    """The example with its companions' outputs as fields."""
-    sentence = example.sentence
-    tags = sentence.tags or (outputs.get(TAGS) if example.gold is None else None)
-    fields = {**sentence.fields, **outputs}
-    return evolve(example, sentence=evolve(sentence, tags=tags, fields=fields))
-
-
-@define(eq=False)
-class Head:
-    """`given` reads the answers that an input holds already."""
-
-    task: Task
-    mdp: MDP
-    policy: Policy
-    given: Callable[[Example], Any] | None
-
-
 class Decoder:
-    """A head at work on one batch. With `keep`, outputs agree with the answers that it holds."""
+    """A head at work on one batch. With `keep`, outputs agree with the examples' partial gold."""
 
     def __init__(
         self, head: Head, examples: Sequence[Example], tokens: TokenVectors, keep: bool
@@ -56,9 +29,7 @@ class Decoder:
         self._head, self._examples, self._tokens = head, examples, tokens
         self._sentences: list[Sentence] = [example.sentence for example in examples]
         self._encoding = head.policy.encode(tokens)
-        self._oracle = head.task.oracle(head.mdp) if keep and head.given else None
-        if self._oracle and head.given:
-            self._examples = [evolve(example, gold=head.given(example)) for example in examples]
+        self._oracle = head.task.oracle(head.mdp) if keep else None
 
     def best(self, width: int) -> list[Any]:
         count = len(self._examples)

@@ -1,0 +1,133 @@
+"""The optional parts of a `Task`. Each has defaults, so a task overrides only what it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from attrs import field, frozen
+
+from spg.core.example import Example, Sentence
+from spg.core.format import ReadOptions
+from spg.core.growth import merged
+from spg.core.tally import Tally
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class Inputs:
+    """For inputs that are more than a list of words."""
+
+    input_fields: Mapping[str, Literal["word", "example"]] = {}
+    """The `Sentence.fields` that the encoder embeds. A word's value is a string, and an example's a
+    string or several. The MDP may read other fields too."""
+    reads_strings: ClassVar[bool] = False
+    """Whether `python_input` cuts a string into symbols. A call then gives it each line."""
+
+    def python_input(self, item: Any) -> Any:
+        """Turn an item that `Model.predict` was given into a `Sentence` or a list of words."""
+        return item
+
+    def spell(self, sentence: Sentence) -> Sentence:
+        """The sentence as the encoder is shown it, for instance without a format's escapes."""
+        return sentence
+
+
+@frozen
+class Splits:
+    """The files of a corpus. With no dev files, part of train is held out."""
+
+    train: Sequence[Path]
+    dev: Sequence[Path] = ()
+
+
+class Corpora:
+    """For finding training data, and choosing from it."""
+
+    options: Any
+    real_data: ClassVar[str] = "--data FOLDER"
+    """How to train on real data. A run on the sample corpus shows it."""
+
+    def fetch(self, name: str) -> Splits | None:
+        """Find or download the corpus that `--data NAME` means. None if the name is unknown."""
+        return None
+
+    def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> Any:
+        """A new model's options, with whatever the training files decide, such as how to split."""
+        return self.options
+
+    def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        """The examples to train on. Add to `tally` whatever is skipped or will be altered."""
+        return examples
+
+    def sample(self) -> Sequence[Example]:
+        """A small synthetic corpus, the same on every call, for a run that is given no data."""
+        return ()
+
+    def tiny_examples(self) -> Sequence[Example]:
+        """Examples with few words and labels, on which `spg check` can search exhaustively.
+
+        If there are none, it takes the shortest of the corpus.
+        """
+        return ()
+
+
+class Display:
+    """For showing outputs to people and to Python callers."""
+
+    def present(self, output: Any, sentence: Sentence) -> Any:
+        """An output as Python callers and reward functions get it, if that is a richer type."""
+        return output
+
+    def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
+        """What an output says about each word, by the names of the attributes of `spg.Word`."""
+        return {}
+
+    def draw(self, example: Example, output: Any) -> Image | None:
+        """A picture of an output with its errors marked."""
+        return None
+
+
+class Growth:
+    """For `--init` and `--teacher`, whose models know other labels than the corpus."""
+
+    open_actions: ClassVar[bool] = False
+    """Whether two corpora of one scheme may each give actions that the other lacks."""
+
+    def grow_inventory(
+        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """A model's inventory, grown to cover the one that was found in new data."""
+        return merged(inventory, found)
+
+
+@frozen
+class Companion:
+    """A task, by name and options, that shares another's encoder and is trained with it.
+
+    `gold` finds its answer in the other's example, with None for each word that lacks one. `given`
+    does so in an input, for `--keep`.
+    """
+
+    task: str
+    gold: Callable[[Example], Any]
+    options: Mapping[str, Any] = field(factory=dict)
+    given: Callable[[Example], Any] | None = None
+
+
+class Shape:
+    """For a model with more heads than this task's, or a pipeline with a step before it."""
+
+    segmenter: ClassVar[str | None] = None
+    """The name of a `Segmenter` that is trained on the same files, for the model to take text."""
+
+    def companions(self) -> Mapping[str, Companion]:
+        """Other tasks on the same encoder. One whose `select` keeps no example is left out.
+
+        The format, the metric and `present` find each one's output in the sentence's field of that
+        name. One named "tags" also fills an input's missing tags, and is left out if the encoder
+        reads tags.
+        """
+        return {}
