@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from spg.core.errors import SpgError
-from spg.core.task import Task
+from spg.core.task import Task, metric_of
 from spg.data.files import as_path
 from spg.model.scoring import configured, paired
 from spg.reporting.significance import RESAMPLES, paired_bootstrap
@@ -39,7 +39,7 @@ def compare(
     if str(gold) == "-":
         raise SpgError("GOLD is read twice, so it must be a file")
     chosen, reading = configured(task, settings)
-    metric, counts = chosen.metric(), []
+    metric, counts = metric_of(chosen), []
     for predicted in files:
         pairs = paired(gold, predicted, chosen, reading)
         counts.append(np.array([metric.count(output, truth) for truth, output in pairs], float))

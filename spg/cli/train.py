@@ -6,8 +6,7 @@ from spg.cli.arguments import Parser
 from spg.core.task import Task
 from spg.options import fields_of, setting_keys
 from spg.registry import find_algorithm, find_encoder, find_task, registry
-from spg.settings.config import defaults_of, owners_of
-from spg.settings.run import RunOptions
+from spg.settings.config import default_plugins, defaults_of, owners_of
 
 
 def run(argv: list[str]) -> None:
@@ -25,8 +24,8 @@ def _help(settings: dict[str, Any]) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
-    trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
-    encoder, _ = find_encoder(str(settings.get("encoder", RunOptions().encoder)))
+    names = default_plugins(task) | settings
+    trainer, encoder = find_algorithm(str(names["algo"])), find_encoder(str(names["encoder"]))[0]
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
     parser = Parser("train")

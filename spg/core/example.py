@@ -19,7 +19,7 @@ def _tuple(items: Any) -> tuple[Any, ...]:
 
 
 def _fields(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+    return {name: tuple(v) if type(v) is list else v for name, v in fields.items()}
 
 
 def _flat(value: Any, parts: Sequence[Sequence[str]]) -> Any:
@@ -65,7 +65,7 @@ class Example:
     """An input, and what is known of its output. No prediction is ever put here.
 
     `gold` has the type of the task's outputs, perhaps with gaps. A `constraint` gives only some
-    parts of the output. Both are None if nothing is known.
+    parts of the output, and an `answer` is for a verifier. All are None if nothing is known.
     `source` is whatever the format needs to write the sentence back; None for tokenised text.
     """
 
@@ -73,4 +73,5 @@ class Example:
     gold: Any = None
     location: Location = field(default=Location("<input>", 0), eq=False)
     source: Any = field(default=None, eq=False, repr=False)
+    answer: Any = field(default=None, kw_only=True, repr=False)
     constraint: Constraint | None = field(default=None, kw_only=True, repr=False)

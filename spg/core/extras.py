@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
 from attrs import field, frozen
 
+from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import ReadOptions
 from spg.core.growth import merged
+from spg.core.optional import has, optional
 from spg.core.tally import Tally
+from spg.core.verifier import Verifier
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -20,9 +25,10 @@ if TYPE_CHECKING:
 class Inputs:
     """For inputs that are more than a list of words."""
 
-    input_fields: Mapping[str, Literal["word", "example"]] = {}
-    """The `Sentence.fields` that the encoder embeds. A word's value is a string, and an example's a
-    string or several. The MDP may read other fields too."""
+    input_fields: Mapping[str, Literal["word", "example", "vector"]] = {}
+    """The `Sentence.fields` that the encoder embeds. "word" is a string for each word, "vector" a
+    list of numbers for each, and "example" a string or several. The MDP may read other fields too.
+    """
     reads_strings: ClassVar[bool] = False
     """Whether `python_input` cuts a string into symbols. A call then gives it each line."""
 
@@ -72,6 +78,30 @@ class Corpora:
         If there are none, it takes the shortest of the corpus.
         """
         return ()
+
+
+class Verification:
+    """For learning where there is no gold."""
+
+    @optional
+    def verify(self, example: Example, output: Any) -> float | Mapping[str, float]:
+        """The reward of an output, or named numbers that add up to it. It must be deterministic."""
+        raise NotImplementedError
+
+    @optional
+    def generate(self, rng: np.random.Generator) -> dict[str, Any]:
+        """One example, as a JSON line would hold it. Draw all randomness from `rng`."""
+        raise NotImplementedError
+
+    def needs_gold(self) -> Literal[True] | None:
+        """How its files are read: see `read_examples`."""
+        return None if has(self, "verify") else True
+
+    @cached_property
+    def _verifier(self) -> Verifier:
+        if not has(self, "verify"):
+            raise SpgError(f"{type(self).__name__} must write verify, or both reward and metric")
+        return Verifier(self.verify)
 
 
 class Display:

@@ -10,6 +10,7 @@ from spg.core.arrays import Floats
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.mdp import MDP, S
+from spg.core.optional import optional
 from spg.core.parts import Part
 
 
@@ -18,11 +19,16 @@ class Reward(ABC, Generic[S]):
 
     @abstractmethod
     def __call__(self, state: S, examples: Sequence[Example]) -> Floats:
-        """[rows]. A row is judged against `examples[state.example[row]].gold`."""
+        """[rows]. A row is judged by what `examples[state.example[row]]` knows."""
 
-    @abstractmethod
+    def terms(self, state: S, examples: Sequence[Example]) -> Mapping[str, Floats]:
+        """Named arrays that add up to the reward. TensorBoard shows each but the one named ""."""
+        return {"": self(state, examples)}
+
+    @optional
     def maximum(self, examples: Sequence[Example]) -> Floats:
-        """[examples]: what the gold output itself earns."""
+        """[examples]: what the gold output itself earns. Without gold, baselines start from 0."""
+        return np.zeros(len(examples))
 
     def loss_so_far(self, examples: Sequence[Example]) -> Callable[[S], Floats] | None:
         """A function that gives the reward that each row has surely lost, finished or not.
@@ -94,6 +100,10 @@ class Metric(ABC):
     @abstractmethod
     def count(self, output: Any, example: Example) -> Sequence[float]:
         """One sentence's counts."""
+
+    def counts(self, cases: Iterable[tuple[Example, Any]]) -> Iterator[Sequence[float]]:
+        """Those of each example and output in turn."""
+        return (self.count(output, example) for example, output in cases)
 
     @abstractmethod
     def scores(self, totals: Sequence[float]) -> dict[str, float]:

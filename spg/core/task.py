@@ -7,23 +7,25 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spg.core.example import Example
-from spg.core.extras import Corpora, Display, Growth, Inputs, Shape
+from spg.core.extras import Corpora, Display, Growth, Inputs, Shape, Verification
 from spg.core.format import Format, Line
 from spg.core.mdp import MDP
+from spg.core.optional import has, optional
 from spg.core.oracle import Oracle, OracleKind
 from spg.core.reward import Metric, Reward
 from spg.core.settings import NoOptions, PolicyOptions
+from spg.core.verifier import MeanReward, VerifiedReward, Verifier
 
 if TYPE_CHECKING:
     from spg.core.policy import Policy
 
 
-class Task(Inputs, Corpora, Display, Growth, Shape, ABC):
+class Task(Inputs, Corpora, Verification, Display, Growth, Shape, ABC):
     """Builds the parts that training and prediction need. It holds nothing but its options.
 
     What it learns from a corpus goes into the inventory, which is stored with the model. The MDP is
-    built from that, and the policy, the reward and the oracle from the MDP. A name and the six
-    abstract methods define a task. All that it inherits is optional.
+    built from that, and the policy, the reward and the oracle from the MDP. A name and the methods
+    from `format` to `metric` define a task. All that it inherits is optional.
     """
 
     name: ClassVar[str]
@@ -37,14 +39,14 @@ class Task(Inputs, Corpora, Display, Growth, Shape, ABC):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        """Settings that suit this task. Those that the run does not have are ignored."""
+        """Settings that suit this task. Those that the run does not have are ignored.
+
+        They may include `algo` and `encoder`. It is then called again with those.
+        """
         return {}
 
     @abstractmethod
     def format(self) -> Format: ...
-
-    @abstractmethod
-    def metric(self) -> Metric: ...
 
     @abstractmethod
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
@@ -56,12 +58,28 @@ class Task(Inputs, Corpora, Display, Growth, Shape, ABC):
     @abstractmethod
     def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy: ...
 
-    @abstractmethod
-    def reward(self, mdp: Any) -> Reward: ...
+    def reward(self, mdp: Any) -> Reward:
+        """Write it, or `verify`."""
+        return VerifiedReward(mdp, self._verifier)
+
+    @optional
+    def metric(self) -> Metric:
+        """Write it, or `verify`, whose mean is then the score."""
+        return MeanReward(self._verifier.rewards)
 
     def oracle(self, mdp: Any) -> Oracle | None:
         """An oracle of the kind that `oracle_kind` declares."""
         return None
+
+
+def verifier_of(task: Task) -> Verifier | None:
+    return task._verifier if has(task, "verify") else None
+
+
+def metric_of(task: Task) -> Metric:
+    """All that is reported of a task: its own metric, which selects, and its verifier's mean."""
+    verifier = verifier_of(task) if has(task, "metric") else None
+    return MeanReward(verifier.rewards, task.metric(), selects=False) if verifier else task.metric()
 
 
 class Segmenter(Task):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count, groupby, islice
 from pathlib import Path
@@ -36,14 +37,15 @@ def read_examples(
     file_format: Format,
     options: ReadOptions | None = None,
     *,
-    gold: bool = True,
+    gold: bool | None = True,
     tally: Tally | None = None,
     splitter: Splitter | None = None,
 ) -> Iterator[Example]:
     """Stream a file, or the files of a folder in name order.
 
     Without `gold`, answers are neither read nor checked, and a file may be text: raw if there
-    is a `splitter`, or else tokenised. Sentences dropped by `skip_invalid` are counted in `tally`.
+    is a `splitter`, or else tokenised. With None, gold is read where a sentence has it.
+    Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
     for role in options.named().keys() - set(file_format.roles):
@@ -62,8 +64,7 @@ def read_examples(
             if not is_native and (layout := layout_of(head)):
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
-            parse = partial(_parse_native, file_format, options, gold)
-            yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
+            yield from parsed_lines(name, lines, file_format, options, gold, tally)
         else:
             yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
 
@@ -115,8 +116,23 @@ def _parsed(
                 tally.add("were malformed and skipped", error.location, error.cause)
 
 
-def _parse_native(file_format: Format, options: ReadOptions, gold: bool, block: Block) -> Example:
-    return file_format.parse(block, options, gold)
+def parsed_lines(
+    name: str,
+    lines: Iterable[Line],
+    file_format: Format,
+    options: ReadOptions,
+    gold: bool | None,
+    tally: Tally | None = None,
+) -> Iterator[Example]:
+    """The examples in lines of the task's own format."""
+
+    def parse(block: Block) -> Example:
+        if gold is None:
+            with suppress(InputError):
+                return file_format.parse(block, options, True)
+        return file_format.parse(block, options, bool(gold))
+
+    return _parsed(file_format.split(name, lines, options), parse, options, tally)
 
 
 def _peek(lines: Iterator[Line], size: int) -> tuple[list[str], Iterator[Line]]:

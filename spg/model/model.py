@@ -1,7 +1,7 @@
 """A pipeline of networks: what `spg.train` and `spg.load` return."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from itertools import count, groupby, repeat, tee
 from pathlib import Path
@@ -15,7 +15,7 @@ from spg.core.errors import Location, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.prediction import Prediction
-from spg.core.task import Segmenter
+from spg.core.task import Segmenter, metric_of, verifier_of
 from spg.data.conll import ConllRows
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
@@ -127,14 +127,23 @@ class Model:
                 stream.write(written(file_format, example, prediction).encode())
 
     def evaluate(
-        self, gold: str | Path, *, beam: int = 1, by_label: bool = False, **settings: Any
+        self,
+        gold: str | Path,
+        *,
+        beam: int = 1,
+        by_label: bool = False,
+        jobs: int = 1,
+        verify_timeout: float | None = None,
+        **settings: Any,
     ) -> dict[str, Any]:
         """Predict a gold file and score the result. `settings` are for reading and scoring.
 
         If the metric aligns words and the model has a segmenter, it starts from the file's text.
+        `jobs` and `verify_timeout` are for a verifier, as in training.
         """
         task, reading = configured(self.task, settings)
-        metric, examples = task.metric(), reported_examples(gold, task.format(), reading)
+        metric, verifier = metric_of(task), verifier_of(task)
+        examples = reported_examples(gold, task.format(), reading, task.needs_gold())
         first = self.networks[0].task
         if first is not self.task and metric.aligns and reading.input_format != "native":
             assert isinstance(first, Segmenter) and self.splitter
@@ -143,7 +152,8 @@ class Model:
             pairs = metric.aligned(examples, self.annotate(found, beam))
         else:
             pairs = self.annotate(examples, beam)
-        return scores_of(metric, pairs, gold, by_label)
+        with verifier.running(jobs, verify_timeout) if verifier else nullcontext():
+            return scores_of(metric, pairs, gold, by_label)
 
     @property
     def splitter(self) -> Splitter | None:

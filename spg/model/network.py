@@ -89,7 +89,11 @@ class Network(nn.Module):
                     "the model needs part-of-speech tags, and this sentence has none; "
                     "tag the input, or train with --no-use-tags",
                 )
-            if kinds and (cause := field_fault(self.task.spell(example.sentence), kinds)):
+            if kinds and (
+                cause := field_fault(
+                    self.task.spell(example.sentence), kinds, self.spec.field_inventory
+                )
+            ):
                 raise InputError(example.location, cause)
             yield example
 

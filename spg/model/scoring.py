@@ -1,7 +1,7 @@
 """Scoring a file of predictions against a gold file. It needs no model, and no torch."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from spg.core.example import Example
 from spg.core.format import Format, ReadOptions
 from spg.core.reward import Metric
 from spg.core.tally import Tally
-from spg.core.task import Task
+from spg.core.task import Task, metric_of
 from spg.data.reading import Splitter, read_examples
 from spg.data.vocabulary import composed
 from spg.model.labels import LabelCounts
@@ -29,7 +29,7 @@ def score(
 ) -> dict[str, Any]:
     """The task's scores for two files of the same sentences. `settings` are the flags' names."""
     chosen, options = configured(task, settings)
-    return scores_of(chosen.metric(), paired(gold, predicted, chosen, options), gold, by_label)
+    return scores_of(metric_of(chosen), paired(gold, predicted, chosen, options), gold, by_label)
 
 
 def paired(
@@ -38,7 +38,7 @@ def paired(
     """Gold examples, with the outputs that the other file has for them."""
     metric, file_format = task.metric(), task.format()
     if not metric.aligns:
-        pairs = _same_sentences(gold, predicted, file_format, options)
+        pairs = _same_sentences(gold, predicted, task, options)
         return ((truth, guess.gold) for truth, guess in pairs)
     truths, guesses = (reported_examples(path, file_format, options) for path in (gold, predicted))
     return metric.aligned(truths, ((guess, guess.gold) for guess in guesses))
@@ -49,13 +49,12 @@ def scores_of(
 ) -> dict[str, Any]:
     labels = LabelCounts()
 
-    def counts() -> Iterator[Sequence[float]]:
-        for example, output in pairs:
-            if by_label:
-                labels.add(metric.parts(example.gold, example), metric.parts(output, example))
-            yield metric.count(output, example)
+    def noted(example: Example, output: Any) -> tuple[Example, Any]:
+        labels.add(metric.parts(example.gold, example), metric.parts(output, example))
+        return example, output
 
-    return corpus_scores(metric, counts(), source) | (labels.scores() if by_label else {})
+    counts = metric.counts(starmap(noted, pairs) if by_label else pairs)
+    return corpus_scores(metric, counts, source) | (labels.scores() if by_label else {})
 
 
 def configured(
@@ -90,7 +89,7 @@ def reported_examples(
     path: str | Path,
     file_format: Format,
     options: ReadOptions,
-    gold: bool = True,
+    gold: bool | None = True,
     splitter: Splitter | None = None,
 ) -> Iterator[Example]:
     """Stream a file's examples, and then say what was skipped."""
@@ -105,10 +104,11 @@ def reported_examples(
 
 
 def _same_sentences(
-    gold: str | Path, predicted: str | Path, file_format: Format, options: ReadOptions
+    gold: str | Path, predicted: str | Path, task: Task, options: ReadOptions
 ) -> Iterator[tuple[Example, Example]]:
     """The two files' examples in pairs. Their words must be the same."""
-    streams = [reported_examples(path, file_format, options) for path in (gold, predicted)]
+    files = (gold, task.needs_gold()), (predicted, True)
+    streams = [reported_examples(path, task.format(), options, needs) for path, needs in files]
     for number, (truth, guess) in enumerate(zip_longest(*streams), 1):
         if truth is None or guess is None:
             ended, extra = (gold, guess) if truth is None else (predicted, truth)
@@ -116,6 +116,12 @@ def _same_sentences(
             raise InputError(extra.location, cause)
         if truth.sentence.words != guess.sentence.words:
             _refuse_other_words(truth, guess, number)
+        for name in task.input_fields.keys() & guess.sentence.fields.keys():
+            if (
+                truth.gold is None
+                and truth.sentence.fields.get(name) != guess.sentence.fields[name]
+            ):
+                raise InputError(guess.location, f'"{name}" differs from that at {truth.location}')
         yield truth, guess
 
 

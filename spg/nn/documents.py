@@ -47,7 +47,7 @@ def _spans(document: Sentence) -> list[tuple[int, int]]:
 
 def _piece(document: Sentence, start: int, end: int, kinds: Kinds) -> Sentence:
     fields = {
-        name: document.fields[name][start:end] if kind == "word" else document.fields[name]
+        name: document.fields[name][start:end] if kind != "example" else document.fields[name]
         for name, kind in kinds.items()
     }
     tags = document.tags and document.tags[start:end]

@@ -1,7 +1,6 @@
 """Embeddings of a task's own inputs, which are added to any encoder's vectors."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -15,41 +14,52 @@ from spg.core.policy import TokenVectors
 from spg.data.vocabulary import Vocabulary
 
 Kinds = Mapping[str, str]
-"""For each field, "word" or "example"."""
+"""For each field, "word", "example" or "vector"."""
 
 
 class FieldEmbeddings(nn.Module):
-    """A value that training never saw adds nothing."""
+    """A string that training never saw adds nothing. Numbers are standardised and projected."""
 
     def __init__(self, kinds: Kinds, inventory: Mapping[str, Any], width: int) -> None:
         super().__init__()
+        self.kinds, self.tables = kinds, nn.ModuleList()
+        self._vocabularies, self._moments = {}, {}
         for name, kind in kinds.items():
-            if kind not in ("word", "example"):
-                raise SpgError(f'the field "{name}" must be "word" or "example", not {kind!r}')
-        self.kinds = kinds
-        self.vocabularies = [Vocabulary(inventory[name]) for name in kinds]
-        self.tables = nn.ModuleList(
-            nn.Embedding(len(values), width, Vocabulary.UNKNOWN) for values in self.vocabularies
-        )
-        with torch.no_grad():
-            for weights in self.parameters():
-                weights.mul_(0.3)
+            if kind == "vector":
+                moments = [(m["mean"], m["deviation"]) for m in inventory[name].values()]
+                self._moments[name] = np.array(moments).T
+                self.tables.append(nn.Linear(len(moments), width))
+                continue
+            self._vocabularies[name] = values = Vocabulary(inventory[name])
+            self.tables.append(table := nn.Embedding(len(values), width, Vocabulary.UNKNOWN))
+            table.weight.detach().mul_(0.3)
 
     @staticmethod
-    def inventory(kinds: Kinds, sentences: Sequence[Sentence]) -> dict[str, list[str]]:
+    def inventory(kinds: Kinds, sentences: Sequence[Sentence]) -> dict[str, Any]:
         return {
-            name: Vocabulary.ranked(chain.from_iterable(_values(s, name) for s in sentences))
-            for name in kinds
+            name: (_moments if kind == "vector" else Vocabulary.ranked)(
+                [value for sentence in sentences for value in _values(sentence, name)]
+            )
+            for name, kind in kinds.items()
         }
 
     def forward(self, tokens: TokenVectors, sentences: Sequence[Sentence]) -> TokenVectors:
         device = tokens.vectors.device
         vectors = nn.functional.embedding(torch.from_numpy(tokens.index).to(device), tokens.vectors)
-        for name, values, table in zip(self.kinds, self.vocabularies, self.tables, strict=True):
-            rows = [values.numbers(_values(sentence, name)) for sentence in sentences]
-            if self.kinds[name] == "word":
-                numbers = np.pad(padded(rows, Vocabulary.UNKNOWN), ((0, 0), (1, 1)))
+        for (name, kind), table in zip(self.kinds.items(), self.tables, strict=True):
+            if kind == "vector":
+                mean, deviation = self._moments[name]
+                numbers = np.zeros((*tokens.index.shape, len(mean)), np.float32)
+                for row, sentence in zip(numbers, sentences, strict=True):
+                    row[1 : len(sentence) + 1] = (
+                        np.array(sentence.fields[name]) - mean
+                    ) / deviation
                 vectors = vectors + table(torch.from_numpy(numbers).to(device))
+                continue
+            rows = [self._vocabularies[name].numbers(_values(s, name)) for s in sentences]
+            if kind == "word":
+                ids = np.pad(padded(rows, Vocabulary.UNKNOWN), ((0, 0), (1, 1)))
+                vectors = vectors + table(torch.from_numpy(ids).to(device))
             else:
                 bags = torch.from_numpy(padded(rows, Vocabulary.UNKNOWN)).to(device)
                 is_known = (bags != Vocabulary.UNKNOWN)[..., None]
@@ -64,12 +74,24 @@ class FieldEmbeddings(nn.Module):
                 weights.zero_()[: len(known)] = known
 
 
-def field_fault(sentence: Sentence, kinds: Kinds) -> str | None:
+def field_fault(
+    sentence: Sentence, kinds: Kinds, inventory: Mapping[str, Any] | None = None
+) -> str | None:
     """What is wrong with a sentence's fields, if anything."""
     for name, kind in kinds.items():
+        if kind not in ("word", "example", "vector"):
+            raise SpgError(
+                f'the field "{name}" must be "word", "example" or "vector", not {kind!r}'
+            )
         if name not in sentence.fields:
             return f'the task needs the field "{name}", and this input has none'
         value = sentence.fields[name]
+        if kind == "vector":
+            size = len(inventory[name]) if inventory else None
+            if not _are_vectors(value, len(sentence), size):
+                count = size or "equally many"
+                return f'"{name}" must be a list with {count} finite numbers for each word'
+            continue
         is_list = isinstance(value, tuple) and all(isinstance(item, str) for item in value)
         if kind == "word" and not (is_list and len(value) == len(sentence)):
             return f'"{name}" must be a list with a string for each word'
@@ -78,6 +100,26 @@ def field_fault(sentence: Sentence, kinds: Kinds) -> str | None:
     return None
 
 
-def _values(sentence: Sentence, name: str) -> Sequence[str]:
+def _are_vectors(value: Any, count: int, size: int | None) -> bool:
+    try:
+        array = np.array(value)
+    except ValueError:  # The lists differ in length.
+        return False
+    has_shape = (
+        array.ndim == 2 and array.size > 0 and array.shape == (count, size or array.shape[1])
+    )
+    return has_shape and array.dtype.kind in "biuf" and bool(np.isfinite(array).all())
+
+
+def _moments(vectors: Sequence[Any]) -> dict[str, dict[str, float]]:
+    """By dimension. A vector of another size than the first is refused when it is read."""
+    columns = np.array([vector for vector in vectors if len(vector) == len(vectors[0])], float).T
+    return {
+        str(number): {"mean": float(column.mean()), "deviation": float(column.std()) or 1.0}
+        for number, column in enumerate(columns)
+    }
+
+
+def _values(sentence: Sentence, name: str) -> Sequence[Any]:
     value = sentence.fields[name]
     return [value] if isinstance(value, str) else value

@@ -74,6 +74,8 @@ def _named_actions(mdp: PlainMDP, declared: Any, examples: Sequence[Example]) ->
     method = "actions_for" if has(task, "actions_for") else "gold_actions"
     found: dict[str, Any] = {}
     for example in examples:
+        if example.gold is None and method == "gold_actions":
+            continue
         with naming(example):
             actions = mdp.listed(
                 method, task.actions_for(example.sentence, oracle_target(task, example))
@@ -108,7 +110,7 @@ def _is_name(action: Any) -> bool:
 def _visited(mdp: PlainMDP, examples: Sequence[Example]) -> Iterator[tuple[Any, Any, Any]]:
     """The states along gold paths and random ones. A fault is left for rollouts to report."""
     task, rng = mdp.task, Random(0)
-    has_gold = has(task, "gold_actions")
+    has_gold = has(task, "gold_actions") and all(e.gold is not None for e in examples)
     walks = [(example, True) for example in examples if has_gold]
     walks += [(example, False) for example in examples[: _RANDOM_WALKS if has_gold else None]]
     for example, on_gold in walks:

@@ -11,9 +11,12 @@ from spg.core.example import Example, Sentence
 from spg.core.format import Block, Format, Line, ReadOptions, listed_confidences
 from spg.core.prediction import Confidences
 from spg.data.prose import JSON, layout_of
-from spg.plain.values import immutable
+from spg.plain.values import from_json, immutable
 
 _WORDS = '"words": ["A", "sentence"]'
+_OWN_KEYS = {"words", "sentences", "tags", "output", "answer"}
+NO_WORD = "·"
+"""Stands for each token of an input that has only fields."""
 _MAX_DEPTH = 200
 _BETWEEN_RECORDS = re.compile(r"(?:[\s,\]\ufeff]|\[(?=\s*[{\]]))*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -27,7 +30,7 @@ class _Record(dict[str, Any]):
 
 
 class JsonLines(Format):
-    """`tags` is optional, and each of `fields` is a key. Others are written back as they came.
+    """`tags` is optional, and each of `fields` is a key. Other keys are fields too, but `answer`.
 
     A document has `sentences`, a list of lists, in place of `words`. Its tags and its fields for
     words are nested likewise, where one string may stand for all the words of a sentence.
@@ -43,7 +46,14 @@ class JsonLines(Format):
         gold_fault: Callable[[Sentence, Any], str | None] | None = None,
     ) -> None:
         self._fields, self.reads_documents, self._gold_fault = fields or {}, documents, gold_fault
-        self.roles = ("words", "sentences", "tags", "output", *map(str.lower, self._fields))
+        self.roles = (
+            "words",
+            "sentences",
+            "tags",
+            "output",
+            "answer",
+            *map(str.lower, self._fields),
+        )
 
     def recognises(self, head: Sequence[str]) -> bool:
         return layout_of(head) == JSON
@@ -85,23 +95,26 @@ class JsonLines(Format):
         number, source = block.location.line, _Record(self.record(block, self._shape()))
         record, keys = dict(source), options.named()
         source.output_key = str(keys.get("output", "output"))
-        for role in ("words", "sentences", "tags", "output", *self._fields):
+        for role in ("words", "sentences", "tags", "output", "answer", *self._fields):
             if (key := keys.get(role.lower())) is not None:
-                if key not in source and (gold or role != "output"):
+                if key not in source and (gold or role not in ("output", "answer")):
                     cause = f"--columns must name the {role} by a key: {', '.join(source):.200}"
                     raise block.error(number, cause)
+                record.pop(str(key), None)
                 record[role] = source.get(str(key))
         try:
-            sentence = self._sentence(record)
+            sentence = self.sentence(record)
         except ValueError as error:
             raise block.error(number, str(error)) from None
         if gold and record.get("output") is None:
             cause = f'"output" is missing; each record must be like {self._shape()}'
             raise block.error(number, cause)
-        answer = immutable(record["output"]) if gold else None
-        if gold and self._gold_fault and (fault := self._gold_fault(sentence, answer)):
+        output = immutable(record["output"]) if gold else None
+        if gold and self._gold_fault and (fault := self._gold_fault(sentence, output)):
             raise block.error(number, fault)
-        return Example(sentence, answer, block.location, source)
+        return Example(
+            sentence, output, block.location, source, answer=from_json(record.get("answer"))
+        )
 
     def write(self, example: Example, output: Any) -> str:
         return self._line(example, output)
@@ -112,7 +125,8 @@ class JsonLines(Format):
     def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
         return self._line(example, output, confidence=listed_confidences(confidences))
 
-    def _sentence(self, record: dict[str, Any]) -> Sentence:
+    def sentence(self, record: dict[str, Any]) -> Sentence:
+        """The input in a record. A fault is a ValueError."""
         lengths: list[int] = []
         if self.reads_documents and "words" not in record and "sentences" in record:
             if not (
@@ -126,6 +140,10 @@ class JsonLines(Format):
             given = [key for key in self._by_word() if record.get(key) is not None]
             record = record | {key: _joined(key, record[key], lengths) for key in given}
             record["words"] = list(chain(*parts))
+        if "words" not in record and (lists := [record[k] for k in self._by_word() if k in record]):
+            record = record | {
+                "words": [NO_WORD] * len(lists[0]) if isinstance(lists[0], list) else None
+            }
         if "words" not in record:
             cause = f'there is no "words" key; each record must be like {self._shape()}, '
             raise ValueError(cause + "or name its keys, as in --columns words=tokens")
@@ -134,7 +152,10 @@ class JsonLines(Format):
         tags = record.get("tags")
         if tags is not None and not (_is_list_of_text(tags) and len(tags) == len(words)):
             raise ValueError('"tags" must be a list with a string for each word')
-        fields = {name: record[name] for name in self._fields if name in record}
+        fields = {name: from_json(value) for name, value in record.items() if name not in _OWN_KEYS}
+        fields |= {
+            k: record[k] for k, kind in self._fields.items() if k in record and kind != "vector"
+        }
         return Sentence(words, tags, fields=fields, breaks=accumulate(lengths[:-1]))
 
     def _shape(self) -> str:
@@ -142,7 +163,7 @@ class JsonLines(Format):
         return "{" + ", ".join([words, *(f'"{k}": ...' for k in (*self._fields, "output"))]) + "}"
 
     def _by_word(self) -> list[str]:
-        return ["tags", *(name for name, kind in self._fields.items() if kind == "word")]
+        return ["tags", *(name for name, kind in self._fields.items() if kind != "example")]
 
     def _line(self, example: Example, output: Any, **scores: Any) -> str:
         record, sentence = example.source, example.sentence
@@ -215,9 +236,15 @@ def _is_list_of_text(value: Any) -> bool:
     )
 
 
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):  # As numpy's arrays and numbers have.
+        raise TypeError(f"a {type(value).__name__} is not JSON")
+    return value.tolist()
+
+
 def _dumped(record: dict[str, Any], example: Example) -> str:
     try:
-        text = json.dumps(record, ensure_ascii=False)
+        text = json.dumps(record, ensure_ascii=False, default=_plain)
     except TypeError as error:
         raise SpgError(
             f"the output for {example.location} cannot be written as JSON ({error}); build it from "

@@ -49,9 +49,10 @@ class Rules(ABC):
     def output(self, sentence: Sentence, state: Any) -> Any:
         """What a finished state built, in the same form as gold."""
 
-    @abstractmethod
+    @optional
     def score(self, output: Any, gold: Any) -> float:
-        """The reward. No output may score more than gold does."""
+        """The reward. No output may score more than gold does. Without gold, write `verify`."""
+        raise NotImplementedError
 
     @optional
     def features(self, sentence: Sentence, state: Any) -> Sequence[Any]:
@@ -93,14 +94,17 @@ class Rules(ABC):
         named = has(self, "gold_actions") and not has(self, "describe_candidate")
         return self.gold_actions(sentence, gold) if named else ()
 
-    def examples(self) -> Iterable[tuple[Sentence | Sequence[str], Any]]:
-        """Optional. Pairs of words, or a `Sentence`, and gold; the same on every call."""
+    def examples(self) -> Iterable[tuple[Sentence | Sequence[str], Any] | dict[str, Any]]:
+        """Optional. Pairs of words, or a `Sentence`, and gold; the same on every call.
+
+        With `verify`, a pair has the answer in place of gold. A JSON line's dict serves too.
+        """
         return ()
 
 
 def oracle_target(task: Rules, example: Example) -> Any:
     """What the oracles build. Where gold is skipped in training, they must try it as it is."""
-    if not has(task, "nearest_reachable"):
+    if example.gold is None or not has(task, "nearest_reachable"):
         return example.gold
     nearest = task.nearest_reachable(example.sentence, example.gold)
     return example.gold if nearest is None else immutable(nearest)

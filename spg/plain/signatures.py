@@ -4,13 +4,18 @@ import inspect
 from typing import Any
 
 from spg.core.errors import SpgError
+from spg.core.extras import Verification
+from spg.core.optional import has
+from spg.plain.rules import Rules
 
 _PLAIN_COUNTERPARTS = {"reward": "score", "oracle": "gold_actions", "sample": "examples"}
 
 
 def check_signatures(task: type, base: type) -> None:
     for name, method in vars(task).items():
-        expected = vars(base).get(name) or vars(base.__bases__[0]).get(name)
+        expected = next(
+            (vars(c)[name] for c in (base, Rules, Verification) if name in vars(c)), None
+        )
         if name.startswith("_") or not inspect.isfunction(method):
             continue
         if name == "actions":
@@ -27,7 +32,8 @@ def check_signatures(task: type, base: type) -> None:
 
 
 def refuse_incomplete(task: Any) -> None:
-    if missing := sorted(task.__abstractmethods__):
+    unjudged = [] if has(task, "score") or has(task, "verify") else ["score"]
+    if missing := sorted([*task.__abstractmethods__, *unjudged]):
         headings = ", ".join(_heading(task, name) for name in missing)
         raise SpgError(f"{task.__name__} is incomplete; write {headings}")
 

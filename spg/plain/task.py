@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Format
-from spg.core.optional import has
+from spg.core.optional import has, optional
 from spg.core.oracle import Oracle, OracleKind
 from spg.core.reward import FunctionReward, Metric, Reward
 from spg.core.settings import PolicyOptions
@@ -22,7 +22,7 @@ from spg.plain.metric import MeanScore
 from spg.plain.oracle import PlainDynamicOracle, PlainOracle, naming
 from spg.plain.rules import Rules
 from spg.plain.signatures import check_signatures, refuse_incomplete
-from spg.plain.values import immutable
+from spg.plain.values import from_json, immutable
 
 if TYPE_CHECKING:
     from spg.core.policy import Policy
@@ -57,10 +57,13 @@ class PlainTask(Rules, Task):
     def format(self) -> Format:
         return JsonLines(self.input_fields, self.reads_documents, self.gold_fault)
 
+    @optional
     def metric(self) -> Metric:
-        return MeanScore(self.score)
+        return super().metric() if has(self, "verify") else MeanScore(self.score)
 
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        if any(example.gold is None for example in examples):
+            return examples
         kept = []
         for example in examples:
             with naming(example):
@@ -88,16 +91,30 @@ class PlainTask(Rules, Task):
         return (PointerPolicy if self.pointers else SlotPolicy)(*sizes, options)
 
     def reward(self, mdp: PlainMDP) -> Reward:
-        return FunctionReward(mdp, self.score)
+        return super().reward(mdp) if has(self, "verify") else FunctionReward(mdp, self.score)
 
     def oracle(self, mdp: PlainMDP) -> Oracle | None:
         if has(self, "cost"):
             return PlainDynamicOracle(mdp)
         return PlainOracle(mdp) if has(self, "gold_actions") else None
 
+    def python_input(self, item: Any) -> Any:
+        """A dict is read as a JSON line is."""
+        if not isinstance(item, dict):
+            return item
+        try:
+            return JsonLines(self.input_fields, self.reads_documents).sentence(item)
+        except ValueError as error:
+            raise SpgError(str(error)) from None
+
     def sample(self) -> Sequence[Example]:
         source, sample = f"<{type(self).__name__}.examples>", []
         for number, pair in enumerate(self.examples(), 1):
+            if isinstance(pair, dict):
+                gold, answer = immutable(pair.get("output")), from_json(pair.get("answer"))
+                sentence = self.python_input(pair)
+                sample.append(Example(sentence, gold, Location(source, number), answer=answer))
+                continue
             given = pair[0] if isinstance(pair, tuple | list) and len(pair) == 2 else None
             words = given.words if isinstance(given, Sentence) else given
             if isinstance(words, str) or not words or not all(isinstance(w, str) for w in words):
@@ -106,5 +123,10 @@ class PlainTask(Rules, Task):
                     f"gold, but item {number} is {pair!r:.100}"
                 )
             sentence = given if isinstance(given, Sentence) else Sentence(words)
-            sample.append(Example(sentence, immutable(pair[1]), Location(source, number)))
+            known = (
+                {"answer": from_json(pair[1])}
+                if has(self, "verify")
+                else {"gold": immutable(pair[1])}
+            )
+            sample.append(Example(sentence, location=Location(source, number), **known))
         return sample

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-_CONTAINERS = frozenset({list, tuple, set, frozenset, dict})
-
 
 def immutable(value: Any) -> Any:
     """The value with tuples for its lists and sets, so that outputs and gold compare equal."""
@@ -20,3 +18,25 @@ def immutable(value: Any) -> Any:
     if _CONTAINERS.isdisjoint(map(type, value)):
         return tuple(value)
     return tuple(map(immutable, value))
+
+
+class JsonList(list[Any]):
+    """A list that also equals its tuple, since a verifier compares it with outputs."""
+
+    def __eq__(self, other: object) -> bool:
+        return list.__eq__(self, list(other) if isinstance(other, tuple) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+
+def from_json(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: from_json(item) for key, item in value.items()}
+    return JsonList(map(from_json, value)) if type(value) is list else value
+
+
+_CONTAINERS = frozenset({list, JsonList, tuple, set, frozenset, dict})

@@ -14,6 +14,7 @@ from attrs import frozen
 
 from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
+from spg.core.optional import has
 from spg.core.policy import Encoder
 from spg.core.settings import PolicyOptions
 from spg.core.task import Task
@@ -31,6 +32,8 @@ ByOwner = Mapping[str, Mapping[str, Any]]
 
 _OWNERS = "task", "algo", "encoder", "run", "policy", "read"
 """Plugins come first, so that no setting that spg gains later can take a name from one."""
+_MACHINE = ("run", "jobs"), ("run", "verify_timeout")
+VERIFIER_ALGORITHM = "reinforce"
 
 
 @frozen
@@ -70,6 +73,7 @@ class Config:
     def essentials(self) -> dict[str, Any]:
         """The settings that must stay the same when the run is resumed."""
         free = {*self.paths(), "out", "resume"}
+        free |= {k for k, place in self._keys().items() if place in _MACHINE}
         return {key: value for key, value in self.flat().items() if key not in free}
 
     def paths(self) -> set[str]:
@@ -88,6 +92,17 @@ class Config:
 def owners_of(task: type[Task], trainer: type[Trainer], encoder: type[Encoder]) -> dict[str, type]:
     plugins = task.Options, trainer.Options, encoder.Options
     return dict(zip(_OWNERS, (*plugins, RunOptions, PolicyOptions, ReadOptions), strict=True))
+
+
+def default_plugins(task: type[Task]) -> dict[str, Any]:
+    """The algorithm and the encoder of a run that names none."""
+    run = RunOptions()
+    usual = {
+        "encoder": run.encoder,
+        "algo": VERIFIER_ALGORITHM if has(task, "verify") else run.algo,
+    }
+    own = task.defaults(usual["encoder"], usual["algo"])
+    return {key: own.get(key, name) for key, name in usual.items()}
 
 
 def defaults_of(
@@ -115,6 +130,10 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         run = attrs.evolve(run, task=base.task, encoder=base.encoder)
     if not run.task:
         raise SpgError("name a task with --task; spg list shows them")
+    suited = default_plugins(find_task(run.task)).items()
+    run = attrs.evolve(
+        run, **{k: v for k, v in suited if k not in flat and not (base and k == "encoder")}
+    )
     names = {key: getattr(run, key) for key in ("task", "algo", "encoder")}
     if stored:  # Before anything else, since other settings depend on these.
         refuse_changes(stored, names)

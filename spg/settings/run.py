@@ -12,17 +12,28 @@ from spg.core.settings import setting
 @frozen
 class RunOptions:
     task: str = setting("", "a task's name (see spg list), or a Python file that defines one")
-    algo: str = setting("supervised", "the training algorithm")
+    algo: str = setting(
+        "supervised", "the training algorithm; with a verifier, the default is reinforce"
+    )
     encoder: str = setting("bilstm", "bilstm, chen-manning, or hf:MODEL")
     plugin: str | None = setting(None, "a Python file with more tasks, algorithms or encoders")
     reward: str | None = setting(
-        None, "MODULE:FUNCTION, a function of the output and the gold to train on and select by"
+        None,
+        "MODULE:FUNCTION, a function(output, gold) or (example, output) to train on and select by",
+    )
+    jobs: int = setting(1, "processes that run a verifier side by side", minimum=1, maximum=256)
+    verify_timeout: float | None = setting(
+        None, "stop the run if one call of a verifier takes more seconds than this", minimum=0.001
     )
 
     data: str | None = setting(None, "a folder of splits, a file, or a name such as ud:English-EWT")
     train: str | None = setting(None, "the training file or folder")
     dev: str | None = setting(None, "the development file or folder; by default part of train")
     train_limit: int | None = setting(None, "use only the first N training sentences", minimum=1)
+    generated: int = setting(
+        2000, "examples in an epoch, if the task generates them", minimum=1, maximum=10**7
+    )
+    generated_dev: int = setting(500, "generated examples in dev", minimum=1, maximum=10**7)
     teacher: tuple[str, ...] = setting(
         (), "a model to distil, or whose outputs stand in for gold; repeat it to average several"
     )

@@ -13,7 +13,6 @@ from attrs import frozen
 from spg.console import log
 from spg.core.errors import SpgError
 from spg.core.example import Example
-from spg.core.oracle import OracleKind
 from spg.model.hardware import has_fast_bfloat16
 from spg.registry import find_encoder
 from spg.settings.config import Config, defaults_of
@@ -49,7 +48,7 @@ def settle(
     """Replace each default by the value that this run will use. The user's choices stand."""
     words = sum(len(example.sentence) for example in train)
     found = {
-        "run": _schedule(config, words, text_words),
+        "run": _schedule(config, words, text_words, train[0].gold is not None),
         "encoder": tag_defaults(config, train, text),
     }
     found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
@@ -60,6 +59,12 @@ def settle(
         if config.run.text and text_words >= words:
             found["encoder"] |= find_encoder(config.run.encoder)[0].text_defaults
     config = config.with_defaults(found)
+    needs_gold = config.trainer.needs() or config.run.pretrain_epochs or config.run.control
+    if needs_gold and train[0].gold is None:
+        raise SpgError(
+            f"{config.run.algo} needs gold with these settings, and not every example has it; "
+            "to learn from the verifier alone, pass --algo reinforce"
+        )
 
     run = config.run
     batch = run.batch_sentences * words // len(train) if run.batch_sentences else run.batch_words
@@ -91,13 +96,14 @@ def _count(trainer: Trainer, name: str) -> int:
     return value if isinstance(value, int) else 1
 
 
-def _schedule(config: Config, words: int, text_words: int) -> dict[str, Any]:
+def _schedule(config: Config, words: int, text_words: int, has_gold: bool) -> dict[str, Any]:
     run, trainer = config.run, config.trainer
     plugins = type(config.task), type(trainer), find_encoder(run.encoder)[0]
     usual = defaults_of(*plugins)["run"].get("pretrain_epochs") or RunOptions().pretrain_epochs
     pretrains = trainer.pretrains and not run.init
-    if pretrains and config.task.oracle_kind == OracleKind.NONE:
-        log.info(f"{run.task} has no oracle, so {run.algo} starts from scratch, unpretrained.")
+    if pretrains and not (config.task.oracle_kind and has_gold):
+        lacks = "gold" if config.task.oracle_kind else "oracle"
+        log.info(f"{run.task} has no {lacks}, so {run.algo} starts from scratch, unpretrained.")
         pretrains = False
     pretrains = (pretrains or config.chose("pretrain_epochs")) and run.pretrain_epochs > 0
 

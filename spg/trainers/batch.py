@@ -46,7 +46,13 @@ class Problem:
     metric: Metric
     annotated: int
     teachers: Callable[[Ints], Sequence[TeacherView]] | None = None
+    is_fresh: bool = False
     _paths: dict[int, Ints] = field(init=False, factory=dict)
+
+    def renew(self, examples: Sequence[Example]) -> None:
+        """Take an epoch's generated examples."""
+        self.examples, self.annotated, self.is_fresh = examples, len(examples), True
+        self._paths.clear()
 
     def gold_path(self, number: int) -> Ints:
         assert self.oracle is not None, "the algorithm must declare that it needs an oracle"
@@ -96,6 +102,11 @@ class Batch:
     def is_annotated(self) -> bool:
         """Whether gold is the corpus's own, and not a teacher's output. No batch has both."""
         return bool(self.ids[0] < self._problem.annotated)
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the examples were generated for this epoch, so that their ids will name others."""
+        return self._problem.is_fresh
 
     @property
     def has_oracle(self) -> bool:
@@ -214,14 +225,17 @@ class Batch:
     def rewards(self, rollout: Rollout) -> Floats:
         """[trajectories]. It logs the share of examples whose rewards differ, as `contrast`."""
         final, inverse = _distinct_ends(rollout)
-        rewards = np.asarray(self._problem.reward(final, self._examples), np.float64)
+        terms = self._problem.reward.terms(final, self._examples)
+        for name in terms.keys() - {""}:
+            self.log(f"reward/{name}", terms[name][inverse].mean())
+        rewards = sum(terms.values(), np.zeros(len(final)))
         if len(rollout) > len(self):
             outcomes = np.unique(np.stack([final.example, rewards]), axis=1)[0].astype(int)
             self.log("contrast", (np.bincount(outcomes, minlength=len(self)) > 1).mean())
         return rewards[inverse]
 
     def best_rewards(self) -> Floats:
-        """[examples]: the most that each can earn."""
+        """[examples]: the most that each can earn, or 0 if the reward cannot say."""
         return np.asarray(self._problem.reward.maximum(self._examples), np.float64)
 
     def metric_shares(self, rollout: Rollout) -> Floats:

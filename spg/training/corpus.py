@@ -1,7 +1,8 @@
 """A run's training and development examples."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
 from textwrap import shorten
@@ -14,6 +15,7 @@ from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.extras import Splits
 from spg.core.format import Format, ReadOptions
+from spg.core.optional import has
 from spg.core.tally import Tally
 from spg.core.task import Task
 from spg.data.corpora import corpus_files, find_splits
@@ -21,33 +23,49 @@ from spg.data.files import read_lines
 from spg.data.reading import read_examples
 from spg.settings.config import Config
 from spg.settings.run import RunOptions
+from spg.training.generated import DEV, EPOCH, FIRST, generated
 
 _MAX_HELD_OUT, _SHOWN_WIDTH = 2_000, 200
 
 
 @frozen
 class Corpus:
-    """`digests` identify the content of each split, wherever its files lie."""
+    """`digests` identify the content of each split, wherever its files lie.
+
+    If the examples are generated, `renewed` gives an epoch's, from the numbers that name it.
+    """
 
     train: Sequence[Example]
     dev: Sequence[Example]
     digests: dict[str, str]
+    renewed: Callable[[Sequence[int]], Sequence[Example]] | None = None
 
 
-def load_corpus(config: Config) -> tuple[Config, Corpus]:
+def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Corpus]:
     """The corpus, and the settings with what its files decide."""
     task, run, reading, tally = config.task, config.run, config.read, Tally()
     dev: Sequence[Example] = ()
+    gold, renewed = None if has_verifier else task.needs_gold(), None
     if run.data or run.train:
         splits = _locate(task, run)
         if not (run.init or config.resumed):
             task = type(task)(task.fit_options(splits.train, reading))
-        file_format = task.format()
-        train = _read(splits.train, file_format, reading, tally, run.train_limit)
+        read_split = partial(_read, file_format=task.format(), reading=reading, gold=gold)
+        train = read_split(splits.train, tally, run.train_limit)
         if splits.dev:
-            dev = _read(splits.dev, file_format, reading, dev_tally := Tally(), None)
+            dev = read_split(splits.dev, dev_tally := Tally(), None)
             _report(dev_tally, len(dev) + dev_tally.counts.total(), "Dev")
         digests = {"training": _digest(splits.train, reading), "dev": _digest(splits.dev, reading)}
+    elif has(task, "generate"):
+        count = min(run.generated, run.train_limit or run.generated)
+        train = generated(task, count, [run.seed, FIRST])
+        dev = generated(task, run.generated_dev, [run.seed, DEV])
+        digests = {"training": _sample_digest(train), "dev": _sample_digest(dev)}
+        if not run.teacher:  # Teachers encode each example once, before training.
+
+            def renewed(epoch: Sequence[int]) -> Sequence[Example]:
+                return task.select(generated(task, count, [run.seed, EPOCH, *epoch]), Tally())
+
     else:
         train = task.sample()[: run.train_limit]
         if not train:
@@ -56,12 +74,13 @@ def load_corpus(config: Config) -> tuple[Config, Corpus]:
             "No data was given, so this run uses a small synthetic sample. Its scores say nothing "
             f"about real text. For real data, pass {task.real_data}."
         )
-        words = repr([example.sentence for example in train]).encode()
-        digests = {"training": hashlib.sha256(words).hexdigest(), "dev": _digest([], reading)}
+        digests = {"training": _sample_digest(train), "dev": _digest([], reading)}
 
+    train, dev = _gold_for_all_or_none(train, dev)
     _show(train[0])
     read = len(train) + tally.counts.total()
-    train = task.select(train, tally)
+    if train[0].gold is not None or has(task, "verify"):
+        train = task.select(train, tally)
     _report(tally, read, "Train")
     if len(train) < (1 if dev else 2):
         raise SpgError(f"{len(train)} training sentences are left; that is too few to train on")
@@ -72,7 +91,7 @@ def load_corpus(config: Config) -> tuple[Config, Corpus]:
     for name, examples in (("Train", train), ("Dev", dev)):
         size = sum(len(example.sentence) for example in examples)
         log.info(f"{name}: {len(examples):,} {unit}, {size:,} words")
-    return evolve(config, task=task), Corpus(train, dev, digests)
+    return evolve(config, task=task), Corpus(train, dev, digests, renewed)
 
 
 def _locate(task: Task, run: RunOptions) -> Splits:
@@ -100,12 +119,13 @@ def _locate(task: Task, run: RunOptions) -> Splits:
 
 def _read(
     files: Sequence[Path],
-    file_format: Format,
-    reading: ReadOptions,
     tally: Tally,
     limit: int | None,
+    file_format: Format,
+    reading: ReadOptions,
+    gold: bool | None,
 ) -> Sequence[Example]:
-    streams = (read_examples(file, file_format, reading, tally=tally) for file in files)
+    streams = (read_examples(file, file_format, reading, gold=gold, tally=tally) for file in files)
     examples = list(islice(chain.from_iterable(streams), limit))
     if not examples:
         _report(tally, tally.counts.total(), files[0].name)
@@ -130,12 +150,27 @@ def _with_text(examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
     return kept
 
 
+def _gold_for_all_or_none(*splits: Sequence[Example]) -> list[Sequence[Example]]:
+    """A verifier needs no gold. Oracles and metrics can use it only if every example has it."""
+    lacking = [example for example in chain(*splits) if example.gold is None]
+    if not 0 < len(lacking) < sum(map(len, splits)):
+        return list(splits)
+    log.info(
+        f"The example at {lacking[0].location} has no valid gold, so only the verifier judges."
+    )
+    return [[evolve(example, gold=None) for example in split] for split in splits]
+
+
+def _sample_digest(examples: Sequence[Example]) -> str:
+    return hashlib.sha256(repr([example.sentence for example in examples]).encode()).hexdigest()
+
+
 def _show(example: Example) -> None:
     """A misread column is plain to see here."""
     sentence = example.sentence
     parts = {"words": sentence.words, "tags": sentence.tags, **sentence.fields}
     log.info(f"The first example, as it was read from {example.location}:")
-    for name, value in (parts | {"gold": example.gold}).items():
+    for name, value in (parts | {"gold": example.gold, "answer": example.answer}).items():
         if value is not None:
             log.info(f"  {name}: {shorten(repr(value), _SHOWN_WIDTH, placeholder=' ...')}")
 

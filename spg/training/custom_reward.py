@@ -1,18 +1,22 @@
-"""Training on the user's own function of the output and the gold."""
+"""Training on the user's own function: of the output and the gold, or a verifier."""
 
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from spg.core.errors import SpgError
-from spg.core.example import Example
-from spg.core.reward import FunctionReward, Metric
+from spg.core.mdp import MDP
+from spg.core.optional import has
+from spg.core.reward import FunctionReward, Metric, Reward
+from spg.core.task import Task, metric_of
+from spg.core.verifier import MeanReward, VerifiedReward, Verifier
 from spg.registry import import_file
 
-RewardFunction = Callable[[Any, Any], float]
+RewardFunction = Callable[[Any, Any], Any]
+_KEY = "mean_reward"
 
 
 def reward_name(function: RewardFunction) -> str:
@@ -32,7 +36,9 @@ def find_reward(name: str) -> RewardFunction:
     try:
         inspect.signature(function).bind("output", "gold")
     except TypeError:
-        raise SpgError(f"--reward: {attribute} must take two arguments, output and gold") from None
+        raise SpgError(
+            f"--reward: {attribute} must take two arguments, output and gold, or example and output"
+        ) from None
     return function
 
 
@@ -47,16 +53,20 @@ def _import(module: str) -> Any:
         sys.path.pop()
 
 
-class WithMeanReward(Metric):
-    """A task's scores, and the mean of the user's reward, which selects the best model."""
+def is_verifier(function: RewardFunction) -> bool:
+    """Its first argument's name tells `function(example, output)` from `function(output, gold)`."""
+    names = list(inspect.signature(function).parameters)
+    return names[:1] == ["example"] or names[1:2] == ["output"]
 
-    key = "mean_reward"
 
-    def __init__(self, metric: Metric, reward: FunctionReward) -> None:
-        self._metric, self._reward = metric, reward
-
-    def count(self, output: Any, example: Example) -> Sequence[float]:
-        return self._reward.of(output, example), 1, *self._metric.count(output, example)
-
-    def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        return self._metric.scores(totals[2:]) | {self.key: totals[0] / totals[1]}
+def custom_reward(
+    function: RewardFunction, task: Task, mdp: MDP, has_gold: bool
+) -> tuple[Reward, Metric, Verifier | None]:
+    """The reward, and a metric in which its mean selects the best model."""
+    others = metric_of(task) if has_gold or has(task, "verify") else None
+    if is_verifier(function):
+        verifier = Verifier(lambda e, output: function(e, task.present(output, e.sentence)))
+        return VerifiedReward(mdp, verifier), MeanReward(verifier.rewards, others, _KEY), verifier
+    reward = FunctionReward(mdp, function, task.present)
+    metric = MeanReward(lambda cases: [reward.of(out, e) for e, out in cases], others, _KEY)
+    return reward, metric, None

@@ -22,12 +22,14 @@ from spg.data.batching import random_batches, shuffled_batches
 from spg.model import storage
 from spg.model.host import seed_generators
 from spg.model.model import Model
+from spg.model.network import with_gold_of
 from spg.model.scoring import corpus_scores
 from spg.reporting.board import Board
 from spg.reporting.progress import EpochReport, kept_record, percentages, scores_line
 from spg.settings.run import RunOptions
 from spg.settings.schedule import Phase
 from spg.trainers.batch import Problem
+from spg.training.corpus import Corpus
 from spg.training.folder import PRETRAINED_FOLDER, Progress, RunFolder
 from spg.training.learner import Learner
 from spg.training.workers import Workers
@@ -51,7 +53,7 @@ class Loop:
     model: Model
     problems: Mapping[str, Problem]
     lengths: Ints
-    dev: Sequence[Example]
+    corpus: Corpus
     progress: Progress
     device: torch.device
     workers: Workers
@@ -86,9 +88,9 @@ class Loop:
         return [line for line in self.progress.history if line["phase"] == self.phases[-1].name]
 
     def dev_counts(self) -> list[Sequence[float]]:
-        own = [self.dev[number] for number in self.workers.share(np.arange(len(self.dev)))]
-        pairs = self.model.annotate(own)
-        return self.workers.gather([self.problem.metric.count(out, e) for e, out in pairs])
+        dev = self.corpus.dev
+        own = [dev[number] for number in self.workers.share(np.arange(len(dev)))]
+        return self.workers.gather(list(self.problem.metric.counts(self.model.annotate(own))))
 
     def _begin(self, learner: Learner) -> None:
         """The starting model is the one to beat, unless it is random and about to be imitated."""
@@ -103,6 +105,8 @@ class Loop:
     def _epoch(self, learner: Learner) -> None:
         phase, epoch = learner.phase, self.progress.epoch
         rng = np.random.default_rng([self.run.seed, phase.from_scratch, epoch])
+        if self.corpus.renewed:
+            self._take(self.corpus.renewed([phase.from_scratch, epoch]))
         batches = self._batches(phase, rng)
         sampling_seed, dropout_seed = rng.integers(2**62, size=2).tolist()
         seed_generators(dropout_seed + self.workers.rank, self.device)
@@ -138,6 +142,12 @@ class Loop:
         self.progress.epoch += 1
         is_best = self._conclude(learner, report.summary())
         report.announce(self.progress.history[-1], is_best)
+
+    def _take(self, examples: Sequence[Example]) -> None:
+        network = self.model.network
+        self.lengths = np.array([len(example.sentence) for example in network.readable(examples)])
+        for name, problem in self.problems.items():
+            problem.renew(with_gold_of(network.heads[name].companion, examples))
 
     def _refuse_no_signal(self, phase: Phase, contrast: float | None) -> None:
         if any(share != 0 for share in self.workers.gather([contrast])):
@@ -182,7 +192,7 @@ class Loop:
             raise DivergedError(f"a weight is not finite after {phase.name} epoch {progress.epoch}")
         scores = corpus_scores(self.problem.metric, self.dev_counts(), "dev")
         for name in self.model.task.metric().alignment_scores:  # Dev keeps gold's words.
-            del scores[name]
+            scores.pop(name, None)
 
         position = {"phase": phase.name, "epoch": progress.epoch, "step": progress.step}
         progress.history.append({**position, **figures, "dev": scores})
@@ -199,7 +209,7 @@ class Loop:
         return is_best
 
     def _pictures(self) -> list[Any]:
-        typical = sorted(self.dev, key=lambda e: abs(len(e.sentence) - _PICTURED_LENGTH))
+        typical = sorted(self.corpus.dev, key=lambda e: abs(len(e.sentence) - _PICTURED_LENGTH))
         # A task that reads documents draws only a part of one.
         short = (e for e in typical[:_PICTURES] if len(e.sentence) <= 100 or e.sentence.breaks)
         pairs = self.model.annotate(short)

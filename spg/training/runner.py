@@ -16,7 +16,8 @@ from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.prediction import MAIN
-from spg.core.reward import FunctionReward
+from spg.core.task import metric_of, verifier_of
+from spg.core.verifier import VerifierError
 from spg.model import storage
 from spg.model.gate import TO_REPEAT
 from spg.model.model import Model
@@ -31,7 +32,7 @@ from spg.settings.run import RunOptions
 from spg.settings.schedule import phases
 from spg.trainers.batch import Problem
 from spg.training.corpus import Corpus
-from spg.training.custom_reward import RewardFunction, WithMeanReward
+from spg.training.custom_reward import RewardFunction, custom_reward
 from spg.training.folder import Progress, RunFolder
 from spg.training.loop import DivergedError, Loop
 from spg.training.start import starting_networks
@@ -94,7 +95,7 @@ class Runner:
                 f"Training in {path}; watch with: tensorboard --logdir {shlex.quote(str(path))}"
             )
             place = self.device, workers, folder, board, grew
-            loop = Loop(config.run, plan, model, problems, lengths, corpus.dev, progress, *place)
+            loop = Loop(config.run, plan, model, problems, lengths, corpus, progress, *place)
             loop.train(tensors)
             if folder:
                 folder.write_metrics(progress)
@@ -110,13 +111,20 @@ class Runner:
                 teacher.refuse_unmatched(network, train)
             for teacher in self.teachers:
                 teacher.encode(inputs, lengths, consulted, config.run, self.cleanup)
-        problems = {}
+        problems, run, has_gold = {}, config.run, train[0].gold is not None
         for name, head in network.heads.items():
+            if head.companion and not has_gold:
+                continue
             task, mdp = head.task, head.mdp
-            reward, metric = task.reward(mdp), task.metric()
+            reward, metric, verifier = task.reward(mdp), metric_of(task), verifier_of(task)
             if self.function and name == MAIN:
-                reward = FunctionReward(mdp, self.function, task.present)
-                metric = WithMeanReward(metric, reward)
+                reward, metric, verifier = custom_reward(self.function, task, mdp, has_gold)
+            if verifier:
+                self.cleanup.enter_context(verifier.running(run.jobs, run.verify_timeout))
+            elif name == MAIN and (run.jobs > 1 or run.verify_timeout):
+                raise SpgError(
+                    "--jobs and --verify-timeout are for a verifier, and this run has none"
+                )
             is_taught = all(name in teacher.network.heads for teacher in self.teachers)
             if name not in self._labelled:
                 found = labelled(self.teachers, name, mdp, inputs, of_text) if is_taught else ()
@@ -126,7 +134,7 @@ class Runner:
                 mdp,
                 head.policy,
                 reward,
-                task.oracle(mdp),
+                task.oracle(mdp) if has_gold else None,
                 metric,
                 len(train),
                 partial(self._views, name) if is_taught else None,
@@ -169,6 +177,8 @@ def advice_on_failure(path: Path, run: RunOptions) -> Iterator[None]:
     except DivergedError as error:
         start = f" with --init {quoted} and" if (path / storage.WEIGHTS_FILE).exists() else " with"
         raise SpgError(f"{error}. {kept()}. Start a new run{start} a lower learning rate") from None
+    except VerifierError as error:
+        raise SpgError(f"{error}. {kept()}. Once that is mended, go on: {resume}") from error
     except OSError as error:
         where = f"cannot write {error.filename or path}: {error.strerror}"
         raise SpgError(f"{where}. {kept()}. Once that is mended, go on: {resume}") from error

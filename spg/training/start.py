@@ -20,6 +20,7 @@ from spg.model.model import assembled
 from spg.model.network import Head, Network, head_tasks, with_gold_of
 from spg.model.spec import Spec
 from spg.nn.fields import FieldEmbeddings, field_fault
+from spg.plain.task import PlainTask
 from spg.registry import find_encoder, registry
 from spg.rollout.teacher import action_names
 from spg.settings.config import Config
@@ -42,7 +43,11 @@ def starting_networks(
     flag says whether a stored network gained actions for that.
     """
     task, labels = config.task, {}
-    for name, (own, companion) in head_tasks(task).items():
+    # Only a task with a verifier can take its inventory from examples without gold.
+    knows_labels = train[0].gold is not None or has(task, "verify") or isinstance(task, PlainTask)
+    if not (knows_labels or config.run.init):
+        raise SpgError(f"{task.name} learns its labels from gold; without any, pass --init MODEL")
+    for name, (own, companion) in head_tasks(task).items() if knows_labels else ():
         examples = own.select(with_gold_of(companion, train), Tally()) if companion else train
         if examples and not (name == TAGS and getattr(config.encoder_options, "use_tags", False)):
             labels[name] = _inventory(own, name, examples, teachers)

@@ -22,7 +22,7 @@ from spg.reporting.significance import paired_bootstrap
 from spg.settings.config import Config, resolve
 from spg.settings.schedule import control_of, settle
 from spg.training.corpus import load_corpus
-from spg.training.custom_reward import RewardFunction, find_reward, reward_name
+from spg.training.custom_reward import RewardFunction, find_reward, is_verifier, reward_name
 from spg.training.folder import CONTROL_FOLDER, PRETRAINED_FOLDER, SEGMENTER_FOLDER, refuse_taken
 from spg.training.runner import Runner, advice_on_failure
 from spg.training.teachers import Teacher
@@ -64,7 +64,7 @@ def _trained(
     cleanup: ExitStack,
     parent: Path | None = None,
 ) -> Model:
-    config, corpus = load_corpus(config)
+    config, corpus = load_corpus(config, bool(function and is_verifier(function)))
     teachers = [Teacher(folder, device) for folder in config.run.teacher]
     given = storage.load(config.run.segmenter, device=str(device)) if config.run.segmenter else None
     splitters = (model.splitter for model in (given, *(t.model for t in teachers)) if model)
