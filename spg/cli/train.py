@@ -3,17 +3,16 @@
 from typing import Any
 
 from spg.cli.arguments import Parser
-from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.options import fields_of, setting_keys
 from spg.registry import find_algorithm, find_encoder, find_task, registry
-from spg.settings.config import defaults_of, owners_of
-from spg.settings.run import RunOptions
+from spg.settings.config import default_plugins, defaults_of, owners_of
 
 
 def run(argv: list[str]) -> None:
-    settings = parse_settings([word for word in argv if word not in ("-h", "--help")])
-    if "-h" in argv or "--help" in argv:
+    flags = [word for word in argv if word not in ("-h", "--help")]
+    _, settings = Parser("train").parse_for_training(flags)
+    if flags != argv:
         _help(settings).print_help()
         return
     from spg.training.train import train
@@ -21,33 +20,12 @@ def run(argv: list[str]) -> None:
     train(**settings)
 
 
-def parse_settings(argv: list[str]) -> dict[str, Any]:
-    """Reads `--key value`, `--key=value`, `--key` (true) and `--no-key` (false)."""
-    settings: dict[str, Any] = {}
-    repeated: dict[str, list[str]] = {}
-    words = argv[::-1]
-    while words:
-        word = words.pop()
-        if not word.startswith("--"):
-            raise SpgError(f"expected a flag, found {word!r}; see spg train --help")
-        name, equals, value = word[2:].partition("=")
-        key = name.replace("-", "_")
-        if not equals and not (words and not words[-1].startswith("--")):
-            settings[key.removeprefix("no_")] = not key.startswith("no_")
-            continue
-        value = value if equals else words.pop()
-        if key.removeprefix("run.") in ("teacher", "text"):
-            repeated.setdefault(key, []).append(value)
-        settings[key] = tuple(repeated[key]) if len(repeated.get(key, ())) > 1 else value
-    return settings
-
-
 def _help(settings: dict[str, Any]) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
-    trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
-    encoder, _ = find_encoder(str(settings.get("encoder", RunOptions().encoder)))
+    names = default_plugins(task) | settings
+    trainer, encoder = find_algorithm(str(names["algo"])), find_encoder(str(names["encoder"]))[0]
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
     parser = Parser("train")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Format
+from spg.core.optional import has, optional
 from spg.core.oracle import Oracle, OracleKind
 from spg.core.reward import FunctionReward, Metric, Reward
 from spg.core.settings import PolicyOptions
@@ -19,9 +20,9 @@ from spg.plain.jsonl import JsonLines
 from spg.plain.mdp import PlainMDP
 from spg.plain.metric import MeanScore
 from spg.plain.oracle import PlainDynamicOracle, PlainOracle, naming
-from spg.plain.rules import Rules, has_candidates
+from spg.plain.rules import Rules
 from spg.plain.signatures import check_signatures, refuse_incomplete
-from spg.plain.values import immutable
+from spg.plain.values import from_json, immutable
 
 if TYPE_CHECKING:
     from spg.core.policy import Policy
@@ -42,11 +43,11 @@ class PlainTask(Rules, Task):
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         check_signatures(cls, PlainTask)
-        if cls.pointers and has_candidates(cls):
+        if cls.pointers and has(cls, "describe_candidate"):
             raise SpgError(f"{cls.__name__} may have pointers or describe_candidate, but not both")
-        if cls._defines("cost"):
+        if has(cls, "cost"):
             cls.oracle_kind = OracleKind.EXACT if cls.exact_costs else OracleKind.DYNAMIC
-        elif cls._defines("gold_actions"):
+        elif has(cls, "gold_actions"):
             cls.oracle_kind = OracleKind.STATIC
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
@@ -56,10 +57,13 @@ class PlainTask(Rules, Task):
     def format(self) -> Format:
         return JsonLines(self.input_fields, self.reads_documents, self.gold_fault)
 
+    @optional
     def metric(self) -> Metric:
-        return MeanScore(self.score)
+        return super().metric() if has(self, "verify") else MeanScore(self.score)
 
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
+        if any(example.gold is None for example in examples):
+            return examples
         kept = []
         for example in examples:
             with naming(example):
@@ -87,16 +91,30 @@ class PlainTask(Rules, Task):
         return (PointerPolicy if self.pointers else SlotPolicy)(*sizes, options)
 
     def reward(self, mdp: PlainMDP) -> Reward:
-        return FunctionReward(mdp, self.score)
+        return super().reward(mdp) if has(self, "verify") else FunctionReward(mdp, self.score)
 
     def oracle(self, mdp: PlainMDP) -> Oracle | None:
-        if self._defines("cost"):
+        if has(self, "cost"):
             return PlainDynamicOracle(mdp)
-        return PlainOracle(mdp) if self._defines("gold_actions") else None
+        return PlainOracle(mdp) if has(self, "gold_actions") else None
+
+    def python_input(self, item: Any) -> Any:
+        """A dict is read as a JSON line is."""
+        if not isinstance(item, dict):
+            return item
+        try:
+            return JsonLines(self.input_fields, self.reads_documents).sentence(item)
+        except ValueError as error:
+            raise SpgError(str(error)) from None
 
     def sample(self) -> Sequence[Example]:
         source, sample = f"<{type(self).__name__}.examples>", []
         for number, pair in enumerate(self.examples(), 1):
+            if isinstance(pair, dict):
+                gold, answer = immutable(pair.get("output")), from_json(pair.get("answer"))
+                sentence = self.python_input(pair)
+                sample.append(Example(sentence, gold, Location(source, number), answer=answer))
+                continue
             given = pair[0] if isinstance(pair, tuple | list) and len(pair) == 2 else None
             words = given.words if isinstance(given, Sentence) else given
             if isinstance(words, str) or not words or not all(isinstance(w, str) for w in words):
@@ -105,5 +123,10 @@ class PlainTask(Rules, Task):
                     f"gold, but item {number} is {pair!r:.100}"
                 )
             sentence = given if isinstance(given, Sentence) else Sentence(words)
-            sample.append(Example(sentence, immutable(pair[1]), Location(source, number)))
+            known = (
+                {"answer": from_json(pair[1])}
+                if has(self, "verify")
+                else {"gold": immutable(pair[1])}
+            )
+            sample.append(Example(sentence, location=Location(source, number), **known))
         return sample
