@@ -18,11 +18,14 @@ def spg_algorithms() -> list[type[Trainer]]:
     from spg.trainers.dynamic_oracle import DynamicOracleTrainer
     from spg.trainers.grpo import GRPO
     from spg.trainers.lols import LOLS
+    from spg.trainers.mapo import MAPO
+    from spg.trainers.marginal import MML, HardEM
     from spg.trainers.ppo import PPO
     from spg.trainers.reinforce import Reinforce
     from spg.trainers.supervised import Supervised
 
-    return [Supervised, DynamicOracleTrainer, Reinforce, APG, LOLS, GRPO, PPO, Distill]
+    by_reward = [Reinforce, APG, LOLS, GRPO, PPO, MAPO, MML, HardEM]
+    return [Supervised, DynamicOracleTrainer, *by_reward, Distill]
 
 
 @hookimpl

@@ -10,6 +10,7 @@ from spg.core.arrays import Floats
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.mdp import MDP, S
+from spg.core.optional import optional
 from spg.core.parts import Part
 
 
@@ -30,6 +31,14 @@ class Reward(ABC, Generic[S]):
         It is optional, and lets PPO charge an error to the step that makes it.
         """
         return None
+
+    @optional
+    def search(self, example: Example, limit: int) -> Iterable[Sequence[int]]:
+        """Up to `limit` action sequences that earn a high reward, the most plausible first.
+
+        They fill the example's buffer, in place of a search that knows nothing of the task.
+        """
+        raise NotImplementedError
 
 
 class FunctionReward(Reward[S]):

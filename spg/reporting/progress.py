@@ -86,6 +86,8 @@ class EpochReport:
     def announce(self, record: Mapping[str, Any], is_best: bool) -> None:
         train = record["train"]
         reward = f"  reward {train['reward']:.3f}" if "reward" in train else ""
+        if "empty_buffers" in train:
+            reward += f"  empty buffers {train['empty_buffers']:.1%}"
         left = f", {self._time_left()} left" if self._epochs_after else ""
         log.info(
             f"{self.title}  loss {train['loss']:.4f}{reward}  dev {scores_line(record['dev'])}"

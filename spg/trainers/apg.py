@@ -13,8 +13,8 @@ from spg.core.oracle import OracleKind
 from spg.core.settings import setting
 from spg.rollout import Distinct, Rollout, Walk, sample
 from spg.rollout.noise import uniforms
-from spg.trainers import memory
 from spg.trainers.batch import Batch
+from spg.trainers.buffer import Buffer, Buffers, offers, replayed
 from spg.trainers.candidates import walkers
 from spg.trainers.losses import group_sum, policy_gradient_loss, tempered_weights
 from spg.trainers.policy_gradient import PolicyGradient, PolicyGradientOptions
@@ -52,7 +52,7 @@ class APG(PolicyGradient):
 
     def __init__(self, options: APGOptions | None = None) -> None:
         super().__init__(options)
-        self._memory: dict[int, memory.Remembered] = {}
+        self._buffers = Buffers()
 
     def needs(self) -> OracleKind:
         return OracleKind.STATIC if self.options.strategy == "oracle" else super().needs()
@@ -97,27 +97,21 @@ class APG(PolicyGradient):
 
     def _recall(self, batch: Batch, fresh: Rollout, rewards: Floats) -> tuple[Rollout, Floats]:
         """Offer fresh samples to the memory, then replay what it holds."""
-        capacity, ids = self.options.samples, batch.ids.tolist()
-        offers: list[list[tuple[bytes, float]]] = [[] for _ in ids]
-        for example, actions, reward in zip(fresh.example, fresh.actions(), rewards, strict=True):
-            offers[example].append((memory.packed(actions), float(reward)))
+        capacity = self.options.samples
         forgotten = uniforms(batch.seeds(capacity), 0).reshape(-1, capacity) < self.options.forget
-        recalled = [
-            memory.updated(self._memory.get(number, {}), lost, offered, capacity)
-            for number, lost, offered in zip(ids, forgotten, offers, strict=True)
+        changes = zip(batch.ids.tolist(), offers(batch, fresh, rewards), forgotten, strict=True)
+        buffers = [
+            self._buffers.get(number, Buffer({})).with_top(offered, capacity, lost)
+            for number, offered, lost in changes
         ]
-        # An example may go to any worker next time, so each keeps the whole memory.
-        self._memory.update(batch.gather(list(zip(ids, recalled, strict=True))))
-
-        examples = np.repeat(np.arange(len(ids)), [len(paths) for paths in recalled])
-        scripts = [memory.unpacked(path) for paths in recalled for path in paths]
-        rewards = np.array([reward for paths in recalled for reward in paths.values()])
+        self._buffers.store(batch, buffers)
+        rollout, rewards = replayed(batch, buffers)
         batch.log("reward", rewards.mean())
-        batch.log("distinct_samples", len(rewards) / len(ids))
-        return batch.roll_out(Walk(examples, scripts=scripts)), rewards
+        batch.log("distinct_samples", len(rewards) / len(batch))
+        return rollout, rewards
 
     def state(self) -> dict[str, np.ndarray]:
-        return memory.to_arrays(self._memory)
+        return self._buffers.state()
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self._memory = memory.from_arrays(state)
+        self._buffers.restore(state)

@@ -1,6 +1,6 @@
 """What an algorithm is given: a batch of examples, and all that it may ask about them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from torch import Tensor
 from spg.core.arrays import Floats, Ints
 from spg.core.example import Example
 from spg.core.mdp import MDP, State
+from spg.core.optional import has
 from spg.core.oracle import DynamicOracle, Oracle
 from spg.core.policy import Policy
 from spg.core.reward import Metric, Reward
@@ -128,10 +129,26 @@ class Batch:
     def gold_paths(self) -> list[Ints]:
         return [self._problem.gold_path(number) for number in self.ids.tolist()]
 
-    def roll_out(self, chooser: Chooser, *, costs: bool = False, teacher: bool = False) -> Rollout:
+    @property
+    def own_search(self) -> Callable[[int, int], Iterable[Sequence[int]]] | None:
+        """`Reward.search`, given an example's position, if the task has written it."""
+        reward = self._problem.reward
+        if not has(reward, "search"):
+            return None
+        return lambda example, limit: reward.search(self._examples[example], limit)
+
+    def roll_out(
+        self,
+        chooser: Chooser,
+        *,
+        costs: bool = False,
+        teacher: bool = False,
+        keep_states: bool = True,
+    ) -> Rollout:
         """Run the chooser. With `costs`, the dynamic oracle is consulted at every state.
 
         With `teacher`, an action's cost is instead its negative log-probability under the teachers.
+        Without `keep_states`, the result is small but cannot be scored by the policy.
         """
         problem, sentences = self._problem, [example.sentence for example in self._examples]
         encoding = self._encoded()
@@ -139,7 +156,9 @@ class Batch:
             scorer = step_scorer(problem.policy, encoding) if chooser.needs_policy else None
             if not teacher:
                 oracle = self._costs if costs else None
-                return roll_out(problem.mdp, sentences, chooser, scorer, oracle)
+                return roll_out(
+                    problem.mdp, sentences, chooser, scorer, oracle, keep_states=keep_states
+                )
             assert problem.teachers is not None, (
                 "the algorithm must declare that it needs a teacher"
             )

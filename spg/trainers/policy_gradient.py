@@ -17,7 +17,7 @@ from spg.trainers.losses import group_mean
 
 
 @frozen
-class PolicyGradientOptions:
+class SamplingOptions:
     samples: int = setting(
         8, "k, the trajectories for each sentence", minimum=1, maximum=MAX_SAMPLES
     )
@@ -26,6 +26,10 @@ class PolicyGradientOptions:
     supervised_share: float = setting(
         0.0, "the share of the gold path's likelihood in the loss", minimum=0, maximum=1
     )
+
+
+@frozen
+class PolicyGradientOptions(SamplingOptions):
     credit: Literal["sentence", "corpus"] = setting(
         "sentence",
         "the task's reward; or each sample's standardised share in the corpus score, which is "
@@ -87,6 +91,13 @@ class PolicyGradient(Trainer):
         if share := options.supervised_share:
             loss = (1 - share) * loss + share * batch.gold_loss()
         return loss
+
+
+def deviation(batch: Batch, gaps: Floats) -> float:
+    """The root mean square of the gaps that are not 0, or else 1. All workers must call it."""
+    moments = np.square(gaps).sum(), np.count_nonzero(np.abs(gaps) > 1e-12)
+    squares, count = np.sum(batch.gather([moments]), axis=0)
+    return float(np.sqrt(squares / count)) if count else 1.0
 
 
 def clipped_loss(

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from spg.rollout import Walk, sample
-from spg.trainers import memory
 from spg.trainers.apg import APG, APGOptions
+from spg.trainers.buffer import Buffer
 from spg.trainers.dynamic_oracle import DynamicOracleOptions, DynamicOracleTrainer
 from spg.trainers.losses import leave_one_out, optimal_set_loss, running_moments, tempered_weights
 from spg.trainers.reinforce import Reinforce, ReinforceOptions
@@ -103,10 +103,10 @@ def test_running_moments_carry_over_between_batches():
 
 
 def test_memory_follows_algorithm_1():
-    old = {b"a": 1.0, b"b": 5.0, b"c": 3.0}
-    offered = [(b"b", 5.0), (b"d", 1.0), (b"e", 2.0)]
-    assert memory.updated(old, [False] * 3, offered, 3) == {b"b": 5, b"c": 3, b"e": 2}
-    assert memory.updated(old, [False, False, True], offered[:2], 3) == {b"a": 1, b"b": 5, b"d": 1}
+    old, lost = Buffer({b"a": 1, b"b": 5, b"c": 3}), np.array([False, False, True])
+    offered = {b"b": 5, b"d": 1}
+    assert old.with_top(offered | {b"e": 2}, 3, lost & False).paths == {b"b": 5, b"c": 3, b"e": 2}
+    assert old.with_top(offered, 3, lost).paths == {b"a": 1, b"b": 5, b"d": 1}
 
 
 def test_memory_ends_with_the_best_trajectories_and_survives_a_restore():

@@ -20,6 +20,7 @@ ALGORITHMS = {
     "ppo": {"algo": "ppo", "kl": 0.1},
     "running": {"algo": "reinforce", "baseline": "running"},
     "memory": {"algo": "apg", "strategy": "memory", "forget": 0.3},
+    "mapo": {"algo": "mapo", "search": 8},
 }
 # Dropout differs between workers, and Adam would magnify rounding. So would ReLU: workers add in
 # another order, and the last bit of an input near 0 can turn a unit's gradient on or off.
