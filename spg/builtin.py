@@ -31,6 +31,7 @@ def spg_algorithms() -> list[type[Trainer]]:
 @hookimpl
 def spg_encoders() -> list[type[Encoder]]:
     from spg.nn.encoders import BiLSTMEncoder, ChenManningEncoder
+    from spg.nn.sets import SetEncoder
     from spg.nn.transformer import TransformerEncoder
 
-    return [BiLSTMEncoder, ChenManningEncoder, TransformerEncoder]
+    return [BiLSTMEncoder, ChenManningEncoder, SetEncoder, TransformerEncoder]

@@ -26,6 +26,8 @@ class TokenVectors:
     vectors: Tensor
     index: Ints
     lengths: Ints
+    ordered: bool = True
+    """False for a set, in which the distance between two tokens means nothing."""
 
 
 class Encoder(nn.Module, ABC):

@@ -25,6 +25,7 @@ class PointerEncoding:
     slots: SlotEncoding
     keys: Tensor
     values: Tensor
+    ordered: bool
 
 
 class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
@@ -51,7 +52,8 @@ class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
         index = torch.from_numpy(tokens.index[:, 1:-1]).to(tokens.vectors.device)
         words = self.words(tokens.vectors).float().index_select(0, index.flatten())
         keys, values = words.view(*index.shape, -1).chunk(2, dim=2)
-        return PointerEncoding(self._encode_slots(tokens), keys.contiguous(), values.contiguous())
+        slots = self._encode_slots(tokens)
+        return PointerEncoding(slots, keys.contiguous(), values.contiguous(), tokens.ordered)
 
     def score(self, encoding: PointerEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, device = visits.undecided, encoding.keys.device
@@ -71,6 +73,7 @@ class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
         matches = by_sentence.multiply(hidden, encoding.keys.transpose(1, 2))
         logits = self.output(hidden)
         offsets = np.arange(1, offered.shape[1] + 1) - observation[:, :1].clip(min=0)
+        offsets *= encoding.ordered
         distances = torch.from_numpy(self.actions + _REACH + offsets.clip(-_REACH, _REACH))
         words = matches + logits.gather(1, distances.to(device))
         return torch.cat([logits[:, : self.actions], words], dim=1)
