@@ -53,6 +53,9 @@ from .model.scoring import score as score
 from .model.storage import load as load
 from .plain.jsonl import JsonLines as JsonLines
 from .plain.task import PlainTask as PlainTask
+from .programs.language import Constant as Constant
+from .programs.language import Program as Program
+from .programs.task import ProgramTask as ProgramTask
 from .registry import catalogue as catalogue
 from .trainers.base import Trainer as Trainer
 from .trainers.batch import Batch as Batch

@@ -62,10 +62,12 @@ class QuestionFormat(spg.JsonLines):
                 raise spg.SpgError(f'"question" and "table" must be strings, as in {_SHAPE}')
             table = self._table(folder, name, is_release, options.encoding)
             sentence = Question(text, table).sentence
-            items = expected(_answer_texts(answer), canonical) if gold else None
+            predicted = _prediction(record) if gold else None
+            is_judged = gold and (answer is not None or not predicted)
+            items = expected(_answer_texts(answer), canonical) if is_judged else ()
         except spg.SpgError as error:
             raise block.error(block.location.line, str(error)) from None
-        return spg.Example(sentence, items, block.location, record)
+        return spg.Example(sentence, predicted, block.location, record, answer=items)
 
     def write(self, example: spg.Example, output: Any, **more: Any) -> str:
         record = example.source | presented(output, example.sentence) | more
@@ -93,6 +95,14 @@ def release_splits(folder: Path) -> spg.Splits | None:
                 shutil.unpack_archive(archive, Path(scratch, "all"), filter="data")
                 Path(scratch, "all").rename(target)
         return release_splits(target)
+    return None
+
+
+def _prediction(record: dict[str, Any]) -> dict[str, Any] | None:
+    """The output that `write` put in a record, for `spg score`."""
+    sql, result = record.get("sql"), record.get("result")
+    if isinstance(sql, str) and isinstance(result, list):
+        return {"sql": sql, "value": tuple(map(str, result))}
     return None
 
 

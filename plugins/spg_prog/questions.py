@@ -24,7 +24,7 @@ class Question:
     """`sentence` is the question's words, then the first words of each column's name."""
 
     def __init__(self, text: str, table: Table) -> None:
-        self.table, self.words = table, tokens(text)
+        self.text, self.table, self.words = text, table, tokens(text)
         if not 1 <= len(self.words) <= MAX_WORDS:
             raise spg.SpgError(f"a question has 1 to {MAX_WORDS} words, not {len(self.words)}")
         self.stems = tuple(map(stem, self.words))
@@ -46,8 +46,11 @@ class Question:
         self.constants = [self._rows(), *self._matches, *self._bounds(), *self._by_column()]
         self.sentence = spg.Sentence(words, fields={"question": self, **self._fields()})
 
-    def __deepcopy__(self, memo: Any) -> "Question":
-        return self
+    def __repr__(self) -> str:
+        return f"{self.text!r}, about {len(self.table.rows)} rows of {self.table.names}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Question, (self.text, self.table)
 
     def _naming(self, column: Column) -> tuple[float, list[int]]:
         """The share of a column's name that the question has, and where."""

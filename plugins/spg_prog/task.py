@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import spg
 from spg_prog.answers import expected, is_right
@@ -24,7 +24,7 @@ class Accuracy(spg.Metric):
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         right, questions = totals
-        return {"accuracy": 100 * right / questions, "questions": int(questions)}
+        return {"accuracy": 100 * right / questions}
 
 
 class TableTask(spg.ProgramTask):
@@ -39,8 +39,11 @@ class TableTask(spg.ProgramTask):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        small = {"layers": 1, "lstm_width": 96, "word_width": 64, "spelling_width": 0}
-        return {**small, "min_count": 3, "hidden": 128, "hidden_dropout": 0.1, "word_dropout": 0.1}
+        return {**super().defaults(encoder, algo), "pretrain_epochs": 5}
+
+    def needs_gold(self) -> Literal[True]:
+        """The format then refuses a line without an answer."""
+        return True
 
     def format(self) -> spg.Format:
         return QuestionFormat()

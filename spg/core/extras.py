@@ -60,6 +60,10 @@ class Corpora:
         """Find or download the corpus that `--data NAME` means. None if the name is unknown."""
         return None
 
+    def find_splits(self, folder: Path) -> Splits | None:
+        """The files of `--data FOLDER`, if it has a layout of its own. If None, names decide."""
+        return None
+
     def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> Any:
         """A new model's options, with whatever the training files decide, such as how to split."""
         return self.options

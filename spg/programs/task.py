@@ -5,14 +5,19 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from spg.core.errors import SpgError
+from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
+from spg.core.reward import Reward
 from spg.core.settings import PolicyOptions
+from spg.core.verifier import VerifiedReward
+from spg.plain.mdp import PlainMDP
 from spg.plain.task import PlainTask
+from spg.plain.values import immutable
 from spg.programs.draft import END, Draft
 from spg.programs.language import Constant, Language, Program, typed
 from spg.programs.search import best_programs
@@ -46,6 +51,17 @@ class ProgramTask(PlainTask):
             raise SpgError(f"the functions of {type(self).__name__} must have different names")
         self._types = {self.result}.union(*(function.parameters for function in functions))
 
+    @classmethod
+    def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        """Programs are short and their corpora small, and the search leaves little to sampling."""
+        settings = {"algo": "mml", "buffer": 8, "hidden": 128, "hidden_dropout": 0.1}
+        if algo in ("mml", "hard-em"):
+            settings["samples"] = 1
+        if encoder == "bilstm":
+            settings |= {"layers": 1, "lstm_width": 96, "word_width": 64, "spelling_width": 0}
+            settings |= {"min_count": 3, "word_dropout": 0.1}
+        return settings
+
     @abstractmethod
     def constants(self, sentence: Sentence) -> Iterable[Constant]:
         """What the input offers as arguments, with the likeliest of each type first."""
@@ -56,9 +72,12 @@ class ProgramTask(PlainTask):
 
     def judge(self, example: Example, value: Any) -> float:
         """Optional. The reward of a program that runs; by default, whether it gives the answer."""
-        if isinstance(value, Real) and isinstance(example.answer, Real):
-            return math.isclose(value, example.answer, rel_tol=1e-6, abs_tol=1e-9)
-        return value == example.answer
+        if example.answer is None:
+            raise InputError(example.location, 'there is no "answer" to judge a program by')
+        if isinstance(value, Real):
+            with suppress(TypeError, ValueError, OverflowError):
+                return math.isclose(value, float(example.answer), rel_tol=1e-6, abs_tol=1e-9)
+        return immutable(value) == immutable(example.answer)
 
     def describe_value(self, sentence: Sentence, value: Any) -> Sequence[Any]:
         """Optional. Symbols for what a part of a program gives; always equally many.
@@ -77,14 +96,11 @@ class ProgramTask(PlainTask):
         """The programs that earn the most, with short ones that use the input's words first."""
         return best_programs(self._language(example.sentence), partial(self.judge, example))
 
-    def search(self, example: Example, limit: int) -> Iterator[Sequence[int]]:
-        start = self.start(example.sentence)
-        for program in best_programs(start.language, partial(self.judge, example))[:limit]:
-            draft = start.written(program)
-            yield (draft.after(END) if draft.options else draft).path
-
     def verify(self, example: Example, output: Any) -> float:
         return 0.0 if output["value"] is None else float(self.judge(example, output["value"]))
+
+    def reward(self, mdp: PlainMDP) -> Reward:
+        return _SearchedReward(mdp, self)
 
     def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
         from spg.nn.attention import AttentionPolicy
@@ -139,3 +155,16 @@ class ProgramTask(PlainTask):
                 "takes; convert it, or name its type, as in spg.Constant(3, type=float)"
             )
         return language
+
+
+class _SearchedReward(VerifiedReward):
+    def __init__(self, mdp: PlainMDP, task: ProgramTask) -> None:
+        super().__init__(mdp, task._verifier)
+        self._task = task
+
+    def search(self, example: Example, limit: int) -> Iterator[Sequence[int]]:
+        """No action is named, so an action's column is its place among the state's options."""
+        start = self._task.start(example.sentence)
+        for program in best_programs(start.language, partial(self._task.judge, example))[:limit]:
+            draft = start.written(program)
+            yield (draft.after(END) if draft.options else draft).path

@@ -104,7 +104,7 @@ def _locate(task: Task, run: RunOptions) -> Splits:
     if not run.data:
         splits = Splits(files(run.train or ""))
     elif Path(run.data).is_dir():
-        splits = find_splits(Path(run.data), task.format())
+        splits = task.find_splits(Path(run.data)) or find_splits(run.data, task.format())
     elif Path(run.data).is_file():
         splits = Splits([Path(run.data)])
     elif fetched := task.fetch(run.data):

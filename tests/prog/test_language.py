@@ -100,7 +100,7 @@ def test_the_mdp_has_each_program_that_runs_once_and_only_well_typed_ones(result
 def test_the_search_finds_the_right_programs_as_paths_of_the_mdp(answer):
     task, sentence = Toy(), spg.Sentence(["otter", "0", "1", "4"])
     found = []
-    for path in task.search(spg.Example(sentence, answer=answer), 300):
+    for path in task.reward(None).search(spg.Example(sentence, answer=answer), 300):
         state = task.start(sentence)
         for column in path:
             state = task.advance(sentence, state, task.legal(sentence, state)[column])
@@ -145,7 +145,9 @@ def test_the_arithmetic_example_learns_from_answers(tmp_path):
     (data := tmp_path / "train.jsonl").write_text("".join(json.dumps(p) + "\n" for p in problems))
     schedule = {"epochs": 8, "learning_rate": 0.01, **SMALL_BILSTM}
     model = spg.train(ARITHMETIC, train=data, dev=data, out=tmp_path / "run", **schedule)
-    inputs = [f"Ann has 41 figs and {verb} 9 . how many now ?".split() for verb in ("finds", "eats")]
+    inputs = [
+        f"Ann has 41 figs and {verb} 9 . how many now ?".split() for verb in ("finds", "eats")
+    ]
     outputs = model.predict([*inputs, ["none"]])
     assert [output["value"] for output in outputs] == [50, 32, None]
     assert outputs[1]["program"] == "subtract(41.0, 9.0)"

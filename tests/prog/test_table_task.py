@@ -112,7 +112,9 @@ def test_python_and_sqlite_agree(games):
 def test_python_and_sqlite_agree_on_the_corpus(corpora, tmp_path, monkeypatch):
     monkeypatch.setenv("SPG_CACHE", str(tmp_path))
     task = TableTask()
-    examples = list(islice(read_examples(task.find_splits(corpora / "wtq").dev[0], task.format()), 150))
+    examples = list(
+        islice(read_examples(task.find_splits(corpora / "wtq").dev[0], task.format()), 150)
+    )
     for example in examples:
         assert all(agree(example, program) for program in random_programs(example.sentence, 5))
     assert sum(bool(task.programs(example)) for example in examples) > 0.7 * len(examples)
@@ -123,7 +125,9 @@ def trained(tmp_path_factory):
     folder, records = tmp_path_factory.mktemp("questions"), []
     for number, (question, table, answer) in enumerate(sample_questions()):
         save(table, folder / f"train-{number // 5}.csv")
-        records.append({"question": question, "table": f"train-{number // 5}.csv", "answer": answer})
+        records.append(
+            {"question": question, "table": f"train-{number // 5}.csv", "answer": answer}
+        )
     jsonl(folder / "train.jsonl", records[:150])
     jsonl(folder / "dev.jsonl", records[150:])
     out = tmp_path_factory.mktemp("runs") / "table"
