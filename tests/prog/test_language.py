@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import spg
-from support import SMALL_BILSTM
 
 ARITHMETIC = Path(__file__).parents[2] / "examples" / "tasks" / "arithmetic.py"
 
@@ -67,7 +66,11 @@ def naive(words, kind, calls):
                         value = None if None in values else function(*values)
                     except ZeroDivisionError:
                         value = None
-                    yield f"{function.__name__}({', '.join(texts)})", value, sum(used, [])
+                    yield (
+                        f"{function.__name__}({', '.join(texts)})",
+                        value,
+                        [*itertools.chain(*used)],
+                    )
 
 
 def all_programs(task, words):
@@ -143,11 +146,10 @@ def test_the_arithmetic_example_learns_from_answers(tmp_path):
     ]
     problems.append({"words": ["no", "numbers", "here"], "answer": 1})
     (data := tmp_path / "train.jsonl").write_text("".join(json.dumps(p) + "\n" for p in problems))
-    schedule = {"epochs": 8, "learning_rate": 0.01, **SMALL_BILSTM}
+    schedule = {"epochs": 6, "learning_rate": 0.005, "lstm_width": 32, "hidden": 64}
     model = spg.train(ARITHMETIC, train=data, dev=data, out=tmp_path / "run", **schedule)
-    inputs = [
-        f"Ann has 41 figs and {verb} 9 . how many now ?".split() for verb in ("finds", "eats")
-    ]
+    verbs = "finds", "eats"
+    inputs = [f"Ann has 41 figs and {verb} 9 . how many now ?".split() for verb in verbs]
     outputs = model.predict([*inputs, ["none"]])
     assert [output["value"] for output in outputs] == [50, 32, None]
     assert outputs[1]["program"] == "subtract(41.0, 9.0)"

@@ -112,9 +112,8 @@ def test_python_and_sqlite_agree(games):
 def test_python_and_sqlite_agree_on_the_corpus(corpora, tmp_path, monkeypatch):
     monkeypatch.setenv("SPG_CACHE", str(tmp_path))
     task = TableTask()
-    examples = list(
-        islice(read_examples(task.find_splits(corpora / "wtq").dev[0], task.format()), 150)
-    )
+    (dev,) = task.find_splits(corpora / "wtq").dev
+    examples = list(islice(read_examples(dev, task.format()), 150))
     for example in examples:
         assert all(agree(example, program) for program in random_programs(example.sentence, 5))
     assert sum(bool(task.programs(example)) for example in examples) > 0.7 * len(examples)
@@ -124,10 +123,8 @@ def test_python_and_sqlite_agree_on_the_corpus(corpora, tmp_path, monkeypatch):
 def trained(tmp_path_factory):
     folder, records = tmp_path_factory.mktemp("questions"), []
     for number, (question, table, answer) in enumerate(sample_questions()):
-        save(table, folder / f"train-{number // 5}.csv")
-        records.append(
-            {"question": question, "table": f"train-{number // 5}.csv", "answer": answer}
-        )
+        save(table, folder / (name := f"train-{number // 5}.csv"))
+        records.append({"question": question, "table": name, "answer": answer})
     jsonl(folder / "train.jsonl", records[:150])
     jsonl(folder / "dev.jsonl", records[150:])
     out = tmp_path_factory.mktemp("runs") / "table"
@@ -195,7 +192,7 @@ def test_the_corpus_is_read_as_it_is_released(tmp_path, monkeypatch, packed):
     files = {
         "csv/1-csv/2.tsv": "Ship\\nname\tAge\nA\\pB\t4\nC\\\\n\t6\n",
         "data/training.tsv": f"{header}\n",
-        "data/random-split-1-train.tsv": f"{header}\nq1\twhich ships?\tcsv/1-csv/2.csv\tA\\pB|C\\\\n\n",
+        "data/random-split-1-train.tsv": f"{header}\nq1\tships?\tcsv/1-csv/2.csv\tA\\pB|C\\\\n\n",
         "data/random-split-1-dev.tsv": f"{header}\nq2\thow many?\tcsv/1-csv/2.csv\ta pair\n",
         "tagged/data/training.tagged": "id\ttargetCanon\nq2\t2.0\n",
     }
