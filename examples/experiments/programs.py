@@ -1,4 +1,4 @@
-"""The supervised controls of programs.toml. Each trains on one program for each example."""
+"""The supervised controls of tables.toml and arithmetic.toml, which know one program an example."""
 
 import runpy
 from pathlib import Path
@@ -8,7 +8,7 @@ from attrs import evolve
 import spg
 from spg_prog.task import TableTask
 
-_Arithmetic = runpy.run_path(Path(__file__).parents[1] / "tasks" / "arithmetic.py")["Arithmetic"]
+Arithmetic = runpy.run_path(Path(__file__).parents[1] / "tasks" / "arithmetic.py")["Arithmetic"]
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 
 
@@ -49,7 +49,7 @@ class Shortest(TableTask):
         return list(with_gold(self, examples, shortest))
 
 
-class Equations(_Arithmetic):
+class Equations(Arithmetic):
     name = "equations"
     gold_actions = replay
 
@@ -64,4 +64,4 @@ class Equations(_Arithmetic):
 
 @spg.hookimpl
 def spg_tasks():
-    return [Shortest, Equations]
+    return [Shortest, Arithmetic, Equations]

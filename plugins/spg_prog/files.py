@@ -27,12 +27,17 @@ class _ReleaseLine(spg.Block):
 
 
 class QuestionFormat(spg.JsonLines):
-    """It writes JSON Lines, whichever it read."""
+    """It writes JSON Lines, whichever it read.
+
+    Predictions are scored in step with their gold file, and may lie far from its tables. Formats
+    that share `latest` therefore pass on the last table that one of them read, by its name.
+    """
 
     layouts = "JSON Lines, or the TSV files of WikiTableQuestions"
 
-    def __init__(self) -> None:
+    def __init__(self, latest: dict[str, Table]) -> None:
         super().__init__()
+        self._latest = latest
         self.roles = ("question", "table", "answer")
         self._table, self._canonical = lru_cache(4096)(_table), cache(_canonical)
 
@@ -60,9 +65,13 @@ class QuestionFormat(spg.JsonLines):
         try:
             if not (isinstance(text, str) and isinstance(name, str)):
                 raise spg.SpgError(f'"question" and "table" must be strings, as in {_SHAPE}')
-            table = self._table(folder, name, is_release, options.encoding)
-            sentence = Question(text, table).sentence
             predicted = _prediction(record) if gold else None
+            if predicted and name in self._latest and not (folder / name).exists():
+                table = self._latest[name]
+            else:
+                table = self._table(folder, name, is_release, options.encoding)
+            self._latest.clear()
+            self._latest[name], sentence = table, Question(text, table).sentence
             is_judged = gold and (answer is not None or not predicted)
             items = expected(_answer_texts(answer), canonical) if is_judged else ()
         except spg.SpgError as error:

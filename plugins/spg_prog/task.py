@@ -37,6 +37,10 @@ class TableTask(spg.ProgramTask):
     max_calls = 4
     max_candidates = MAX_COLUMNS
 
+    def __init__(self, options: Any = None) -> None:
+        super().__init__(options)
+        self._latest_table: dict[str, Table] = {}
+
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
         return {**super().defaults(encoder, algo), "pretrain_epochs": 5}
@@ -46,7 +50,7 @@ class TableTask(spg.ProgramTask):
         return True
 
     def format(self) -> spg.Format:
-        return QuestionFormat()
+        return QuestionFormat(self._latest_table)
 
     def metric(self) -> spg.Metric:
         return Accuracy()

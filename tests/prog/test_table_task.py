@@ -132,8 +132,12 @@ def trained(tmp_path_factory):
     return out, folder
 
 
-def test_it_learns_from_answers(trained):
-    assert spg.load(trained[0]).evaluate(trained[1] / "dev.jsonl")["accuracy"] >= 90
+def test_it_learns_from_answers_and_its_predictions_score_the_same(trained, tmp_path):
+    model, dev = spg.load(trained[0]), trained[1] / "dev.jsonl"
+    scores = model.evaluate(dev)
+    assert scores["accuracy"] >= 90
+    model.predict_file(dev, tmp_path / "predicted.jsonl")
+    assert spg.score("prog.table", dev, tmp_path / "predicted.jsonl") == scores
 
 
 def test_predict_adds_a_query_that_plain_sqlite_runs(trained, tmp_path, cli):
