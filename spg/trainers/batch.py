@@ -68,7 +68,8 @@ class Batch:
     """An "example" here is a position in this batch; `ids` are those in the training set.
 
     The batch is encoded once for each update, always with the same dropout masks. `reference` gives
-    the frozen starting policy and its encoding, with those masks too.
+    the frozen starting policy and its encoding, with those masks too. `progress` is the share of
+    the phase that is done.
     """
 
     def __init__(
@@ -79,8 +80,9 @@ class Batch:
         seed: int,
         gather: Callable[[list[Any]], list[Any]] = list,
         reference: Callable[[], tuple[Policy, Any]] | None = None,
+        progress: float = 0.0,
     ) -> None:
-        self.ids = ids
+        self.ids, self.progress = ids, progress
         self.logged: dict[str, float] = {}
         self._problem = problem
         self._examples = [problem.examples[number] for number in ids]

@@ -51,7 +51,8 @@ class Buffers(dict[int, Buffer]):
 
     def store(self, batch: Batch, buffers: Sequence[Buffer]) -> None:
         """All workers must call it. An example may go to any of them next, so each keeps all."""
-        self.update(batch.gather(list(zip(batch.ids.tolist(), buffers, strict=True))))
+        if not batch.is_fresh:  # Generated examples never come again.
+            self.update(batch.gather(list(zip(batch.ids.tolist(), buffers, strict=True))))
 
     def state(self) -> dict[str, np.ndarray]:
         numbers = sorted(self)

@@ -54,7 +54,7 @@ class Learner:
                 set_learning(head.policy, dropout=self.phase.policy_dropout)
 
     def losses(
-        self, ids: Ints, works: bool, seed: int
+        self, ids: Ints, works: bool, seed: int, progress: float
     ) -> Iterator[tuple[Tensor, dict[str, float]]]:
         """For each update on these examples, the sum of the heads' losses, and what they logged.
 
@@ -85,6 +85,7 @@ class Learner:
                 seed,
                 lambda items: self._workers.gather(items if works else []),
                 start if reference else None,
+                progress,
             )
 
         batches = {name: batch_of(name) for name in names}

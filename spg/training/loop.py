@@ -125,7 +125,7 @@ class Loop:
                 works = len(share) > 0
                 own = share if works else ids[:1]
                 updates = (number + 1) % joined == 0 or number + 1 == len(batches)
-                for loss, logged in learner.losses(own, works, sampling_seed):
+                for loss, logged in learner.losses(own, works, sampling_seed, step / steps):
                     learner.optimiser.add(loss * works / (mean_words * joined))
                     figures = {"loss": loss.item() / self.lengths[own].sum()}
                     if updates:
