@@ -9,22 +9,12 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from spg import (
-    MAX_DOCUMENT_WORDS,
-    MAX_WORDS,
-    Block,
-    Example,
-    Format,
-    Line,
-    ReadOptions,
-    Sentence,
-    SpgError,
-)
-from spg.data import join_columns, split_columns
+from spg import MAX_DOCUMENT_WORDS, MAX_WORDS, Block, Format, Line, ReadOptions, Sentence, SpgError
+from spg.data import join_columns, separator_advice, split_columns
 
 EMPTY_CELLS = ("-", "_", "")
 NO_WORD = "[WORD]"
@@ -69,28 +59,18 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class TableBlock(Block):
+Scanned = tuple[Line, list[str], bool]
+"""A line, its cells if it is a row, and whether it starts a sentence."""
+
+
+class Table(Block):
+    """The lines of a sentence or a document, with comments and blank ones, and their rows."""
+
     layout: Layout
-
-    @classmethod
-    def of(cls, path: str, lines: Sequence[Line], layout: Layout) -> Self:
-        block = cls(path, lines)
-        block.layout = layout
-        return block
-
-
-@frozen
-class Table:
-    """The rows of a sentence or a document, and all its `lines`, with comments and blank ones."""
-
-    lines: Sequence[Line]
     sentences: list[list[Row]]
-    layout: Layout
-    options: ReadOptions
-
-    @property
-    def rows(self) -> list[Row]:
-        return [row for rows in self.sentences for row in rows]
+    rows: list[Row]
+    is_csv = False
+    gives_predicates = False
 
     def column(self, column: int | None, absent: str = "-") -> list[str]:
         return [absent if column is None else row.cells[column] for row in self.rows]
@@ -104,23 +84,18 @@ class Table:
         texts, remaining = dict(self.lines), iter(cells)
         for rows in self.sentences:
             new = [list(next(remaining)) for _ in rows]
-            if self.options.separator in ("comma", "semicolon"):
-                written = list(map(join_columns, new))
-            elif new == [row.cells for row in rows]:
-                continue
-            else:
-                written = list(
-                    map(join_columns, new) if "\t" in texts[rows[0].line] else _aligned(new)
-                )
-            texts.update(zip((row.line for row in rows), written, strict=True))
-        ending = "\n\n" if self.lines[-1].number == self.sentences[-1][-1].line else "\n"
+            if self.is_csv or new != [row.cells for row in rows]:
+                has_tabs = self.is_csv or "\t" in texts[rows[0].line]
+                written = map(join_columns, new) if has_tabs else _aligned(new)
+                texts.update(zip((row.line for row in rows), written, strict=True))
+        ending = "\n\n" if self.lines[-1].number == self.rows[-1].line else "\n"
         return "\n".join(texts.values()) + ending
 
 
 class TableFormat(Format):
     """An example is a sentence, or a document if `reads_documents`.
 
-    Subclasses name the layouts that they know, and write `parse` with `read_table`.
+    Subclasses name the layouts that they know, and `parse` each `Table` once it is `checked`.
     """
 
     suffixes: tuple[str, ...] = (".conll", "_gold_conll", ".gold_conll", "_conll")
@@ -139,27 +114,32 @@ class TableFormat(Format):
         rows = _rows_of(head, ReadOptions())
         return len(rows) > 1 and all(map(self.layout_of, rows)) and bool(self._known_layout(rows))
 
-    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[TableBlock]:
-        """An example keeps the lines after it, up to the next `#begin document` or row."""
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Table]:
+        """An example keeps the lines after it, up to the next `#begin document` or row.
+
+        Without `#begin document`, the columns of the document and its part tell documents apart.
+        """
         lines = (line for line in lines if not OLD_SCORE.match(line.text))
         head = list(islice(lines, _HEAD_LINES))
         layout = self._layout(Block(path, head), options)
-        for part in self._examples(chain(head, lines), layout, options):
-            yield TableBlock.of(path, part, layout)
-
-    def read_table(self, block: Block, options: ReadOptions) -> Table:
-        assert isinstance(block, TableBlock)
-        sentences: list[list[Row]] = []
-        for line, cells, starts_sentence in _scanned(block.lines, block.layout, options):
-            if starts_sentence:
-                sentences.append([])
+        limit = MAX_DOCUMENT_WORDS if self.reads_documents else MAX_WORDS
+        kept: list[Scanned] = []
+        words, document, is_marked = 0, None, False
+        for line, cells, starts_sentence in _scanned(chain(head, lines), layout, options):
+            name = cells[:2] if layout.number == 2 else []
+            continues = self.reads_documents and (is_marked or name == document)
+            boundary = _BOUNDARY.match(line.text)
+            if words and ((starts_sentence and not continues) or (boundary and not boundary[2])):
+                yield gathered(path, kept, layout, options)
+                kept, words = [], 0
+            if boundary:
+                document, is_marked = None, not boundary[2]
             if cells:
-                sentences[-1].append(Row(line.number, cells))
-        texts = dict(block.lines)
-        for rows in sentences:
-            _restore_last_cells(rows, texts, block.layout)
-            _check(rows, block)
-        return Table(block.lines, sentences, block.layout, options)
+                words, document = words + 1, name
+            if words <= limit + 1:  # Enough to be refused as too long, in bounded memory.
+                kept.append((line, cells, starts_sentence))
+        if words:
+            yield gathered(path, kept, layout, options)
 
     def _layout(self, head: Block, options: ReadOptions) -> Layout:
         rows = _rows_of([line.text for line in head.lines], options)
@@ -167,8 +147,8 @@ class TableFormat(Format):
             return CONLL_2012
         layout = self._named(rows, options) if options.columns else self._known_layout(rows)
         if not layout:
-            cause = f"the file is not in a layout that this task reads: {self.layouts}; "
-            cause += _separator_advice(rows[0]) or "if it is another table, pass --columns"
+            cause = f"the file is not in a layout that this task reads: {self.layouts}"
+            cause += separator_advice(rows[0][0], 3) or "; if it is another table, pass --columns"
             raise head.error(head.location.line, cause)
         if (at := layout.number) is None:
             return layout
@@ -193,43 +173,27 @@ class TableFormat(Format):
         width = max(max(at + 1, -at) for at in columns.values())
         return self.named_layout(evolve(layout, width=width))
 
-    def _examples(
-        self, lines: Iterable[Line], layout: Layout, options: ReadOptions
-    ) -> Iterator[list[Line]]:
-        """Without `#begin document`, the columns of the document and its part tell them apart."""
-        limit = MAX_DOCUMENT_WORDS if self.reads_documents else MAX_WORDS
-        block: list[Line] = []
-        words, document, is_marked = 0, None, False
-        for line, cells, starts_sentence in _scanned(lines, layout, options):
-            name = cells[:2] if layout.number == 2 else []
-            continues = self.reads_documents and (is_marked or name == document)
-            boundary = _BOUNDARY.match(line.text)
-            if words and ((starts_sentence and not continues) or (boundary and not boundary[2])):
-                yield block
-                block, words = [], 0
-            if boundary:
-                document, is_marked = None, not boundary[2]
-            if cells:
-                words, document = words + 1, name
-            if words <= limit + 1:  # Enough to be refused as too long, in bounded memory.
-                block.append(line)
-        if words:
-            yield block
+
+def gathered(path: str, lines: Sequence[Scanned], layout: Layout, options: ReadOptions) -> Table:
+    table = Table(path, [line for line, _, _ in lines])
+    table.layout, table.is_csv = layout, options.separator in ("comma", "semicolon")
+    table.sentences, texts = [], dict(table.lines)
+    for line, cells, starts_sentence in lines:
+        if cells:
+            if starts_sentence or not table.sentences:
+                table.sentences.append([])
+            table.sentences[-1].append(Row(line.number, cells))
+    for rows in table.sentences:
+        _restore_last_cells(rows, texts, layout)
+    table.rows = list(chain(*table.sentences))
+    return table
 
 
-def table_of(example: Example) -> Table:
-    """The table that was read, or for a tokenised sentence a new one, as a document of its own."""
-    if isinstance(example.source, Table):
-        return example.source
-    name, words = f"text-{example.location.line}", example.sentence.words
-    tags = example.sentence.tags or ["-"] * len(words)
-    rows = [
-        Row(at + 2, [name, "0", str(at), word, tags[at], *"*----*-"])
-        for at, word in enumerate(words)
-    ]
-    texts = [join_columns(row.cells) for row in rows]
-    texts = [f"#begin document ({name}); part 000", *texts, "", "#end document"]
-    return Table([Line(*line) for line in enumerate(texts, 1)], [rows], CONLL_2012, ReadOptions())
+def checked(block: Block) -> Table:
+    assert isinstance(block, Table)
+    for rows in block.sentences:
+        _check(rows, block)
+    return block
 
 
 def with_words(sentence: Sentence) -> Sentence:
@@ -250,13 +214,8 @@ def _rows_of(texts: Iterable[str], options: ReadOptions) -> list[list[str]]:
     return [_cells(t, options) for t in texts if not (_COMMENT.match(t) or _BLANK.fullmatch(t))]
 
 
-def _scanned(
-    lines: Iterable[Line], layout: Layout, options: ReadOptions
-) -> Iterator[tuple[Line, list[str], bool]]:
-    """Each line, its cells if it is a row, and whether it starts a sentence.
-
-    Any numbers of words decide that, as editing adds blank lines and joining files drops them.
-    """
+def _scanned(lines: Iterable[Line], layout: Layout, options: ReadOptions) -> Iterator[Scanned]:
+    """Any numbers of words end sentences, as editing adds blank lines and joining drops them."""
     comment = _BOUNDARY if layout.words == 0 else _COMMENT  # A word may be #.
     words, gap = 0, True
     for line in lines:
@@ -288,7 +247,7 @@ def _restore_last_cells(rows: list[Row], texts: dict[int, str], layout: Layout) 
             cells.append("")
 
 
-def _check(rows: list[Row], block: TableBlock) -> None:
+def _check(rows: list[Row], block: Table) -> None:
     layout, widths = block.layout, [len(row.cells) for row in rows]
     usual = max(set(widths), key=lambda width: (widths.count(width), width))
     for expected, (line, cells) in enumerate(rows, layout.first):
@@ -302,13 +261,6 @@ def _check(rows: list[Row], block: TableBlock) -> None:
             raise block.error(line, f"{cause}; each sentence counts its words from {layout.first}")
         if layout.words is not None and not cells[layout.words].strip():
             raise block.error(line, f"the word, in column {layout.words + 1}, is empty")
-
-
-def _separator_advice(cells: Sequence[str]) -> str | None:
-    for name, mark in (("comma", ","), ("semicolon", ";")):
-        if len(cells) == 1 and cells[0].count(mark) > 1:
-            return f"if {name}s separate the columns, pass --separator {name}"
-    return None
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

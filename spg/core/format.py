@@ -129,6 +129,10 @@ class Format(ABC):
         listed = json.dumps(listed_confidences(confidences), ensure_ascii=False)
         return f"# confidence = {listed}\n{without_scores(self.write(example, output))}"
 
+    def predicted(self, example: Example) -> Any:
+        """The output to score in a file of predictions, which may hold it beside the gold one."""
+        return example.gold
+
     def given(self, example: Example) -> Any:
         """For `--keep`: the answers that an input holds already, as partly annotated gold."""
         raise SpgError(f"--keep needs partial annotation, which {type(self).__name__} cannot hold")

@@ -1,6 +1,6 @@
 """Files, vocabularies and corpora: the parts that a task's format is built from."""
 
-from spg.data.columns import join_columns, split_columns, split_on_blank_lines
+from spg.data.columns import join_columns, separator_advice, split_columns, split_on_blank_lines
 from spg.data.conll import ConllColumn, ConllFormat, ConllRows
 from spg.data.corpora import cache_folder, download, fetch_ud, find_splits, nltk_corpus
 from spg.data.files import atomic_write, read_lines
@@ -21,6 +21,7 @@ __all__ = [
     "nltk_corpus",
     "read_examples",
     "read_lines",
+    "separator_advice",
     "split_columns",
     "split_on_blank_lines",
 ]

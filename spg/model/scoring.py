@@ -39,9 +39,9 @@ def paired(
     metric, file_format = task.metric(), task.format()
     if not metric.aligns:
         pairs = _same_sentences(gold, predicted, file_format, options)
-        return ((truth, guess.gold) for truth, guess in pairs)
+        return ((truth, file_format.predicted(guess)) for truth, guess in pairs)
     truths, guesses = (reported_examples(path, file_format, options) for path in (gold, predicted))
-    return metric.aligned(truths, ((guess, guess.gold) for guess in guesses))
+    return metric.aligned(truths, ((guess, file_format.predicted(guess)) for guess in guesses))
 
 
 def scores_of(

@@ -16,8 +16,8 @@ import spg_dep
 from spg import Example, Sentence, drawing
 from spg.drawing import ERROR_COLOUR, GOLD_COLOUR, font
 from spg_dep import DependencyTree
-from spg_sem.coref.picture import draw_clusters
-from spg_sem.roles.picture import draw_frames
+from spg_sem.coref.task import CorefTask
+from spg_sem.roles.task import RolesTask
 from spg_seq.transduce.picture import draw_strings
 
 BUNDLED = Path(matplotlib.get_data_path(), "fonts/ttf")
@@ -25,8 +25,8 @@ TREE = DependencyTree((2, 0), ("nsubj", "root"))
 PICTURES = {
     "dependencies": lambda words: spg_dep.draw_tree(words, TREE),
     "phrases": lambda words: spg_con.draw_tree(Example(Sentence(words)), (("S", 0, 2),)),
-    "clusters": lambda words: draw_clusters(words, (), ()),
-    "frames": lambda words: draw_frames(words, ()),
+    "clusters": lambda words: CorefTask().draw(Example(Sentence(words), ()), ()),
+    "frames": lambda words: RolesTask().draw(Example(Sentence(words)), ()),
     "strings": lambda words: draw_strings(Sentence(words), tuple(words), tuple(words)),
 }
 

@@ -9,8 +9,7 @@ from scorch import scores as scorch
 
 from spg import Example, Sentence
 from spg_sem.coref.clusters import grouped
-from spg_sem.coref.matching import best_matching
-from spg_sem.coref.scores import CorefScores, conll_f1
+from spg_sem.coref.scores import CorefScores, best_matching, conll_f1
 
 
 def scored(*documents):

@@ -24,12 +24,6 @@ class Mention(NamedTuple):
     text: str
 
 
-class GoldAndPrediction(Clusters):
-    """The gold clusters of a record that also holds a system's, which are the ones to score."""
-
-    predicted: Clusters
-
-
 def grouped(mentions: Iterable[tuple[Span, Hashable]]) -> Clusters:
     """The clusters of spans that have the same label. A repeated span keeps its first label."""
     labels: dict[Span, Hashable] = {}
@@ -43,11 +37,3 @@ def grouped(mentions: Iterable[tuple[Span, Hashable]]) -> Clusters:
 
 def cluster_numbers(clusters: Clusters) -> dict[Span, int]:
     return {span: number for number, spans in enumerate(clusters) for span in spans}
-
-
-def has_singletons(clusters: Clusters) -> bool:
-    return any(len(spans) == 1 for spans in clusters)
-
-
-def without_singletons(clusters: Clusters) -> Clusters:
-    return tuple(spans for spans in clusters if len(spans) > 1)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from attrs import evolve
 
@@ -32,12 +31,6 @@ class DocumentBlock(Block):
 
     sentences: list[Block]
     id_field: int
-
-
-class Treebank(NamedTuple):
-    """The sentences of a document."""
-
-    sentences: list[ConllRows]
 
 
 class CorefUD(ConllFormat):
@@ -76,16 +69,13 @@ class CorefUD(ConllFormat):
             (line.number, _brackets(cells, line, block)) for line, cells in rows if _is_node(cells)
         )
         clusters = grouped(_joined(paired(brackets, block), block)) if gold else None
-        return Example(document, clusters, block.location, Treebank(sentences))
+        return Example(document, clusters, block.location, sentences)
 
-    def write(self, example: Example, output: Clusters) -> str:
-        return self.write_noted(example, output, [])
-
-    def write_noted(
-        self, example: Example, output: Clusters, notes: Sequence[str], suffix: str = ""
+    def write(
+        self, example: Example, output: Clusters, notes: Sequence[str] = (), suffix: str = ""
     ) -> str:
         """With these comments, and with a suffix on the IDs of the document and its sentences."""
-        sentences = [_copied(rows, suffix) for rows in example.source.sentences]
+        sentences = [_copied(rows, suffix) for rows in example.source]
         first = sentences[0].rows
         at = next((n for n, cells in enumerate(first) if _NEWDOC.match(cells[0])), None)
         if at is None:

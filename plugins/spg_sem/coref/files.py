@@ -9,10 +9,10 @@ from attrs import evolve
 
 from spg import Block, Confidences, Example, Format, Line, ReadOptions
 from spg_sem.coref.clusters import GIVEN, Clusters, Span, cluster_numbers
-from spg_sem.coref.corefud import CorefUD, DocumentBlock, Treebank
-from spg_sem.coref.json_files import CorefJson
+from spg_sem.coref.corefud import CorefUD, DocumentBlock
+from spg_sem.coref.json_files import CorefJson, Record
 from spg_sem.coref.table_files import CorefTable
-from spg_sem.tables import Table, TableBlock
+from spg_sem.tables import Table
 
 _TABLE, _COREFUD, _JSON = CorefTable(), CorefUD(), CorefJson()
 _HEAD_LINES = 30
@@ -46,32 +46,32 @@ class CorefFormat(Format):
         return _TABLE.split(path, chain(head, lines), options)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        kind = {TableBlock: _TABLE, DocumentBlock: _COREFUD}.get(type(block), _JSON)
+        kind = {Table: _TABLE, DocumentBlock: _COREFUD}.get(type(block), _JSON)
         example = kind.parse(block, options, gold or self._given_mentions)
         if self._given_mentions:
             example = with_mentions(example, cluster_numbers(example.gold))
         return example if gold else evolve(example, gold=None)
 
-    def write(self, example: Example, output: Clusters) -> str:
-        return self._noted(example, output)
+    def predicted(self, example: Example) -> Clusters:
+        return example.source.predicted if isinstance(example.source, Record) else example.gold
+
+    def write(self, example: Example, output: Clusters, suffix: str = "", **notes: Any) -> str:
+        comments = [f"# {name} = {json.dumps(value)}" for name, value in notes.items()]
+        if isinstance(example.source, Table):
+            return "\n".join([*comments, _TABLE.write(example, output)])
+        if isinstance(example.source, list):
+            return _COREFUD.write(example, output, comments, suffix)
+        return _JSON.write(example, output, **notes)
 
     def write_ranked(self, example: Example, output: Clusters, rank: int, log_prob: float) -> str:
         suffix = f"-rank{rank}" * (rank > 1)
-        return self._noted(example, output, suffix, rank=rank, log_prob=round(log_prob, 4))
+        return self.write(example, output, suffix, rank=rank, log_prob=round(log_prob, 4))
 
     def write_confident(self, example: Example, output: Clusters, confidences: Confidences) -> str:
         """A number for each mention, nested as the clusters are."""
         of = {(part.start, part.end): round(value, 2) for part, value in confidences[""].items()}
         nested = [[of[span[0], span[1]] for span in spans] for spans in output]
-        return self._noted(example, output, confidence=nested)
-
-    def _noted(self, example: Example, output: Clusters, suffix: str = "", **notes: Any) -> str:
-        comments = [f"# {name} = {json.dumps(value)}" for name, value in notes.items()]
-        if isinstance(example.source, Table):
-            return "\n".join([*comments, _TABLE.write(example, output)])
-        if isinstance(example.source, Treebank):
-            return _COREFUD.write_noted(example, output, comments, suffix)
-        return _JSON.write(example, output, **notes)
+        return self.write(example, output, confidence=nested)
 
 
 def with_mentions(example: Example, spans: Iterable[Span]) -> Example:

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Sequence
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from attrs import evolve
 
 from spg import Block, Example, JsonLines, Line, ReadOptions, Sentence
-from spg_sem.coref.clusters import Clusters, GoldAndPrediction, Span, grouped
+from spg_sem.coref.clusters import Clusters, Span, grouped
 
 _SHAPE = '{"sentences": [["Ada", "knows", "she", "won"]], "clusters": [[[0, 0], [2, 2]]]}'
 _PREDICTED = "predicted_clusters"
@@ -17,13 +16,17 @@ _OUTDATED = (_PREDICTED, "confidence", "rank", "log_prob")
 _SPECIAL = ("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>")
 _PIECE_MARK = re.compile("^(##(?=.)|[▁Ġ])")
 
+Pieces = list[list[int]]
+"""The positions of each word in a record, which are several if it is in subtokens."""
+
 
 class Record(NamedTuple):
-    """`key` holds the clusters. In a record of subtokens, `pieces` has each word's positions."""
+    """`key` holds the clusters. `predicted` are the same, unless a system has added its own."""
 
     values: dict[str, Any]
-    key: str = "clusters"
-    pieces: Sequence[Sequence[int]] = ()
+    key: str
+    pieces: Pieces
+    predicted: Clusters = ()
 
 
 class CorefJson(JsonLines):
@@ -37,31 +40,30 @@ class CorefJson(JsonLines):
             inputs, pieces = _inputs(values, named)
             plain = Block(block.path, [Line(number, json.dumps(inputs))])
             example = super().parse(plain, evolve(options, columns=None), gold=False)
-            record = Record(values, named.get("clusters", "clusters"), pieces)
-            clusters = _gold(record, example.sentence, "clusters" in named) if gold else None
+            key = named.get("clusters", "clusters")
+            scored = _PREDICTED if _PREDICTED in values and "clusters" not in named else key
+            clusters = predicted = _clusters(values, scored, pieces) if gold else ()
+            if gold and scored != key and key in values:
+                clusters = _clusters(values, key, pieces)
         except ValueError as error:
             raise block.error(number, str(error)) from None
-        return evolve(example, gold=clusters, source=record)
+        return evolve(example, gold=clusters, source=Record(values, key, pieces, predicted))
 
     def write(self, example: Example, output: Clusters, **others: Any) -> str:
-        document = example.sentence
-        values, key, pieces = example.source or Record(_nested(document))
-        pieces = pieces or [[at] for at in range(len(document))]
+        values, key, pieces, _ = example.source or _record_of(example.sentence)
         clusters = [[(pieces[s[0]][0], pieces[s[1] - 1][-1]) for s in spans] for spans in output]
         kept = {name: value for name, value in values.items() if name not in _OUTDATED}
         text = json.dumps(kept | {key: clusters} | others, ensure_ascii=False)
         return text.encode(errors="backslashreplace").decode() + "\n"  # Escapes lone surrogates.
 
 
-def _nested(document: Sentence) -> dict[str, Any]:
-    columns = {"sentences": document.words, "tags": document.tags}
-    bounds = document.bounds()
-    return {key: [v[start:end] for start, end in bounds] for key, v in columns.items() if v}
+def _record_of(document: Sentence) -> Record:
+    columns, bounds = {"sentences": document.words, "tags": document.tags}, document.bounds()
+    values = {key: [v[start:end] for start, end in bounds] for key, v in columns.items() if v}
+    return Record(values, "clusters", [[at] for at in range(len(document))])
 
 
-def _inputs(
-    values: dict[str, Any], named: dict[str, str]
-) -> tuple[dict[str, Any], list[list[int]]]:
+def _inputs(values: dict[str, Any], named: dict[str, str]) -> tuple[dict[str, Any], Pieces]:
     """The words and tags under the keys that `JsonLines` reads, and each word's subtokens."""
     keys = [named["words"]] if "words" in named else ["sentences", "words", "tokens"]
     key = next((key for key in keys if key in values), None)
@@ -74,12 +76,12 @@ def _inputs(
     if flat and (flat[0] in _SPECIAL or (key == "sentences" and "subtoken_map" in values)):
         return _from_subtokens(flat, values)
     tags = values.get(named.get("tags", "tags"), [] if "tags" in named else None)
-    return {"sentences" if is_nested else "words": words, "tags": tags}, []
+    return {"sentences" if is_nested else "words": words, "tags": tags}, [
+        [at] for at in range(len(flat))
+    ]
 
 
-def _from_subtokens(
-    subtokens: list[Any], values: dict[str, Any]
-) -> tuple[dict[str, Any], list[list[int]]]:
+def _from_subtokens(subtokens: list[Any], values: dict[str, Any]) -> tuple[dict[str, Any], Pieces]:
     """As BERT's coreference models store a document: in pieces, with two maps from them."""
     word_of, sentence_of = values.get("subtoken_map"), values.get("sentence_map")
     if not all(isinstance(piece, str) for piece in subtokens) or not (
@@ -100,23 +102,11 @@ def _from_subtokens(
     return {"sentences": [[word for word, _ in group] for _, group in groups]}, pieces
 
 
-def _gold(record: Record, document: Sentence, is_named: bool) -> Clusters:
-    if is_named or _PREDICTED not in record.values:
-        return _clusters(record, record.key, document)
-    predicted = _clusters(record, _PREDICTED, document)
-    if record.key not in record.values:
-        return predicted
-    gold = GoldAndPrediction(_clusters(record, record.key, document))
-    gold.predicted = predicted
-    return gold
-
-
-def _clusters(record: Record, key: str, document: Sentence) -> Clusters:
-    clusters = record.values.get(key)
+def _clusters(values: dict[str, Any], key: str, pieces: Pieces) -> Clusters:
+    clusters = values.get(key)
     if not (isinstance(clusters, list) and all(isinstance(c, list) for c in clusters)):
         cause = f'"{key}" must be a list of lists, as in {_SHAPE}'
         raise ValueError(f"{cause}; for another key, pass --columns clusters=KEY")
-    pieces = record.pieces or [[at] for at in range(len(document))]
     word_of = {at: word for word, positions in enumerate(pieces) for at in positions}
 
     def span(offsets: Any) -> Span:

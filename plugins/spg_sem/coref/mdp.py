@@ -8,7 +8,7 @@ from attrs import define
 from numpy.typing import NDArray
 
 from spg import MDP, Bools, Ints, Origins, Sentence, SpgError, State
-from spg_sem.coref.clusters import GIVEN, Clusters, Span, grouped, without_singletons
+from spg_sem.coref.clusters import GIVEN, Clusters, Span, grouped
 from spg_sem.coref.document import Document
 from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, LATEST
 from spg_sem.coref.phases import ACTIONS, COLUMNS, JOIN, Finding, Linking, unwound
@@ -46,7 +46,7 @@ class Resolver(MDP[Resolution]):
     def clusters(self, phase: Linking, sentence: Sentence) -> Clusters:
         clusters = grouped(zip(phase.spans, unwound(phase.links), strict=True))
         keeps = self.keeps_singletons or GIVEN in sentence.fields
-        return clusters if keeps else without_singletons(clusters)
+        return tuple(spans for spans in clusters if keeps or len(spans) > 1)
 
     def start(self, sentences: Sequence[Sentence]) -> Resolution:
         phases = np.fromiter(map(self.first_phase, sentences), object)

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 
 from spg import Example, Metric, Part
-from spg_sem.coref.clusters import Clusters, GoldAndPrediction, cluster_numbers
-from spg_sem.coref.matching import best_matching
+from spg_sem.coref.clusters import Clusters, cluster_numbers
 
 _MEASURES = ("muc", "b_cubed", "ceaf_e")
 
@@ -17,32 +16,23 @@ class CorefScores(Metric):
     key = "conll_f1"
 
     def count(self, output: Clusters, example: Example) -> Sequence[float]:
-        return _counts(_scored(output, example), example.gold)
+        return _counts(output, example.gold)
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        f1s = _f1s(totals)
-        scores = {name: 100 * f1 for name, f1 in zip(_MEASURES, f1s, strict=True)}
-        return scores | {"conll_f1": 100 * sum(f1s) / len(f1s)}
+        return {name: 100 * f1 for name, f1 in _f1s(totals).items()}
 
     def parts(self, output: Clusters, example: Example) -> Iterable[Part]:
         """Each mention, with the one before it in its cluster."""
         return [
             Part("later" if before else "first", span[0], span[1], (span, before))
-            for spans in _scored(output, example)
+            for spans in output
             for before, span in pairwise([(), *spans])
         ]
 
 
 def conll_f1(output: Clusters, gold: Clusters) -> float:
     """One document's, from 0 to 1."""
-    f1s = _f1s(_counts(output, gold))
-    return sum(f1s) / len(f1s)
-
-
-def _scored(output: Clusters, example: Example) -> Clusters:
-    if isinstance(output, GoldAndPrediction) and output is not example.gold:
-        return output.predicted
-    return output
+    return _f1s(_counts(output, gold))["conll_f1"]
 
 
 def overlaps(clusters: Clusters, others: Clusters) -> list[Counter[int]]:
@@ -57,6 +47,21 @@ def similarities(clusters: Clusters, others: Clusters) -> list[dict[int, float]]
         {other: 2 * count / (len(spans) + len(others[other])) for other, count in shared.items()}
         for spans, shared in zip(clusters, overlaps(clusters, others), strict=True)
     ]
+
+
+def best_matching(weights: Sequence[dict[int, float]]) -> dict[int, int]:
+    """The column of each matched row. It is sparse, as a long document has too many pairs."""
+    from scipy.sparse import csgraph, csr_matrix
+
+    if not any(weights):
+        return {}
+    # A row stays unmatched by taking a spare column of its own. No edge may weigh 0.
+    spare = 1 + max(chain(*weights))
+    edges = [own | {spare + row: 0.0} for row, own in enumerate(weights)]
+    values = [1 + weight for own in edges for weight in own.values()]
+    graph = csr_matrix((values, list(chain(*edges)), [0, *accumulate(map(len, edges))]))
+    pairs = zip(*csgraph.min_weight_full_bipartite_matching(graph, maximize=True), strict=True)
+    return {int(row): int(column) for row, column in pairs if column < spare}
 
 
 def _counts(output: Clusters, gold: Clusters) -> list[float]:
@@ -75,12 +80,10 @@ def _counts(output: Clusters, gold: Clusters) -> list[float]:
     return [*muc, *b_cubed, aligned, len(gold), aligned, len(output)]
 
 
-def _f1s(counts: Sequence[float]) -> list[float]:
-    ratios = [
-        part / whole if whole else 0.0
-        for part, whole in zip(counts[::2], counts[1::2], strict=True)
-    ]
-    return [
-        2 * recall * precision / (recall + precision) if recall else 0.0
-        for recall, precision in zip(ratios[::2], ratios[1::2], strict=True)
-    ]
+def _f1s(counts: Sequence[float]) -> dict[str, float]:
+    """Of each measure, and their mean."""
+    f1s = {}
+    for number, name in enumerate(_MEASURES):
+        recalled, wanted, right, found = counts[4 * number : 4 * number + 4]
+        f1s[name] = 2 / (wanted / recalled + found / right) if recalled else 0.0
+    return f1s | {"conll_f1": sum(f1s.values()) / len(f1s)}

@@ -9,7 +9,7 @@ from attrs import evolve
 from spg import Block, Example, ReadOptions, Sentence
 from spg_sem.coref.brackets import Bracket, bracketed, paired
 from spg_sem.coref.clusters import Clusters, grouped
-from spg_sem.tables import CONLL_2012, EMPTY_CELLS, Layout, Row, Table, TableFormat
+from spg_sem.tables import CONLL_2012, EMPTY_CELLS, Layout, Row, Table, TableFormat, checked
 
 _BRACKET = re.compile(r"(\(?)([0-9]+)(\)?)")
 _CELL = re.compile(r"(?:(?:\([0-9]++\)?+|[0-9]++\))\|?)+|[-_]?")
@@ -39,7 +39,7 @@ class CorefTable(TableFormat):
         return evolve(named, clusters=-1) if named.clusters is None else named
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        table = self.read_table(block, options)
+        table = checked(block)
         words, rows = table.column(table.layout.words), table.rows
         document = Sentence(words, table.tags(), breaks=_breaks(table))
         cells = zip(rows, table.column(table.layout.clusters), strict=True)

@@ -18,16 +18,16 @@ from spg import (
     Task,
     setting,
 )
-from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers, has_singletons
+from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers
 from spg_sem.coref.document import pronouns_of
 from spg_sem.coref.files import CorefFormat, with_mentions
 from spg_sem.coref.mdp import Resolver
 from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, CLUSTERS
 from spg_sem.coref.oracle import CorefOracle
 from spg_sem.coref.phases import JOIN, SLOTS, SYMBOLS
-from spg_sem.coref.picture import draw_clusters
 from spg_sem.coref.sample import sample_corpus
-from spg_sem.coref.scores import CorefScores, conll_f1
+from spg_sem.coref.scores import CorefScores, best_matching, conll_f1, similarities
+from spg_sem.picture import draw_spans
 from spg_sem.tables import with_words
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class CorefTask(Task):
             raise SpgError(
                 "the training data has no mentions; if a column holds them, pass --columns"
             )
-        singletons = any(has_singletons(example.gold) for example in examples)
+        singletons = any(len(spans) == 1 for example in examples for spans in example.gold)
         return {"pronouns": pronouns_of(examples), "singletons": singletons}
 
     def grow_inventory(
@@ -134,4 +134,9 @@ class CorefTask(Task):
         return [with_mentions(e, cluster_numbers(e.gold)) for e in sample_corpus()]
 
     def draw(self, example: Example, output: Clusters) -> Image:
-        return draw_clusters(example.sentence.words, output, example.gold)
+        """A cluster takes the number of the gold one that CEAF aligns it with."""
+        gold, aligned = example.gold, best_matching(similarities(output, example.gold))
+        numbers = [aligned.get(n, len(gold) + n) + 1 for n in range(len(output))]
+        found = [(str(numbers[n]), s[0], s[1]) for s, n in cluster_numbers(output).items()]
+        wanted = [(str(n + 1), s[0], s[1]) for s, n in cluster_numbers(gold).items()]
+        return draw_spans(example.sentence.words, [(found, wanted)])

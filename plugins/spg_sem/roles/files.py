@@ -8,30 +8,19 @@ from itertools import chain, islice, takewhile
 from attrs import evolve
 
 from spg import Block, Example, InputError, Line, ReadOptions, Sentence, SpgError
+from spg.data import join_columns
+from spg_sem import tables
 from spg_sem.roles.frames import MAX_LENGTH, PREDICATES, Frame, Frames, Role
-from spg_sem.tables import (
-    CONLL_2012,
-    EMPTY_CELLS,
-    NO_WORD,
-    Layout,
-    Row,
-    Table,
-    TableBlock,
-    TableFormat,
-    table_of,
-)
+from spg_sem.tables import CONLL_2012, EMPTY_CELLS, NO_WORD, Layout, Table, TableFormat
 
 FOUND = "?"
 """The sense of a predicate that the model found. It marks a predicate, but does not give one."""
+_UNMARKED = {*EMPTY_CELLS, FOUND}
 _PROPBANK = evolve(CONLL_2012, roles=8, clusters=None, width=8)
 _PROPS = Layout(predicates=0, roles=1)
 _LOOKAHEAD = 1000
 _CELL = re.compile(r"((?:\([^()*\s]+)*)\*((?:[^()*\s]*\))*)")
 _OTHER_ROW = re.compile(r"[0-9]+\t[^\t]*\t|.*\s\(V\*")
-
-
-class _Marked(TableBlock):
-    """A sentence of a file that gives predicates, so that one without a mark has none."""
 
 
 class RoleFormat(TableFormat):
@@ -66,22 +55,17 @@ class RoleFormat(TableFormat):
             )
         return evolve(named, roles=roles, width=roles)
 
-    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[TableBlock]:
+    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Table]:
+        """In a file that gives predicates, a sentence without a mark has none."""
         blocks = super().split(path, lines, options)
         head = list(islice(blocks, _LOOKAHEAD))
-        marked = any(self._gives_predicates(block, options) for block in head)
-        for block in chain(head, blocks):
-            marked = marked or self._gives_predicates(block, options)
-            yield _Marked.of(path, block.lines, block.layout) if marked else block
-
-    def _gives_predicates(self, block: Block, options: ReadOptions) -> bool:
-        with suppress(InputError):  # It is for `parse` to report.
-            table = self.read_table(block, options)
-            return not set(table.column(table.layout.predicates)) <= {*EMPTY_CELLS, FOUND}
-        return False
+        marked = any(map(_marks_predicates, head))
+        for table in chain(head, blocks):
+            table.gives_predicates = marked = marked or _marks_predicates(table)
+            yield table
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        table = self.read_table(block, options)
+        table = tables.checked(block)
         rows, layout = table.rows, table.layout
         if len(rows) > MAX_LENGTH:
             cause = f"the sentence has more than {MAX_LENGTH} words, which is the limit for roles"
@@ -91,15 +75,15 @@ class RoleFormat(TableFormat):
             raise block.error(rows[0].line, cause + "and pass --columns words=1,predicates=2")
         senses = table.column(layout.predicates)
         predicates = [at for at, sense in enumerate(senses) if sense not in EMPTY_CELLS]
-        is_given = self._given_predicates and isinstance(block, _Marked)
+        is_given = self._given_predicates and table.gives_predicates
         fields = {PREDICATES: predicates} if is_given else {}
         sentence = Sentence(table.column(layout.words, NO_WORD), table.tags(), fields=fields)
-        frames = _frames(table, predicates, block) if gold else None
+        frames = _frames(table, predicates) if gold else None
         return Example(sentence, frames, block.location, table)
 
     def write(self, example: Example, output: Frames) -> str:
-        table, words = table_of(example), example.sentence.words
-        columns, old = [_brackets(frame.roles, len(words)) for frame in output], _columns(table)
+        table, words = _table_of(example), example.sentence.words
+        old, columns = _columns(table), [f.enclosed("*" * len(words), "({}", ")") for f in output]
         rows = [
             [*cells[: old.start], *(column[at] for column in columns), *cells[old.stop :]]
             for at, (_, cells) in enumerate(table.rows)
@@ -119,6 +103,24 @@ class RoleFormat(TableFormat):
         return table.text(rows)
 
 
+def _marks_predicates(table: Table) -> bool:
+    with suppress(InputError):  # It is for `parse` to report.
+        return not _UNMARKED.issuperset(tables.checked(table).column(table.layout.predicates))
+    return False
+
+
+def _table_of(example: Example) -> Table:
+    """The table that was read, or for a tokenised sentence a new one, as a document of its own."""
+    if isinstance(example.source, Table):
+        return example.source
+    name, words = f"text-{example.location.line}", example.sentence.words
+    tags = example.sentence.tags or ["-"] * len(words)
+    rows = [[name, "0", str(at), word, tags[at], *"*----*-"] for at, word in enumerate(words)]
+    texts = [f"#begin document ({name}); part 000", *map(join_columns, rows), "", "#end document"]
+    lines = [(Line(n, texts[n]), cells, False) for n, cells in enumerate([[], *rows, [], []])]
+    return tables.gathered(name, lines, CONLL_2012, ReadOptions())
+
+
 def _columns(table: Table) -> range:
     """Those that hold roles: all before the coreference, or else as many as have brackets."""
     first, width = table.layout.roles, len(table.rows[0].cells)
@@ -129,43 +131,34 @@ def _columns(table: Table) -> range:
     return range(first, first + len(list(starred)))
 
 
-def _frames(table: Table, predicates: Sequence[int], block: Block) -> Frames:
-    rows, columns = table.rows, _columns(table)
-    roles = [_roles(rows, column, block) for column in columns]
+def _frames(table: Table, predicates: Sequence[int]) -> Frames:
+    roles = [_roles(table, column) for column in _columns(table)]
     if len(roles) != len(predicates) and (predicates or any(roles)):
         cause = f"each predicate needs a column of roles, but the sentence has {len(roles)} of "
         cause += f"those, and a sense in column {(table.layout.predicates or 0) + 1} marks "
-        raise block.error(rows[0].line, f"{cause}{len(predicates)} predicates")
+        raise table.error(table.rows[0].line, f"{cause}{len(predicates)} predicates")
     return tuple(map(Frame, predicates, roles))
 
 
-def _roles(rows: Sequence[Row], column: int, block: Block) -> tuple[Role, ...]:
+def _roles(table: Table, column: int) -> tuple[Role, ...]:
     roles: list[Role] = []
     unclosed: list[int] = []
-    for at, (line, cells) in enumerate(rows):
+    for at, (line, cells) in enumerate(table.rows):
         if (cell := cells[column]) == "*":
             continue
         if not (match := _CELL.fullmatch(cell)):
             cause = f"expected *, (ARG0*, *) or (ARG0*) in column {column + 1}, found {cell[:40]!r}"
-            raise block.error(line, cause)
+            raise table.error(line, cause)
         for label in match[1].split("(")[1:]:
             unclosed.append(len(roles))
             roles.append(Role(label, at, at))
         for _ in range(match[2].count(")")):
             if not unclosed:
-                raise block.error(line, f"column {column + 1} closes a bracket that is not open")
+                raise table.error(line, f"column {column + 1} closes a bracket that is not open")
             number = unclosed.pop()
             roles[number] = roles[number]._replace(end=at + 1)
     if unclosed:
         label, start, _ = roles[unclosed[0]]
         cause = f"the bracket ({label[:40]} in column {column + 1} is never closed; end it with *)"
-        raise block.error(rows[start].line, cause)
+        raise table.error(table.rows[start].line, cause)
     return tuple(roles)
-
-
-def _brackets(roles: Sequence[Role], length: int) -> list[str]:
-    cells = ["*"] * length
-    for label, start, end in reversed(roles):
-        cells[start] = f"({label}{cells[start]}"
-        cells[end - 1] += ")"
-    return cells

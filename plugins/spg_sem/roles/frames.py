@@ -47,11 +47,15 @@ class Frame(NamedTuple):
 
     def bracketed(self, words: Sequence[str]) -> str:
         """The sentence, as in `[ARG0 Owls] [V hunt] [ARG1 small birds] .`"""
-        shown = list(words)
+        return " ".join(self.enclosed(words, "[{} ", "]"))
+
+    def enclosed(self, cells: Iterable[str], opening: str, closing: str) -> list[str]:
+        """A cell for each word, with brackets around the spans. `opening` formats the label."""
+        shown = list(cells)
         for label, start, end in reversed(self.roles):
-            shown[start] = f"[{label} {shown[start]}"
-            shown[end - 1] += "]"
-        return " ".join(shown)
+            shown[start] = opening.format(label) + shown[start]
+            shown[end - 1] += closing
+        return shown
 
 
 Frames = tuple[Frame, ...]

@@ -16,6 +16,7 @@ from spg_sem.roles.frames import MAX_LENGTH, PREDICATES, VERB, Frame, Frames, Ro
 SKIP, PREDICATE, OUTSIDE, CONTINUE, BEGIN_VERB = range(5)
 """The first actions. Each later one begins a span of its role."""
 FINDING = NONE = -1
+_LENGTH, _PREDICATE = 0, 1
 
 TOKEN_SLOTS = 4
 WORD_SLOT, PREDICATE_SLOT = 0, 1
@@ -33,21 +34,17 @@ def distance_buckets(offsets: Ints) -> Ints:
 
 @define(eq=False)
 class Labelling(State):
-    """`predicate` is the one being labelled: `FINDING` before the first, `length` after the last.
+    """`actions[row, predicate, word]` are those taken. A row of `cursor` holds six numbers.
 
-    `actions[row, predicate, word]` are those taken. `opened` is where the span of the last word
-    began, or `NONE`. `latest` is the action that began the latest span, and `used` has a bit for
-    each core role that this predicate has.
+    `length` is the sentence's. `predicate` is the one being labelled: `FINDING` before the first,
+    `length` after the last. `position` is the next word's. `opened` is where the span of the last
+    word began, or `NONE`. `latest` is the action that began the latest span, and `used` has a bit
+    for each core role that this predicate has.
     """
 
-    length: Ints
     is_predicate: Bools
     actions: Ints
-    predicate: Ints
-    position: Ints
-    opened: Ints
-    latest: Ints
-    used: Ints
+    cursor: Ints
 
 
 class RoleLabeller(MDP[Labelling]):
@@ -63,45 +60,33 @@ class RoleLabeller(MDP[Labelling]):
         self.symbols = [len(self.names) | 1] * 2 + [DISTANCES] * 2 + [_CORE_SETS]
 
     def start(self, sentences: Sequence[Sentence]) -> Labelling:
-        length, rows = np.array([len(sentence) for sentence in sentences]), len(sentences)
-        if (longest := length.max()) > MAX_LENGTH:
+        if (longest := max(map(len, sentences))) > MAX_LENGTH:
             opening = " ".join(max(sentences, key=len).words[:5])
             raise SpgError(
                 f"the sentence that starts {opening[:60]!r} has {longest:,} words, and the limit "
                 f"for roles is {MAX_LENGTH}; split it"
             )
-        is_predicate, predicate = np.zeros((rows, longest), bool), np.full(rows, FINDING)
+        is_predicate, cursor = np.zeros((len(sentences), longest), bool), []
         for row, sentence in enumerate(sentences):
+            predicate = FINDING
             if (given := sentence.fields.get(PREDICATES)) is not None:
                 is_predicate[row, list(given)] = True
-                predicate[row] = min(given, default=len(sentence))
-        return Labelling(
-            example=np.arange(rows),
-            length=length,
-            is_predicate=is_predicate,
-            actions=np.full((rows, longest, longest), OUTSIDE, np.int16),
-            predicate=predicate,
-            position=np.zeros(rows, np.int64),
-            opened=np.full(rows, NONE),
-            latest=np.full(rows, OUTSIDE),
-            used=np.zeros(rows, np.int64),
-        )
+                predicate = min(given, default=len(sentence))
+            cursor.append((len(sentence), predicate, 0, NONE, OUTSIDE, 0))
+        actions = np.full((len(sentences), longest, longest), OUTSIDE, np.int16)
+        return Labelling(np.arange(len(cursor)), is_predicate, actions, np.array(cursor, np.int64))
 
     def finished(self, state: Labelling) -> Bools:
-        return state.predicate == state.length
+        return state.cursor[:, _PREDICATE] == state.cursor[:, _LENGTH]
 
     def legal(self, state: Labelling) -> Bools:
-        return _legal(state.predicate, state.position, state.opened, len(self.names))
+        return _legal(state.cursor, len(self.names))
 
     def advance(self, state: Labelling, actions: Ints) -> None:
-        s = state
-        _label(s.actions, s.is_predicate, s.predicate, s.position, s.opened, s.latest, actions)
-        s.used |= self._core_bits[actions]
-        _move(s.length, s.is_predicate, s.predicate, s.position, s.opened, s.latest, s.used)
+        _advance(state.cursor, state.is_predicate, state.actions, actions, self._core_bits)
 
     def observe(self, state: Labelling) -> Ints:
-        s = state
-        return _observe(s.length, s.predicate, s.position, s.opened, s.latest, s.used, _BUCKETS)
+        return _observe(state.cursor, _BUCKETS)
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Frames]:
         rows, predicates = np.nonzero(state.is_predicate)
@@ -123,8 +108,8 @@ class RoleLabeller(MDP[Labelling]):
         return roles
 
     def describe(self, state: Labelling, row: int, sentence: Sentence) -> str:
-        predicate, position, words = state.predicate[row], state.position[row], sentence.words
-        if predicate == state.length[row]:
+        (length, predicate, position, *_), words = state.cursor[row], sentence.words
+        if predicate == length:
             return "finished"
         if predicate == FINDING:
             found = [words[at] for at in np.flatnonzero(state.is_predicate[row])]
@@ -143,84 +128,55 @@ class RoleLabeller(MDP[Labelling]):
 
 
 @compiled
-def _legal(predicate: Ints, position: Ints, opened: Ints, width: int) -> Bools:
-    legal = np.zeros((len(predicate), width), np.bool_)
-    for row in range(len(predicate)):
-        if predicate[row] == FINDING:
+def _legal(cursor: Ints, width: int) -> Bools:
+    legal = np.zeros((len(cursor), width), np.bool_)
+    for row, (_, predicate, position, opened, _, _) in enumerate(cursor):
+        if predicate == FINDING:
             legal[row, SKIP] = legal[row, PREDICATE] = True
-        elif position[row] == predicate[row]:
+        elif position == predicate:
             legal[row, BEGIN_VERB] = True
         else:
             legal[row, OUTSIDE] = True
-            legal[row, CONTINUE] = opened[row] != NONE
-            for action in range(BEGIN_VERB + 1, width):
-                legal[row, action] = True
+            legal[row, CONTINUE] = opened != NONE
+            legal[row, BEGIN_VERB + 1 :] = True
     return legal
 
 
 @compiled
-def _label(
-    taken: Ints,
-    is_predicate: Bools,
-    predicate: Ints,
-    position: Ints,
-    opened: Ints,
-    latest: Ints,
-    actions: Ints,
-) -> None:
-    for row, action in enumerate(actions):
-        if predicate[row] == FINDING:
-            is_predicate[row, position[row]] = action == PREDICATE
-            continue
-        taken[row, predicate[row], position[row]] = action
+def _advance(cursor: Ints, is_predicate: Bools, taken: Ints, actions: Ints, bits: Ints) -> None:
+    """Label a word, and go to the next, or after the last one to the next predicate."""
+    for row, action in enumerate(actions.astype(np.int64)):
+        length, predicate, position, opened, latest, used = cursor[row]
+        if predicate == FINDING:
+            is_predicate[row, position] = action == PREDICATE
+        else:
+            taken[row, predicate, position] = action
         if action == OUTSIDE:
-            opened[row] = NONE
-        elif action != CONTINUE:
-            opened[row], latest[row] = position[row], action
+            opened = NONE
+        elif action >= BEGIN_VERB:
+            opened, latest, used = position, action, used | bits[action]
+        if (position := position + 1) == length:
+            predicate, position, opened, latest, used = predicate + 1, 0, NONE, OUTSIDE, 0
+            while predicate < length and not is_predicate[row, predicate]:
+                predicate += 1
+        for column, value in enumerate((length, predicate, position, opened, latest, used)):
+            cursor[row, column] = value
 
 
 @compiled
-def _move(
-    length: Ints,
-    is_predicate: Bools,
-    predicate: Ints,
-    position: Ints,
-    opened: Ints,
-    latest: Ints,
-    used: Ints,
-) -> None:
-    """Go to the next word, or after the last one to the next predicate."""
-    for row in range(len(length)):
-        position[row] += 1
-        if position[row] == length[row]:
-            position[row], opened[row], latest[row], used[row] = 0, NONE, OUTSIDE, 0
-            predicate[row] += 1
-            while predicate[row] < length[row] and not is_predicate[row, predicate[row]]:
-                predicate[row] += 1
-
-
-@compiled
-def _observe(
-    length: Ints,
-    predicate: Ints,
-    position: Ints,
-    opened: Ints,
-    latest: Ints,
-    used: Ints,
-    buckets: Ints,
-) -> Ints:
+def _observe(cursor: Ints, buckets: Ints) -> Ints:
     """Four words: this one, the predicate, the previous and the open span's first. Five symbols:
     the open role, the latest role, the distances to the predicate and that first word, and `used`.
     """
-    seen, zero = np.full((len(length), TOKEN_SLOTS + 5), NONE, np.int64), len(buckets) // 2
-    for row, word in enumerate(position):
+    seen, zero = np.full((len(cursor), TOKEN_SLOTS + 5), NONE, np.int64), len(buckets) // 2
+    for row, (length, predicate, word, opened, latest, used) in enumerate(cursor):
         seen[row, WORD_SLOT], seen[row, 2] = word + 1, word  # The encoder's first word is 1.
-        if predicate[row] == FINDING or predicate[row] == length[row]:
+        if predicate in (FINDING, length):
             continue
-        seen[row, PREDICATE_SLOT] = predicate[row] + 1
-        seen[row, 4], seen[row, 5] = OUTSIDE, latest[row]
-        seen[row, 6], seen[row, 8] = buckets[zero + word - predicate[row]], used[row]
-        if opened[row] != NONE:
-            seen[row, 3], seen[row, 4] = opened[row] + 1, latest[row]
-            seen[row, 7] = buckets[zero + word - opened[row]]
+        seen[row, PREDICATE_SLOT] = predicate + 1
+        seen[row, 4], seen[row, 5] = OUTSIDE, latest
+        seen[row, 6], seen[row, 8] = buckets[zero + word - predicate], used
+        if opened != NONE:
+            seen[row, 3], seen[row, 4] = opened + 1, latest
+            seen[row, 7] = buckets[zero + word - opened]
     return seen

@@ -74,9 +74,7 @@ class RoleOracle(DynamicOracle[Labelling]):
         return np.concatenate([np.where(spans > 0, PREDICATE, SKIP), labelling])
 
     def costs(self, state: Labelling, targets: Targets) -> Floats:
-        s = state
-        rows = s.example, s.length, s.predicate, s.position, s.opened, s.latest
-        return _costs(*rows, *targets, self._width)
+        return _costs(state.example, state.cursor, *targets, self._width)
 
     def loss(self, output: Frames, example: Example) -> float:
         found, wanted = (
@@ -87,32 +85,20 @@ class RoleOracle(DynamicOracle[Labelling]):
 
 
 @compiled
-def _costs(
-    example: Ints,
-    length: Ints,
-    predicate: Ints,
-    position: Ints,
-    opened: Ints,
-    latest: Ints,
-    actions: Ints,
-    spans: Ints,
-    width: int,
-) -> Floats:
+def _costs(example: Ints, cursor: Ints, actions: Ints, spans: Ints, width: int) -> Floats:
     costs = np.zeros((len(example), width), np.float32)
-    for row, word in enumerate(position):
-        if predicate[row] == length[row]:
+    for row, (length, predicate, word, opened, latest, _) in enumerate(cursor):
+        if predicate in (length, word):
             continue
-        if predicate[row] == FINDING:  # A false predicate need have no span but its V.
+        if predicate == FINDING:  # A false predicate need have no span but its V.
             costs[row, SKIP] = spans[example[row], word]
             costs[row, PREDICATE] = spans[example[row], word] == 0
             continue
-        if word == predicate[row]:
-            continue
-        gold = actions[example[row], predicate[row]]
+        gold = actions[example[row], predicate]
         # An open span that is right so far becomes both a wrong and a missed one if it is closed
         # too early or too late.
-        right = opened[row] != NONE and gold[opened[row]] == latest[row]
-        for inside in range(opened[row] + 1, word):
+        right = opened != NONE and gold[opened] == latest
+        for inside in range(opened + 1, word):
             right = right and gold[inside] == CONTINUE
         for action in range(OUTSIDE, width):
             if action != gold[word]:

@@ -20,11 +20,11 @@ from spg import (
     setting,
 )
 from spg.data import Vocabulary
+from spg_sem.picture import draw_spans
 from spg_sem.roles.files import RoleFormat
 from spg_sem.roles.frames import PREDICATES, VERB, Frame, Frames, RoleScores, sentence_f1
 from spg_sem.roles.labeller import TOKEN_SLOTS, RoleLabeller
 from spg_sem.roles.oracle import RoleOracle, flattened
-from spg_sem.roles.picture import draw_frames
 from spg_sem.roles.sample import sample_corpus, tiny_corpus
 from spg_sem.tables import with_words
 
@@ -123,7 +123,9 @@ class RolesTask(Task):
         return tiny_corpus()
 
     def draw(self, example: Example, output: Frames) -> Image:
-        return draw_frames(example.sentence.words, output, example.gold)
+        found, gold = dict(output), dict(output if example.gold is None else example.gold)
+        layers = [(found.get(at, ()), gold.get(at, ())) for at in sorted(found | gold)]
+        return draw_spans(example.sentence.words, layers or [((), ())])
 
 
 def _is_position(value: Any, sentence: Sentence) -> bool:
