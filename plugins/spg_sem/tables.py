@@ -6,9 +6,9 @@ speaker and entities, then a column for each predicate, and last its coreference
 
 import re
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from statistics import mode, multimode
 from typing import NamedTuple
 
 from attrs import evolve, frozen
@@ -69,7 +69,7 @@ class Table(Block):
     layout: Layout
     sentences: list[list[Row]]
     rows: list[Row]
-    is_csv = False
+    is_csv: bool
     gives_predicates = False
 
     def column(self, column: int | None, absent: str = "-") -> list[str]:
@@ -156,7 +156,7 @@ class TableFormat(Format):
 
     def _known_layout(self, rows: Sequence[Sequence[str]]) -> Layout | None:
         """That of most rows, so that a faulty one is refused with its own line."""
-        layout = Counter(map(self.layout_of, rows)).most_common(1)[0][0]
+        layout = mode(map(self.layout_of, rows))
         if layout and (at := layout.number) is not None:
             return layout if any(cells[at : at + 1] in (["0"], ["1"]) for cells in rows) else None
         return layout
@@ -187,13 +187,6 @@ def gathered(path: str, lines: Sequence[Scanned], layout: Layout, options: ReadO
         _restore_last_cells(rows, texts, layout)
     table.rows = list(chain(*table.sentences))
     return table
-
-
-def checked(block: Block) -> Table:
-    assert isinstance(block, Table)
-    for rows in block.sentences:
-        _check(rows, block)
-    return block
 
 
 def with_words(sentence: Sentence) -> Sentence:
@@ -247,20 +240,25 @@ def _restore_last_cells(rows: list[Row], texts: dict[int, str], layout: Layout) 
             cells.append("")
 
 
-def _check(rows: list[Row], block: Table) -> None:
-    layout, widths = block.layout, [len(row.cells) for row in rows]
-    usual = max(set(widths), key=lambda width: (widths.count(width), width))
-    for expected, (line, cells) in enumerate(rows, layout.first):
-        if len(cells) < layout.width:
-            raise block.error(line, f"expected at least {layout.width} columns, found {len(cells)}")
-        if len(cells) != usual:
-            cause = f"found {len(cells)} columns, but other words of the sentence have {usual}"
+def checked(block: Block) -> Table:
+    assert isinstance(block, Table)
+    layout, first = block.layout, block.layout.first
+    for rows in block.sentences:
+        usual = max(multimode(len(row.cells) for row in rows))
+        for expected, (line, cells) in enumerate(rows, first):
+            if len(cells) < layout.width:
+                cause = f"expected at least {layout.width} columns, found {len(cells)}"
+            elif len(cells) != usual:
+                cause = f"found {len(cells)} columns, but other words of the sentence have {usual}"
+            elif (at := layout.number) is not None and cells[at] != str(expected):
+                cause = f"expected word number {expected} in column {at + 1}, found "
+                cause += f"{cells[at][:40]!r}; each sentence counts its words from {first}"
+            elif layout.words is not None and not cells[layout.words].strip():
+                cause = f"the word, in column {layout.words + 1}, is empty"
+            else:
+                continue
             raise block.error(line, cause)
-        if (at := layout.number) is not None and cells[at] != str(expected):
-            cause = f"expected word number {expected} in column {at + 1}, found {cells[at][:40]!r}"
-            raise block.error(line, f"{cause}; each sentence counts its words from {layout.first}")
-        if layout.words is not None and not cells[layout.words].strip():
-            raise block.error(line, f"the word, in column {layout.words + 1}, is empty")
+    return block
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

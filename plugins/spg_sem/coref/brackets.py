@@ -1,18 +1,13 @@
 """Mentions as brackets on words: `(7` opens a mention of cluster 7, and `7)` closes it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from spg import Block, Example, InputError
 from spg_sem.coref.clusters import Clusters, Span, cluster_numbers
 
-
-class Bracket(NamedTuple):
-    """That of a one-word mention both opens and closes."""
-
-    opens: bool
-    label: str
-    closes: bool
+Bracket = tuple[bool, str, bool]
+"""Whether it opens a mention, its label, and whether it closes one. For one word it does both."""
 
 
 def paired(words: Iterable[tuple[int, Iterable[Bracket]]], block: Block) -> list[tuple[Span, str]]:
@@ -41,26 +36,20 @@ def bracketed(
 
     `labels` gives the text in a mention's opening and closing bracket, from its cluster's number.
     """
-    if any(map(_cross, clusters)):
-        cause = "two mentions of a cluster cross, which brackets cannot show; "
-        raise InputError(example.location, cause + "give the document as JSON Lines")
     opening, single, closing = ([list[str]() for _ in example.sentence.words] for _ in range(3))
-    for span, number in sorted(cluster_numbers(clusters).items(), reverse=True):
-        (start, end), (first, last) = span, labels(number, span)
+    numbers, open_ends = cluster_numbers(clusters), defaultdict[int, list[int]](list)
+    for span in sorted(numbers, key=lambda span: (span[0], -span[1])):
+        (start, end), (first, last) = span, labels(numbers[span], span)
+        ends = open_ends[numbers[span]]
+        while ends and ends[-1] <= start:
+            ends.pop()
+        if ends and ends[-1] < end:
+            cause = "two mentions of a cluster cross, which brackets cannot show; "
+            raise InputError(example.location, cause + "give the document as JSON Lines")
+        ends.append(end)
         if end == start + 1:
             single[start].append(f"({first})")
         else:
             opening[start].append(f"({first}")
-            closing[end - 1].append(f"{last})")
+            closing[end - 1].insert(0, f"{last})")
     return zip(opening, single, closing, strict=True)
-
-
-def _cross(spans: Iterable[Span]) -> bool:
-    ends: list[int] = []
-    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-        while ends and ends[-1] <= start:
-            ends.pop()
-        if ends and ends[-1] < end:
-            return True
-        ends.append(end)
-    return False

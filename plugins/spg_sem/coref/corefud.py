@@ -60,7 +60,7 @@ class CorefUD(ConllFormat):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         assert isinstance(block, DocumentBlock)
         sentences = [self.read_rows(sentence, options) for sentence in block.sentences]
-        nodes = list(map(_nodes, sentences))
+        nodes = [list(filter(_is_node, sentence.rows)) for sentence in sentences]
         tags = [cells[ConllColumn.UPOS] for cells in chain(*nodes)]
         words = ([cells[ConllColumn.FORM] for cells in part] for part in nodes)
         document = Sentence.document(words, tags=None if set(tags) == {"_"} else tags)
@@ -103,10 +103,6 @@ def _is_node(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and "-" not in cells[ConllColumn.ID]
 
 
-def _nodes(sentence: ConllRows) -> list[list[str]]:
-    return list(filter(_is_node, sentence.rows))
-
-
 def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterator[Bracket]:
     for item in cells[ConllColumn.MISC].split("|"):
         name, _, value = item.partition("=")
@@ -120,7 +116,7 @@ def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterato
         for text in texts:
             fields = text.strip("()").split("-")
             label = fields[block.id_field if block.id_field < len(fields) else 0]
-            yield Bracket(text[0] == "(", label, text[-1] == ")")
+            yield text[0] == "(", label, text[-1] == ")"
 
 
 def _joined(mentions: list[tuple[Span, str]], block: Block) -> Iterator[tuple[Span, str]]:
@@ -150,7 +146,7 @@ def _copied(sentence: ConllRows, suffix: str) -> ConllRows:
 
 def _annotate(sentences: list[ConllRows], example: Example, output: Clusters, name: str) -> None:
     """Replace the mentions. IDs begin with the document's name, to be unique in the file."""
-    nodes = [cells for sentence in sentences for cells in _nodes(sentence)]
+    nodes = [cells for sentence in sentences for cells in sentence.rows if _is_node(cells)]
 
     def labels(number: int, span: Span) -> tuple[str, str]:
         mention = nodes[span[0] : span[1]]

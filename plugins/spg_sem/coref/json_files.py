@@ -58,9 +58,8 @@ class CorefJson(JsonLines):
 
 
 def _record_of(document: Sentence) -> Record:
-    columns, bounds = {"sentences": document.words, "tags": document.tags}, document.bounds()
-    values = {key: [v[start:end] for start, end in bounds] for key, v in columns.items() if v}
-    return Record(values, "clusters", [[at] for at in range(len(document))])
+    sentences = [document.words[start:end] for start, end in document.bounds()]
+    return Record({"sentences": sentences}, "clusters", [[at] for at in range(len(document))])
 
 
 def _inputs(values: dict[str, Any], named: dict[str, str]) -> tuple[dict[str, Any], Pieces]:
@@ -76,9 +75,8 @@ def _inputs(values: dict[str, Any], named: dict[str, str]) -> tuple[dict[str, An
     if flat and (flat[0] in _SPECIAL or (key == "sentences" and "subtoken_map" in values)):
         return _from_subtokens(flat, values)
     tags = values.get(named.get("tags", "tags"), [] if "tags" in named else None)
-    return {"sentences" if is_nested else "words": words, "tags": tags}, [
-        [at] for at in range(len(flat))
-    ]
+    pieces = [[at] for at in range(len(flat))]
+    return {"sentences" if is_nested else "words": words, "tags": tags}, pieces
 
 
 def _from_subtokens(subtokens: list[Any], values: dict[str, Any]) -> tuple[dict[str, Any], Pieces]:

@@ -58,7 +58,7 @@ class Resolver(MDP[Resolution]):
     def legal(self, state: Resolution) -> Bools:
         legal = np.zeros((len(state), JOIN + self.candidates), bool)
         for row, phase in enumerate(state.phase.tolist()):
-            phase.legal(legal[row])
+            legal[row].put(phase.actions(), True)
         return legal
 
     def advance(self, state: Resolution, actions: Ints) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import define
 
-from spg import Bools, Ints
+from spg import Ints
 from spg_sem.coref import memory
 from spg_sem.coref.clusters import Span
 from spg_sem.coref.document import KINDS, PRONOUNS, Document, Mentions
@@ -63,10 +63,6 @@ class Finding:
         if self.starts:
             actions += [CLOSE] if self.word + 1 in self.document.sentence_ends else [CLOSE, EXTEND]
         return actions
-
-    def legal(self, out: Bools) -> None:
-        for action in self.actions():
-            out[action] = True
 
     def observe(self, out: Ints) -> None:
         document, word, starts = self.document, self.word, self.starts
@@ -123,8 +119,8 @@ class Linking:
     def finished(self) -> bool:
         return self.number == len(self.spans)
 
-    def legal(self, out: Bools) -> None:
-        out[NEW : JOIN + len(self.rows)] = True
+    def actions(self) -> range:
+        return range(NEW, JOIN + len(self.rows))
 
     def observe(self, out: Ints) -> None:
         if self.finished or not self.number:

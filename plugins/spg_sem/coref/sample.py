@@ -1,7 +1,6 @@
 """A synthetic corpus of short stories about a few people."""
 
 import random
-from collections.abc import Hashable
 
 from spg import Example, Location, Sentence
 from spg_sem.coref.clusters import Span, grouped
@@ -9,19 +8,17 @@ from spg_sem.coref.clusters import Span, grouped
 _DOCUMENTS = 200
 _WOMEN = ["Ada Holt", "Mira Stone", "Nell Price", "Ruth Okoro", "the queen", "the actress"]
 _MEN = ["Ivan Marsh", "Omar Reed", "Tom Weber", "Hugo Lin", "the king", "the monk"]
-_PRONOUNS = [
-    {"subject": "she", "object": "her", "owner": "her"},
-    {"subject": "he", "object": "him", "owner": "his"},
-]
-_PLACES = ["Oslo", "Lima", "the harbour", "the old mill", "a market"]
-_RELATIVES = ["cousin", "neighbour", "teacher"]
+_THINGS = {
+    "place": ["Oslo", "Lima", "the harbour", "the old mill", "a market"],
+    "relative": ["cousin", "neighbour", "teacher"],
+}
 _PLOTS = [
-    "subject met object in place .",
-    "subject walked to place .",
-    "subject wrote to relative .",
-    "later subject thanked object .",
-    "relative waited in place .",
-    "it rained , so subject stayed in .",
+    "she met him in place .",
+    "he walked to place .",
+    "she wrote to his relative .",
+    "later she thanked him .",
+    "later he thanked her .",
+    "it rained , so she stayed in .",
 ]
 
 
@@ -31,39 +28,20 @@ def sample_corpus() -> list[Example]:
 
 
 def _story(rng: random.Random, location: Location) -> Example:
-    names = rng.choice(_WOMEN), rng.choice(_MEN)
-    words: list[str] = []
-    mentions: list[tuple[Span, Hashable]] = []
-
-    def mention(text: str, entity: Hashable) -> None:
-        start = len(words)
-        words.extend(text.split())
-        mentions.append(((start, len(words)), entity))
-
-    def person(who: int, role: str) -> None:
-        if all(entity != who for _, entity in mentions):
-            text = names[who]
-        elif rng.random() < 0.7:
-            mention(_PRONOUNS[who][role], who)
-            return
-        else:
-            text = names[who].split()[0] if names[who].istitle() else names[who]
-        mention(text + " 's" * (role == "owner"), who)
-
-    breaks = []
+    woman, man = rng.choice(_WOMEN), rng.choice(_MEN)
+    people = {"she": woman, "her": woman, "he": man, "him": man, "his": man}
+    words, breaks, mentions = list[str](), [], list[tuple[Span, str]]()
     for plot in rng.choices(_PLOTS, k=rng.randint(2, 4)):
-        who = rng.randrange(2)
         for part in plot.split():
-            if part in ("subject", "object"):
-                person(who if part == "subject" else 1 - who, part)
-            elif part == "place":
-                mention(place := rng.choice(_PLACES), place)
-            elif part == "relative":
-                start, owner = len(words), 1 - who
-                person(owner, "owner")
-                words.append(rng.choice(_RELATIVES))
-                mentions.append(((start, len(words)), (owner, words[-1])))
-            else:
-                words.append(part)
+            text = rng.choice(_THINGS.get(part, [part]))
+            entity = people.get(part, text)
+            if part in people and all(other != entity for _, other in mentions):
+                text = entity + " 's" * (part == "his")
+            elif part in people and entity.istitle() and rng.random() < 0.3:
+                text = entity.split()[0] + " 's" * (part == "his")
+            start = mentions[-1][0][0] if part == "relative" else len(words)  # With the owner.
+            words += text.split()
+            if part in people or part in _THINGS:
+                mentions.append(((start, len(words)), entity))
         breaks.append(len(words))
     return Example(Sentence(words, breaks=breaks[:-1]), grouped(mentions), location)

@@ -77,5 +77,5 @@ def _brackets(cell: str, row: Row, block: Block) -> list[Bracket]:
         cause = f"the column of coreference has {cell[:40]!r}, but it is written like (1|(2) or 1),"
         cause += " or - outside mentions; if it is another column, pass --columns"
         raise block.error(row.line, cause)
-    brackets = [Bracket(bool(a), label, bool(b)) for a, label, b in _BRACKET.findall(cell)]
-    return sorted(brackets, key=lambda bracket: (not bracket.opens, not bracket.closes))
+    brackets = [(bool(a), label, bool(b)) for a, label, b in _BRACKET.findall(cell)]
+    return sorted(brackets, key=lambda bracket: (not bracket[0], not bracket[2]))

@@ -1,8 +1,10 @@
-"""A synthetic corpus from a small seeded grammar.
+"""A synthetic corpus from a few patterns.
 
 A noun phrase's role depends on the voice and on the clause, and some words are nouns or verbs.
 """
 
+from collections.abc import Sequence
+from itertools import accumulate, chain
 from random import Random
 
 from spg import Example, Location, Sentence
@@ -14,73 +16,50 @@ _WORDS = {
     "JJ": "old green quiet narrow damp",
     "NN": "baker otter kettle parcel lantern guard ferry watch paint",
     "VB": "guard ferry watch paint mend lift follow",
+    "VBN": "guarded ferried watched painted mended lifted followed",
     "MD": "will can might",
     "RB": "today often soon",
 }
-
-
-class _Writer:
-    """Each method adds words to one sentence, and returns their start and end."""
-
-    def __init__(self, rng: Random) -> None:
-        self.rng = rng
-        self.tokens: list[tuple[str, str]] = []
-        self.frames: list[Frame] = []
-
-    def word(self, tag: str, form: str = "", ending: str = "") -> tuple[int, int]:
-        self.tokens.append((form or self.rng.choice(_WORDS[tag[:2]].split()) + ending, tag))
-        return len(self.tokens) - 1, len(self.tokens)
-
-    def noun_phrase(self, may_nest: bool) -> tuple[int, int]:
-        start = len(self.tokens)
-        for tag in self.rng.choice(["DT NN", "DT NN", "DT JJ NN"]).split():
-            self.word(tag)
-        if may_nest and self.rng.random() < 0.2:
-            self.clause((start, len(self.tokens)), self.word("WDT", "that"))
-        return start, len(self.tokens)
-
-    def clause(self, subject: tuple[int, int], pronoun: tuple[int, int] | None = None) -> None:
-        passive = self.rng.random() < 0.3
-        first, second = ("ARG1", "ARG0") if passive else ("ARG0", "ARG1")
-        roles = [Role(first, *subject)] + ([Role(f"R-{first}", *pronoun)] if pronoun else [])
-        roles.append(Role("ARGM-MOD", *self.word("MD")))
-        if passive:
-            self.word("VB", "be")
-        verb = self.word("VBN", ending="ed") if passive else self.word("VB")
-        if passive:
-            self.word("IN", "by")
-        roles += [Role(VERB, *verb), Role(second, verb[1], self.noun_phrase(not pronoun)[1])]
-        if not pronoun and self.rng.random() < 0.3:
-            roles.append(Role("ARGM-TMP", *self.word("RB")))
-        self.frames.append(Frame(verb[0], tuple(roles)))
+_TAGS = {"that": "WDT", "be": "VB", "by": "IN", ".": "."}
+_PHRASES = {"NP": ["DT NN", "DT NN", "DT JJ NN"]}
+_PATTERNS = {
+    "NP MD VB NP .": ["ARG0 ARGM-MOD V ARG1"],
+    "NP MD VB NP RB .": ["ARG0 ARGM-MOD V ARG1 ARGM-TMP"],
+    "NP MD be VBN by NP .": ["ARG1 ARGM-MOD - V ARG0 +"],
+    "NP that MD VB NP MD VB NP .": ["ARG0 R-ARG0 ARGM-MOD V ARG1", "ARG0 + + + + ARGM-MOD V ARG1"],
+}
+"""With a frame for each predicate, in which + continues a role and - is outside all."""
 
 
 def sample_corpus() -> list[Example]:
     rng, examples = Random(0), []
-    for number in range(1, _SENTENCES + 1):
-        writer = _Writer(rng)
-        writer.clause(writer.noun_phrase(may_nest=True))
-        writer.word(".", ".")
-        words, tags = zip(*writer.tokens, strict=True)
-        gold = tuple(sorted(writer.frames))
+    for number, pattern in enumerate(rng.choices(list(_PATTERNS), k=_SENTENCES), 1):
+        phrases = [rng.choice(_PHRASES.get(part, [part])).split() for part in pattern.split()]
+        words = [rng.choice(_WORDS.get(part, part).split()) for part in chain(*phrases)]
+        tags = [_TAGS.get(part, part) for part in chain(*phrases)]
+        edges = list(accumulate(map(len, phrases), initial=0))
+        gold = tuple(_frame(labels, edges) for labels in _PATTERNS[pattern])
         examples.append(Example(Sentence(words, tags), gold, Location("<sample>", number)))
     return examples
 
 
 def tiny_corpus() -> list[Example]:
-    golds = [
-        (1, False, {}),
-        (2, False, {1: [("ARG0", 0, 1), (VERB, 1, 2)]}),
-        (2, False, {0: [(VERB, 0, 2)], 1: [(VERB, 1, 2)]}),
-        (3, True, {0: [(VERB, 0, 1), ("ARG1", 1, 3)]}),
-        (3, True, {0: [(VERB, 0, 1)], 2: [("ARG0", 0, 2), (VERB, 2, 3)]}),
-        (4, True, {3: [("ARG1", 0, 1), ("ARG1", 1, 3), (VERB, 3, 4)]}),
-    ]
-    return [
-        Example(
-            Sentence(_WORDS["VB"].split()[:length], fields={PREDICATES: [*gold]} if given else {}),
-            tuple(Frame(at, tuple(Role(*role) for role in roles)) for at, roles in gold.items()),
-            Location("<tiny>", number),
-        )
-        for number, (length, given, gold) in enumerate(golds, 1)
-    ]
+    """The longer sentences give their predicates."""
+    golds = [["ARG0 V"], ["V +", "- V"], ["V ARG1 +"], ["V - -", "ARG0 + V"], ["ARG1 ARG1 + V"]]
+    examples = [Example(Sentence(["guard"]), (), Location("<tiny>", 1))]
+    for number, frames in enumerate(golds, 2):
+        words = _WORDS["VB"].split()[: len(frames[0].split())]
+        gold = tuple(_frame(labels, range(len(words) + 1)) for labels in frames)
+        fields = {PREDICATES: [frame.predicate for frame in gold]} if len(words) > 2 else {}
+        examples.append(Example(Sentence(words, fields=fields), gold, Location("<tiny>", number)))
+    return examples
+
+
+def _frame(labels: str, edges: Sequence[int]) -> Frame:
+    roles: list[Role] = []
+    for label, start, end in zip(labels.split(), edges, edges[1:], strict=False):
+        if label == "+":
+            roles[-1] = roles[-1]._replace(end=end)
+        elif label != "-":
+            roles.append(Role(label, start, end))
+    return Frame(next(role.start for role in roles if role.label == VERB), tuple(roles))
