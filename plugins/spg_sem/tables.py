@@ -71,6 +71,7 @@ class Table(Block):
     rows: list[Row]
     is_csv: bool
     gives_predicates = False
+    """For roles: whether its file marks any."""
 
     def column(self, column: int | None, absent: str = "-") -> list[str]:
         return [absent if column is None else row.cells[column] for row in self.rows]
@@ -79,15 +80,13 @@ class Table(Block):
         tags = self.column(self.layout.tags)
         return None if set(tags) <= set(EMPTY_CELLS) else tags
 
-    def text(self, cells: Iterable[Sequence[str]]) -> str:
+    def text(self, cells: list[list[str]]) -> str:
         """The lines as they were read, with these cells in place of each row's."""
-        texts, remaining = dict(self.lines), iter(cells)
-        for rows in self.sentences:
-            new = [list(next(remaining)) for _ in rows]
-            if self.is_csv or new != [row.cells for row in rows]:
-                has_tabs = self.is_csv or "\t" in texts[rows[0].line]
-                written = map(join_columns, new) if has_tabs else _aligned(new)
-                texts.update(zip((row.line for row in rows), written, strict=True))
+        texts = dict(self.lines)
+        if self.is_csv or cells != [row.cells for row in self.rows]:
+            for (line, _), new in zip(self.rows, cells, strict=True):
+                has_tabs = self.is_csv or "\t" in texts[line]
+                texts[line] = join_columns(new, "auto" if has_tabs else "spaces")
         ending = "\n\n" if self.lines[-1].number == self.rows[-1].line else "\n"
         return "\n".join(texts.values()) + ending
 
@@ -259,8 +258,3 @@ def checked(block: Block) -> Table:
                 continue
             raise block.error(line, cause)
     return block
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["   ".join(map(str.rjust, cells, widths)).strip(" ") for cells in rows]

@@ -125,6 +125,8 @@ def test_predicted_clusters_are_scored_but_never_trained_on_or_kept(read, tmp_pa
     assert example.gold == CLUSTERS
     assert CorefFormat().write(example, CLUSTERS) == jsonl()
     assert spg.score("sem.coref", tmp_path / "file", tmp_path / "file")["muc"] == pytest.approx(80)
+    (tmp_path / "only").write_text(json.dumps(RECORD | {"predicted_clusters": OFFSETS[:1]}))
+    assert spg.score("sem.coref", tmp_path / "file", tmp_path / "only")["muc"] == pytest.approx(80)
 
 
 def test_subtokens_are_read_as_words_and_written_as_subtokens(read):

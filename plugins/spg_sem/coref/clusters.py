@@ -26,11 +26,8 @@ class Mention(NamedTuple):
 
 def grouped(mentions: Iterable[tuple[Span, Hashable]]) -> Clusters:
     """The clusters of spans that have the same label. A repeated span keeps its first label."""
-    labels: dict[Span, Hashable] = {}
     clusters: dict[Hashable, list[Span]] = defaultdict(list)
-    for span, label in mentions:
-        labels.setdefault(span, label)
-    for span, label in labels.items():
+    for span, label in dict(reversed(list(mentions))).items():
         clusters[label].append(span)
     return tuple(sorted(tuple(sorted(spans)) for spans in clusters.values()))
 

@@ -14,7 +14,7 @@ from spg_sem.coref.json_files import CorefJson, Record
 from spg_sem.coref.table_files import CorefTable
 from spg_sem.tables import Table
 
-_TABLE, _COREFUD, _JSON = CorefTable(), CorefUD(), CorefJson()
+_TABLE, _COREFUD, _JSON = CorefTable(), CorefUD(), CorefJson(documents=True)
 _HEAD_LINES = 30
 
 
@@ -39,11 +39,9 @@ class CorefFormat(Format):
         lines = iter(lines)
         head = list(islice(lines, _HEAD_LINES))
         texts = [line.text for line in head]
-        if _JSON.recognises(texts):
-            return _JSON.split(path, chain(head, lines), options)
-        if _COREFUD.recognises(texts) and not options.columns:
-            return _COREFUD.split(path, chain(head, lines), options)
-        return _TABLE.split(path, chain(head, lines), options)
+        is_corefud = _COREFUD.recognises(texts) and not options.columns
+        kind = _JSON if _JSON.recognises(texts) else _COREFUD if is_corefud else _TABLE
+        return kind.split(path, chain(head, lines), options)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         kind = {Table: _TABLE, DocumentBlock: _COREFUD}.get(type(block), _JSON)
@@ -56,6 +54,7 @@ class CorefFormat(Format):
         return example.source.predicted if isinstance(example.source, Record) else example.gold
 
     def write(self, example: Example, output: Clusters, suffix: str = "", **notes: Any) -> str:
+        """`notes` become comments or keys, and CorefUD's IDs get the `suffix`."""
         comments = [f"# {name} = {json.dumps(value)}" for name, value in notes.items()]
         if isinstance(example.source, Table):
             return "\n".join([*comments, _TABLE.write(example, output)])

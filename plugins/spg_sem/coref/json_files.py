@@ -30,9 +30,6 @@ class Record(NamedTuple):
 
 
 class CorefJson(JsonLines):
-    def __init__(self) -> None:
-        super().__init__(documents=True)
-
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         number, named = block.location.line, {k: str(v) for k, v in options.named().items()}
         values = self.record(block, _SHAPE)

@@ -1,7 +1,8 @@
 """The MDP: each row is in one of two phases, which hold the rules."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Self
 
 import numpy as np
 from attrs import define
@@ -35,7 +36,7 @@ class Resolver(MDP[Resolution]):
     def first_phase(self, sentence: Sentence) -> Finding | Linking:
         document = Document(sentence, {word: n for n, word in enumerate(self.pronouns)})
         if GIVEN in sentence.fields:
-            return Linking.start(document, self.candidates, _given_spans(sentence))
+            return Linking.start(document, self.candidates, sorted(set(_given_spans(sentence))))
         if not self.finds_mentions:
             raise SpgError(
                 "the model was trained with --mentions given, so it cannot find mentions; "
@@ -94,18 +95,13 @@ class Resolver(MDP[Resolution]):
         return Origins(list(range(JOIN)), [False] * JOIN)
 
 
-def _given_spans(sentence: Sentence) -> list[Span]:
+def _given_spans(sentence: Sentence) -> Iterator[Span]:
     """Files were checked when they were read, but a Python caller may pass anything."""
-
-    def checked(span: Any) -> Span:
+    spans, length = sentence.fields[GIVEN], len(sentence)
+    for span in spans if isinstance(spans, tuple) else [spans]:
         match span:
-            case (int() | np.integer() as start, int() | np.integer() as end, *_):
-                if 0 <= int(start) < int(end) <= len(sentence):
-                    return int(start), int(end)
-        raise SpgError(
-            f'the field "{GIVEN}" is a list of (start, end) with an exclusive end, within the '
-            f"document's {len(sentence):,} words, and {span!r:.60} is none"
-        )
-
-    spans = sentence.fields[GIVEN]
-    return sorted(set(map(checked, spans if isinstance(spans, tuple) else [spans])))
+            case (Integral(), Integral(), *_) if 0 <= span[0] < span[1] <= length:
+                yield int(span[0]), int(span[1])
+            case _:
+                cause = f'the field "{GIVEN}" is a list of (start, end) with an exclusive end,'
+                raise SpgError(f"{cause} within its {length:,} words, and {span!r:.60} is none")

@@ -7,8 +7,6 @@ from itertools import accumulate, chain, pairwise
 from spg import Example, Metric, Part
 from spg_sem.coref.clusters import Clusters, cluster_numbers
 
-_MEASURES = ("muc", "b_cubed", "ceaf_e")
-
 
 class CorefScores(Metric):
     """As in the CoNLL reference scorer, every cluster counts, even one of a single mention."""
@@ -83,7 +81,7 @@ def _counts(output: Clusters, gold: Clusters) -> list[float]:
 def _f1s(counts: Sequence[float]) -> dict[str, float]:
     """Of each measure, and their mean."""
     f1s = {}
-    for number, name in enumerate(_MEASURES):
+    for number, name in enumerate(("muc", "b_cubed", "ceaf_e")):
         recalled, wanted, right, found = counts[4 * number : 4 * number + 4]
         f1s[name] = 2 / (wanted / recalled + found / right) if recalled else 0.0
     return f1s | {"conll_f1": sum(f1s.values()) / len(f1s)}

@@ -7,17 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import frozen
 
-from spg import (
-    Example,
-    FunctionReward,
-    OracleKind,
-    PolicyOptions,
-    Sentence,
-    SpgError,
-    Tally,
-    Task,
-    setting,
-)
+from spg import Example, FunctionReward, OracleKind, Sentence, SpgError, Tally, Task, setting
 from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers
 from spg_sem.coref.document import pronouns_of
 from spg_sem.coref.files import CorefFormat, with_mentions
@@ -33,7 +23,7 @@ from spg_sem.tables import with_words
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from spg import Policy
+    from spg import Policy, PolicyOptions
 
 
 @frozen
@@ -57,6 +47,7 @@ class CorefTask(Task):
     oracle_kind = OracleKind.DYNAMIC
     Options = CorefOptions
     options: CorefOptions
+    spell = staticmethod(with_words)
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
@@ -118,9 +109,6 @@ class CorefTask(Task):
 
     def oracle(self, mdp: Resolver) -> CorefOracle:
         return CorefOracle(mdp)
-
-    def spell(self, sentence: Sentence) -> Sentence:
-        return with_words(sentence)
 
     def present(self, output: Clusters, sentence: Sentence) -> list[list[Mention]]:
         return [

@@ -45,13 +45,12 @@ class RoleFormat(TableFormat):
         return _PROPS if is_props else None
 
     def named_layout(self, named: Layout) -> Layout:
-        if named.predicates is None or min(named.predicates, named.roles or 0) < 0:
-            cause = "--columns also needs the column that marks predicates, counted from the left"
-            raise SpgError(f"{cause}, as in words=1,predicates=2")
-        roles = named.predicates + 1 if named.roles is None else named.roles
-        if roles <= max(named.words or 0, named.tags or 0, named.predicates):
+        mark = -1 if named.predicates is None else named.predicates
+        roles = mark + 1 if named.roles is None else named.roles
+        if mark < 0 or roles <= max(named.words or 0, named.tags or 0, mark):
             raise SpgError(
-                "the roles must follow the other named columns; add roles=N to --columns"
+                "--columns also needs the column that marks predicates, and after all the others "
+                "the first of the roles, counted from the left, as in words=1,predicates=2,roles=3"
             )
         return evolve(named, roles=roles, width=roles)
 

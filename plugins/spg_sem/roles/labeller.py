@@ -24,7 +24,7 @@ _STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 15, 21, 31])
 _OFFSETS = np.arange(-MAX_LENGTH - 1, MAX_LENGTH + 2)
 _BUCKETS = len(_STEPS) + np.sign(_OFFSETS) * np.searchsorted(_STEPS, abs(_OFFSETS), "right")
 DISTANCES = 2 * len(_STEPS) + 2
-_CORE, _CORE_SETS = re.compile("A(?:RG)?([0-4])"), 2**5
+_CORE, _CORE_SETS = re.compile("B-A(?:RG)?([0-4])"), 2**5
 
 
 def distance_buckets(offsets: Ints) -> Ints:
@@ -52,10 +52,8 @@ class RoleLabeller(MDP[Labelling]):
         self.labels = [VERB, *roles]
         self.begin = {label: action for action, label in enumerate(self.labels, BEGIN_VERB)}
         self.names = ["skip", "predicate", "O", "I", *(f"B-{label}" for label in self.labels)]
-        self._core_bits = np.zeros(len(self.names), np.int64)
-        for label, action in self.begin.items():
-            if core := _CORE.fullmatch(label):
-                self._core_bits[action] = 1 << int(core[1])
+        cores = map(_CORE.fullmatch, self.names)
+        self._core_bits = np.array([1 << int(core[1]) if core else 0 for core in cores], np.int64)
         # Columns of one size share embeddings, so those that can grow are odd and the others even.
         self.symbols = [len(self.names) | 1] * 2 + [DISTANCES] * 2 + [_CORE_SETS]
 

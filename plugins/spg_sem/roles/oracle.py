@@ -1,7 +1,6 @@
 """The exact dynamic oracle for the number of wrong and of missed spans, `V` among them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,12 +18,8 @@ from spg_sem.roles.labeller import (
     RoleLabeller,
 )
 
-
-class Targets(NamedTuple):
-    """Gold's `actions[example, predicate, word]`, and the number of each predicate's `spans`."""
-
-    actions: Ints
-    spans: Ints
+Targets = tuple[Ints, Ints]
+"""Gold's `actions[example, predicate, word]`, and the number of each predicate's `spans`."""
 
 
 def flattened(frame: Frame) -> Frame:
@@ -64,7 +59,7 @@ class RoleOracle(DynamicOracle[Labelling]):
                 for label, start, end in roles:
                     actions[number, predicate, start:end] = CONTINUE
                     actions[number, predicate, start] = self._begin[label]
-        return Targets(actions, spans)
+        return actions, spans
 
     def path(self, example: Example) -> Ints:
         [actions], [spans] = self.targets([example])

@@ -8,17 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import evolve, frozen
 
-from spg import (
-    Example,
-    FunctionReward,
-    OracleKind,
-    PolicyOptions,
-    Sentence,
-    SpgError,
-    Tally,
-    Task,
-    setting,
-)
+from spg import Example, FunctionReward, OracleKind, Sentence, SpgError, Tally, Task, setting
 from spg.data import Vocabulary
 from spg_sem.picture import draw_spans
 from spg_sem.roles.files import RoleFormat
@@ -31,7 +21,7 @@ from spg_sem.tables import with_words
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from spg import Policy
+    from spg import Policy, PolicyOptions
 
 
 @frozen
@@ -55,6 +45,7 @@ class RolesTask(Task):
     oracle_kind = OracleKind.EXACT
     Options = RoleOptions
     options: RoleOptions
+    spell = staticmethod(with_words)
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
@@ -101,17 +92,11 @@ class RolesTask(Task):
         return RoleOracle(mdp)
 
     def python_input(self, item: Any) -> Any:
-        if isinstance(item, Sentence) and PREDICATES in item.fields:
-            given = item.fields[PREDICATES]
-            if not isinstance(given, tuple) or not all(_is_position(at, item) for at in given):
-                raise SpgError(
-                    f'"{PREDICATES}" must be a list of word positions from 0 to {len(item) - 1}, '
-                    f"not {given!r:.60}"
-                )
+        given = item.fields.get(PREDICATES, ()) if isinstance(item, Sentence) else ()
+        if not isinstance(given, tuple) or not all(_is_position(at, item) for at in given):
+            cause = f'"{PREDICATES}" must be a list of word positions from 0 to {len(item) - 1}'
+            raise SpgError(f"{cause}, not {given!r:.60}")
         return item
-
-    def spell(self, sentence: Sentence) -> Sentence:
-        return with_words(sentence)
 
     def present(self, output: Frames, sentence: Sentence) -> list[Frame]:
         return list(output)
