@@ -83,5 +83,6 @@ def _f1s(counts: Sequence[float]) -> dict[str, float]:
     f1s = {}
     for number, name in enumerate(("muc", "b_cubed", "ceaf_e")):
         recalled, wanted, right, found = counts[4 * number : 4 * number + 4]
-        f1s[name] = 2 / (wanted / recalled + found / right) if recalled else 0.0
+        recall, precision = recalled / max(wanted, 1), right / max(found, 1)
+        f1s[name] = 2 * recall * precision / (recall + precision) if recall else 0.0
     return f1s | {"conll_f1": sum(f1s.values()) / len(f1s)}
