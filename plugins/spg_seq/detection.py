@@ -7,14 +7,15 @@ Otherwise the file is refused.
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from statistics import mode, multimode
 
 from attrs import evolve
 
-from spg import Block, InputError
-from spg_seq.layout import DOCUMENT, ID, NEW_SENTENCE, Choices, Layout, Place, cell_at, word_lines
-from spg_seq.schemes import OUTSIDE, Spelling, is_tag, is_typed
+from spg import Block, InputError, ReadOptions
+from spg.data import find_heading, most, named_columns
+from spg_seq.layout import DOCUMENT, ID, NEW_SENTENCE, Layout, cell_at, word_lines
+from spg_seq.schemes import OUTSIDE, Scheme, Spelling, is_tag, is_typed
 
 _TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|[BIESLUM]-[^,;"]+)"?(?:[,;]|$)')
 _WITH_BAR = {"|": re.compile(r".+\|[^|]+"), "/": re.compile(r".+/(O|[BIESLUM]-.+)")}
@@ -27,7 +28,6 @@ _OTHER_NAME = re.compile(
 )
 _GERMEVAL_SOURCE = re.compile(r"#\s+\S+\s+\[[0-9-]+\]")
 _LAST_NUMBER = re.compile(r"[0-9]{1,9}$")
-_HEADING_LINES = 6
 
 Column = list[str]
 
@@ -36,7 +36,7 @@ def bar_of(head: Sequence[str]) -> str:
     """What joins each word to its tag in most lines, as in `Ada|B-PER won|O`, or else ""."""
     rows = [text.split() for text in word_lines(head)]
     for bar, pattern in _WITH_BAR.items():
-        if _most(all(bar in cell and pattern.fullmatch(cell) for cell in row) for row in rows):
+        if most(all(bar in cell and pattern.fullmatch(cell) for cell in row) for row in rows):
             return bar
     return ""
 
@@ -47,14 +47,14 @@ def has_columns(head: Sequence[str]) -> bool:
         return True
     texts = word_lines(head)
     rows = [text.split() for text in texts]
-    if _most("\t" in text.strip() or _TAG_AFTER_MARK.search(text) for text in texts):
+    if most("\t" in text.strip() or _TAG_AFTER_MARK.search(text) for text in texts):
         return True
     if len(widths := set(map(len, rows))) <= 1:
         words, *others = list(zip(*rows, strict=True)) or [()]
         # Five lines of text hardly have a word in capitals in one place, as parts of speech do.
         may_be_tagged = len(rows) >= 5 and not "".join(words).isupper()
         if widths <= {1} or any(
-            set(column) <= {"_", "-X-"} or (may_be_tagged and _most(map(str.isupper, column)))
+            set(column) <= {"_", "-X-"} or (may_be_tagged and most(map(str.isupper, column)))
             for column in others
         ):
             return True
@@ -71,14 +71,14 @@ def has_columns(head: Sequence[str]) -> bool:
     return 2 * max(places.values(), default=0) > max(len(rows), 2)
 
 
-def find_layout(head: Block, choices: Choices, bar: str) -> Layout:
-    options, texts = choices.options, word_lines(text for _, text in head.lines)
-    if bar or (options.separator == "auto" and not _most("\t" in text.strip() for text in texts)):
+def find_layout(head: Block, options: ReadOptions, scheme: Scheme | None, bar: str) -> Layout:
+    texts = word_lines(text for _, text in head.lines)
+    if bar or (options.separator == "auto" and not most("\t" in text.strip() for text in texts)):
         options = evolve(options, separator="spaces")
     bars = min(multimode(text.count(bar) for text in texts)) if bar else 0
     layout = Layout(options, bars + 1, bar=bar)
-    top = list(map(layout.cells, texts[:_HEADING_LINES]))
-    layout = evolve(layout, heading=_heading(top, choices))
+    top = takewhile(lambda cells: not any(map(is_tag, cells)), map(layout.cells, texts))
+    layout = evolve(layout, heading=find_heading(top, options, _is_header))
     rows, starts = _word_rows(head, set(texts), layout)
     if not rows:
         return layout
@@ -88,14 +88,14 @@ def find_layout(head: Block, choices: Choices, bar: str) -> Layout:
         rows = [[] if any(map(is_tag, row[width:])) else row for row in rows]
     columns = [[cell_at(row, column) for row in rows] for column in range(width)]
 
-    word, entity = (_named(head, role, choices, layout) for role in ("words", "entities"))
+    word, entity = _named(head, layout)
     tagged = [c for c in range(width) if width > 1 and c != word and _holds_tags(columns[c])]
-    if choices.scheme == "io" and not tagged and "O" in columns[-1] and width > 1:
+    if scheme == "io" and not tagged and "O" in columns[-1] and width > 1:
         tagged = [width - 1]
     # In a short file, words such as "O" and "B-52" can pass for tags.
     if tagged[1:] and tagged[0] == 0 and (len(tagged) == width or not all(map(is_tag, columns[0]))):
         del tagged[0]
-    if choices.places.get("entities") == -1 and entity not in tagged:
+    if options.named().get("entities") == -1 and entity not in tagged:
         entity = None
     free = [c for c in range(width) if c not in tagged and c != entity] or [0]
     if word is None:
@@ -116,30 +116,13 @@ def find_layout(head: Block, choices: Choices, bar: str) -> Layout:
     return evolve(layout, scheme=spelling.scheme(tags), spelling=spelling)
 
 
-def _most(answers: Iterable[object]) -> bool:
-    counts = Counter(map(bool, answers))
-    return counts[True] > counts[False]
-
-
-def _refusal(head: Block, cause: str) -> InputError:
-    return head.error(head.location.line, cause)
-
-
-def _heading(rows: list[list[str]], choices: Choices) -> list[list[str]]:
-    """The header, after any titles. It has the user's names, or usual ones."""
-    names = {place.lower() for place in choices.places.values() if isinstance(place, str)}
-    for number, cells in enumerate(rows, 1):
-        is_usual = any(map(_WORD_NAME.fullmatch, cells)) and any(map(_OTHER_NAME.fullmatch, cells))
-        if any(map(is_tag, cells)):
-            break
-        if is_usual or (names and names <= set(map(str.lower, cells))):
-            return rows[:number]
-    return []
+def _is_header(cells: list[str]) -> bool:
+    return any(map(_WORD_NAME.fullmatch, cells)) and any(map(_OTHER_NAME.fullmatch, cells))
 
 
 def _word_rows(head: Block, texts: set[str], layout: Layout) -> tuple[list[list[str]], set[int]]:
     """The cells of each word's line, and which words follow a blank line."""
-    if _most(ID.fullmatch(layout.cells(text)[0]) for text in texts):
+    if most(ID.fullmatch(layout.cells(text)[0]) for text in texts):
         layout = evolve(layout, word_ids=0)
     rows: list[list[str]] = []
     starts = {0}
@@ -152,23 +135,17 @@ def _word_rows(head: Block, texts: set[str], layout: Layout) -> tuple[list[list[
     return rows, starts - {len(rows)}
 
 
-def _named(head: Block, role: str, choices: Choices, layout: Layout) -> int | None:
-    """The column that the user names for a role, or that a header names for the words."""
-    if "text" in choices.places:
-        raise _refusal(head, "--columns text= is for JSON; in columns, name words and entities")
-    names = [name.lower() for cells in layout.heading[-1:] for name in cells]
-    place: Place | None = choices.places.get(role)
-    if place is None and role == "words":
-        place = next(filter(_WORD_NAME.fullmatch, names), None)
-    if isinstance(place, str):
-        if place.lower() not in names:
-            raise _refusal(head, f"no header names a column {place!r}; give its number, from 1")
-        place = names.index(place.lower())
-    # Prediction adds a column of entities that is past the last.
-    if place is not None and (place < -layout.width or (place >= layout.width and role == "words")):
-        cause = f"the {role} are to be in column {place + (place >= 0)}, but there are "
-        raise _refusal(head, f"{cause}{layout.width}; name another, as in --columns {role}=1")
-    return place + layout.width if place is not None and place < 0 else place
+def _named(head: Block, layout: Layout) -> tuple[int | None, int | None]:
+    """The columns of words and of entities that the user names. A header may name the first."""
+    if "text" in layout.options.named():
+        raise InputError(head.location, "--columns text= is for JSON; name words and entities")
+    header = layout.heading[-1] if layout.heading else []
+    named = named_columns(header, layout.width, layout.options, head.location)
+    usual = (column for column, name in enumerate(header) if _WORD_NAME.fullmatch(name))
+    if ((word := named.get("words", next(usual, None))) or 0) >= layout.width:
+        cause = f"the file has only {layout.width} columns; name the words, as in --columns words=1"
+        raise InputError(head.location, cause)
+    return word, named.get("entities")
 
 
 def _holds_tags(column: Column) -> bool:
@@ -192,7 +169,8 @@ def _entity_column(head: Block, columns: list[Column], tagged: list[int], layout
     if others:
         a, b = first + 1, others[0] + 1
         cause = f"columns {a} and {b} both hold entity tags; choose with --columns entities={a} "
-        raise _refusal(head, f"{cause}or entities={b}, or entities=-1 for the last of each file")
+        cause += f"or entities={b}, or entities=-1 for the last of each file"
+        raise InputError(head.location, cause)
     return first
 
 
@@ -206,11 +184,11 @@ def _word_column(head: Block, columns: Sequence[Column], free: Sequence[int]) ->
     """The first that holds no IDs. Numbers that count nothing may be words, or offsets."""
     for column, following in pairwise(free):
         numbers = _numbers(columns[column])
-        if not _most(now >= 0 for now in numbers):
+        if not most(now >= 0 for now in numbers):
             return column
-        if not _most(now in (1, old, old + 1) for old, now in pairwise([0, *numbers])):
-            cause = f"the words may be the numbers in column {column + 1}, or in a later column"
-            raise _refusal(head, f"{cause}; choose as in --columns words={following + 1}")
+        if not most(now in (1, old, old + 1) for old, now in pairwise([0, *numbers])):
+            cause = f"the words may be the numbers in column {column + 1}, or in a later column; "
+            raise InputError(head.location, f"{cause}choose as in --columns words={following + 1}")
     return free[-1]
 
 
@@ -218,13 +196,13 @@ def _with_ids(layout: Layout, index: int, column: Column, starts: set[int]) -> L
     """IDs that run on from one sentence to the next say nothing about where it ends."""
     numbers = _numbers(column)
     within = [i for i in range(1, len(numbers)) if i not in starts]
-    if _most(numbers[i] == numbers[i - 1] >= 0 for i in within):
+    if most(numbers[i] == numbers[i - 1] >= 0 for i in within):
         return evolve(layout, sentence_ids=index)
     first = 0 if numbers[0] == 0 else 1
     # A blank line after every word is double spacing.
     run_on = sum(numbers[i] != first for i in starts) if within else 1
-    counts = _most(now in (first, old + 1) for old, now in pairwise([first, *numbers]))
-    if counts and numbers.count(first) > run_on and _most(map(ID.fullmatch, column)):
+    counts = most(now in (first, old + 1) for old, now in pairwise([first, *numbers]))
+    if counts and numbers.count(first) > run_on and most(map(ID.fullmatch, column)):
         return evolve(layout, word_ids=index, first_id=first)
     return layout
 
@@ -234,7 +212,7 @@ def _refuse_unsplit(head: Block, texts: list[str], words: Column, separator: str
     marks = [match[1] for text in texts if (match := _TAG_AFTER_MARK.search(text))]
     name = "comma" if marks and mode(marks) == "," else "semicolon"
     if 2 * len(marks) >= len(texts) and separator != name:
-        raise _refusal(head, f"if {name}s separate the columns, pass --separator {name}")
-    if _most(" " in word for word in words):
+        raise InputError(head.location, f"if {name}s separate the columns, pass --separator {name}")
+    if most(" " in word for word in words):
         cause = "a tab sets whole sentences in a column; keep only the sentences, as with cut -f2"
-        raise _refusal(head, cause)
+        raise InputError(head.location, cause)

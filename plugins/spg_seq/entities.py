@@ -5,13 +5,13 @@ B or I of its type, so every output is well formed and has exactly one derivatio
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import astuple, define
 
 from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
-from spg_seq.labeller import NONE, Labeller, Labelling
+from spg_seq.labeller import NONE, Labelling, Tagger
 from spg_seq.schemes import Entity, taggable
 
 Entities = tuple[Entity, ...]
@@ -41,7 +41,7 @@ def _continues(actions: Ints) -> Bools:
     return (actions > OUTSIDE) & (actions % 2 == 0)
 
 
-class Chunker(Labeller):
+class Chunker(Tagger):
     def __init__(self, types: Sequence[str], window: int) -> None:
         super().__init__(["O", *(f"{m}-{label}" for label in types for m in "BI")], window)
         self.types = list(types)
@@ -67,6 +67,13 @@ class Chunker(Labeller):
         for row, begin, start, end in np.column_stack(spans(state)).tolist():
             found[row].append(Entity(self.types[begin // 2], start, end))
         return list(map(tuple, found))
+
+    def actions_for(self, example: Example) -> Any:
+        actions = np.full(len(example.sentence), OUTSIDE)
+        for label, start, end in taggable(example.gold):
+            if begin := self.begin.get(label):
+                actions[start], actions[start + 1 : end] = begin, begin + 1
+        return actions
 
     def targets(self, examples: Sequence[Example]) -> Targets:
         shape = len(examples), max(len(example.sentence) for example in examples) + 1
@@ -94,11 +101,7 @@ class EntityOracle(DynamicOracle[Chunking]):
         self._chunker = chunker
 
     def path(self, example: Example) -> Ints:
-        actions = np.full(len(example.sentence), OUTSIDE)
-        for label, start, end in taggable(example.gold):
-            if begin := self._chunker.begin.get(label):
-                actions[start], actions[start + 1 : end] = begin, begin + 1
-        return actions
+        return self._chunker.actions_for(example)
 
     def reachable(self, example: Example) -> bool:
         known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.begin)

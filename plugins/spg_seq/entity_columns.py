@@ -1,14 +1,14 @@
 """Files with a row of cells for each word, read without loss."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
 from spg import MAX_WORDS, Block, Example, Line, ReadOptions, Sentence, SpgError
 from spg.data import join_columns
 from spg_seq.detection import bar_of, find_layout
-from spg_seq.layout import LAYOUTS, NEW_SENTENCE, Choices, Kind, Layout, cell_at, word_lines
+from spg_seq.layout import LAYOUTS, NEW_SENTENCE, Kind, Layout, cell_at, word_lines
 from spg_seq.schemes import Entity, Scheme, decode, tag_fault
 
 _MAX_LINES = 4 * MAX_WORDS
@@ -55,48 +55,45 @@ class Rows:
         return "\n".join(texts).rstrip("\n") + ("\n" if layout.bar else "\n\n")
 
 
-class RowsBlock(Block):
-    layout: Layout
-    kinds: Sequence[Kind]
-
-    def parse(self, gold: bool) -> Example:
-        layout, location = self.layout, self.location
-        if not gold and (layout.entity or 0) >= layout.width:
-            layout = evolve(layout, entity=None)
-        lines: list[list[str] | str] = []
-        words: list[str] = []
-        for (number, text), kind in zip(self.lines, self.kinds, strict=True):
-            cells = layout.cells(text)
-            if kind == "word":
-                if cause := _fault(text, cells, len(words), layout, gold):
-                    raise self.error(number, cause)
-                if not words:
-                    location = location._replace(line=number)
-                lines.append(cells)
-                words.append(cells[layout.word])
-            elif not _ABOUT_OLD_OUTPUT.match(text.strip()):
-                if layout.entity is None and [cells] == layout.heading[-1:]:
-                    cells = [*cells, "entity"]
-                    text = " ".join(cells)
-                lines.append(_verbatim(text, cells, layout) + "\n" * (kind == "document"))
-        if len(self.lines) >= _MAX_LINES and len(words) <= MAX_WORDS:
-            raise self.error(location.line, f"the sentence has {_MAX_LINES:,} lines or more")
-        rows = Rows(lines, layout)
-        return Example(Sentence(words), decode(rows.tags()) if gold else None, location, rows)
+def parse_rows(block: Block, gold: bool) -> Example:
+    (layout, kinds), location = block.context, block.location
+    if not gold and (layout.entity or 0) >= layout.width:
+        layout = evolve(layout, entity=None)
+    lines: list[list[str] | str] = []
+    words: list[str] = []
+    for (number, text), kind in zip(block.lines, kinds, strict=True):
+        cells = layout.cells(text)
+        if kind == "word":
+            if cause := _fault(text, cells, len(words), layout, gold):
+                raise block.error(number, cause)
+            if not words:
+                location = location._replace(line=number)
+            lines.append(cells)
+            words.append(cells[layout.word])
+        elif not _ABOUT_OLD_OUTPUT.match(text.strip()):
+            if layout.entity is None and [cells] == layout.heading[-1:]:
+                cells = [*cells, "entity"]
+                text = " ".join(cells)
+            lines.append(_verbatim(text, cells, layout) + "\n" * (kind == "document"))
+    if len(block.lines) >= _MAX_LINES and len(words) <= MAX_WORDS:
+        raise block.error(location.line, f"the sentence has {_MAX_LINES:,} lines or more")
+    rows = Rows(lines, layout)
+    return Example(Sentence(words), decode(rows.tags()) if gold else None, location, rows)
 
 
-def split_rows(head: Block, lines: Iterable[Line], choices: Choices) -> Iterator[RowsBlock]:
+def split_rows(
+    head: Block, lines: Iterable[Line], options: ReadOptions, scheme: Scheme | None
+) -> Iterator[Block]:
     texts = word_lines(text for _, text in head.lines)
     if bar := bar_of(texts):
         if len(texts) > 1 and all(len(text.split()) == 1 for text in texts):
             cause = f"each line has one word; put tabs for {bar!r}, or a whole sentence on a line"
             raise head.error(head.location.line, cause)
         head, lines = Block(head.path, list(_unfolded(head.lines))), _unfolded(lines)
-    layout = find_layout(head, choices, bar)
+    layout = find_layout(head, options, scheme, bar)
     for group in _sentences(lines, layout):
-        block = RowsBlock(head.path, [line for line, _ in group])
-        block.layout, block.kinds = layout, [kind for _, kind in group]
-        yield block
+        own, kinds = zip(*group, strict=True)
+        yield Block(head.path, own, (layout, kinds))
 
 
 def _unfolded(lines: Iterable[Line]) -> Iterator[Line]:

@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from spg import Block, Confidences, Example, Format, JsonLines, Line, ReadOptions
+from attrs import evolve
+
+from spg import Block, Confidences, Example, Format, InputError, JsonLines, Line, ReadOptions
+from spg.data import layout_of
 from spg_seq.detection import bar_of, has_columns
-from spg_seq.entity_columns import Rows, RowsBlock, split_rows
-from spg_seq.entity_json import Record, RecordBlock, is_json, split_records
-from spg_seq.layout import LAYOUTS, Choices, Place
+from spg_seq.entity_columns import Rows, parse_rows, split_rows
+from spg_seq.entity_json import Record, parse_record, split_records
+from spg_seq.layout import LAYOUTS
 from spg_seq.schemes import Entity, Scheme
 
-_HEAD_LINES = 10_000
+_HEAD_LINES, _JSON_LINES = 10_000, 30
 
 
 class EntityFormat(Format):
@@ -37,20 +40,26 @@ class EntityFormat(Format):
         self.word, self.entity, self.scheme, self.tag_names = word, entity, scheme, tag_names
 
     def recognises(self, head: Sequence[str]) -> bool:
-        return is_json(head) or bool(bar_of(head)) or has_columns(head)
+        return layout_of(head) == "JSON" or bool(bar_of(head)) or has_columns(head)
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         lines = iter(lines)
         head = Block(path, list(islice(lines, _HEAD_LINES)))
-        has_keys = is_json([text for _, text in head.lines if text.strip()])
-        stored = {} if has_keys else {"words": self.word, "entities": self.entity}
-        places: dict[str, Place] = {role: c for role, c in stored.items() if c is not None}
-        choices = Choices(options, places | options.named(), self.scheme, self.tag_names)
-        return (split_records if has_keys else split_rows)(head, chain(head.lines, lines), choices)
+        lines = chain(head.lines, lines)
+        if layout_of([text for _, text in head.lines if text.strip()][:_JSON_LINES]) == "JSON":
+            return split_records(head, lines, options, self.tag_names)
+        stored = {"words": self.word, "entities": self.entity}
+        places = [
+            f"{role}={column + (column >= 0)}"
+            for role, column in stored.items()
+            if column is not None and role not in options.named()
+        ]
+        columns = ",".join(filter(None, [options.columns, *places]))
+        return split_rows(head, lines, evolve(options, columns=columns), self.scheme)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        assert isinstance(block, RowsBlock | RecordBlock)
-        return block.parse(gold)
+        is_record = isinstance(block.context, Record | InputError)
+        return parse_record(block, gold) if is_record else parse_rows(block, gold)
 
     def write(self, example: Example, output: Iterable[Entity]) -> str:
         source = example.source
@@ -63,7 +72,7 @@ class EntityFormat(Format):
             return super().write_ranked(example, output, rank, log_prob)
         # Which rank is the last is not known here, so an array could not be closed.
         notes = {"rank": rank, "log_prob": round(log_prob, 4)}
-        return record.on_one_line().write(example, output, self.scheme, **notes)
+        return evolve(record, before="", after="\n").write(example, output, self.scheme, **notes)
 
     def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
         if not isinstance(record := example.source, Record):

@@ -12,14 +12,22 @@ from typing import Any, TypeGuard
 
 from attrs import evolve, field, frozen
 
-from spg import MAX_WORDS, Block, Example, InputError, JsonLines, Line, Sentence, SpgError
-from spg_seq.layout import Choices
+from spg import (
+    MAX_WORDS,
+    Block,
+    Example,
+    InputError,
+    JsonLines,
+    Line,
+    ReadOptions,
+    Sentence,
+    SpgError,
+)
 from spg_seq.offsets import Tokenised
 from spg_seq.schemes import Entity, Scheme, Spelling, decode, is_tag, tag_fault
 from spg_seq.spans import LABEL_STUDIO, read_span, usual_span, write_spans
 
 _SHAPES = '{"tokens": ["Ada"], "ner_tags": ["B-PER"]} or {"text": "Ada", "label": [[0, 3, "PER"]]}'
-_JSON = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*\{)')
 _ARRAY = re.compile(r"\s*\[\s*[\[{]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORDS = re.compile(r"(token|word)s?", re.IGNORECASE)
@@ -29,6 +37,7 @@ _ENTITIES = re.compile(
     r"|ner|bio|iob2?|annotations|pred(iction)?s?|predicted|pair\.1\.entities",
     re.IGNORECASE,
 )
+_NOTES = "rank", "log_prob", "confidence"
 _HEAD_RECORDS = 1000
 
 
@@ -62,12 +71,8 @@ class Record:
     layout: Keys
     words: list[str]
     text: Tokenised | None
-    indent: str | None = None
     before: str = ""
     after: str = "\n"
-
-    def on_one_line(self) -> "Record":
-        return evolve(self, indent=None, before="", after="\n")
 
     def extent(self, start: int, end: int) -> tuple[int, int]:
         """Where these words lie, in the file's own unit."""
@@ -98,7 +103,7 @@ class Record:
     def write(
         self, example: Example, output: Iterable[Entity], scheme: Scheme | None, **notes: Any
     ) -> str:
-        keys, value = self.layout, _without_old_notes(self.value)
+        keys, value = self.layout, self.value
         old = _get(value, keys.entities)
         if self.text:
             answers = write_spans(output, self.text, keys.span, old, value.get("tokens"))
@@ -109,14 +114,10 @@ class Record:
             answers = list(map(keys.names.index, answers)) if keys.names else answers
         value = _with(value, keys.entities, answers)
         if keys.input == "pair.0":
-            value = [value["pair"][0], _without_old_notes(value["pair"][1]) | notes]
-        else:
-            value |= notes
-        dumped = json.dumps(value, ensure_ascii=False, indent=self.indent)
-        if self.before and self.indent:
-            dumped = self.indent + dumped.replace("\n", "\n" + self.indent)
-        dumped = _SURROGATE.sub(lambda match: f"\\u{ord(match[0]):x}", dumped)
-        return self.before + dumped + self.after
+            kept = {key: item for key, item in value["pair"][1].items() if key not in _NOTES}
+            value = [value["pair"][0], kept | notes]
+        dumped = json.dumps(value | notes if isinstance(value, dict) else value, ensure_ascii=False)
+        return self.before + dumped.encode(errors="backslashreplace").decode() + self.after
 
     def _answers(self) -> list[Any]:
         value, key = self.value, self.layout.entities
@@ -136,51 +137,41 @@ class Record:
         return answers
 
 
-class RecordBlock(Block):
-    record: Record | InputError
-
-    def parse(self, gold: bool) -> Example:
-        if isinstance(record := self.record, InputError):
-            raise record
-        try:
-            entities = record.gold() if gold else None
-        except ValueError as error:
-            raise self.error(self.location.line, str(error)) from None
-        return Example(Sentence(record.words), entities, self.location, record)
+def parse_record(block: Block, gold: bool) -> Example:
+    if isinstance(record := block.context, InputError):
+        raise record
+    try:
+        entities = record.gold() if gold else None
+    except ValueError as error:
+        raise InputError(block.location, str(error)) from None
+    return Example(Sentence(record.words), entities, block.location, record)
 
 
-def is_json(head: Sequence[str]) -> bool:
-    """By the first record, which a title or a broken line may precede."""
-    return any(_JSON.match("\n".join(head[start : start + 4])) for start in range(2))
-
-
-def split_records(head: Block, lines: Iterable[Line], choices: Choices) -> Iterator[RecordBlock]:
+def split_records(
+    head: Block, lines: Iterable[Line], options: ReadOptions, names: Sequence[str]
+) -> Iterator[Block]:
     """The brackets of an array go with its first and last sound records, as others are skipped."""
     lines = iter(lines)
     if is_array := bool(_ARRAY.match("".join(text for _, text in head.lines))):
         number, text = next(line for line in lines if line.text.strip())
         lines = chain([Line(number, text.replace("[", " ", 1))], lines)
-    blocks = JsonLines().split(head.path, lines, choices.options)
-    first = list(islice(blocks, _HEAD_RECORDS))
-    if not first:
+    blocks = JsonLines().split(head.path, lines, options)
+    if not (first := list(islice(blocks, _HEAD_RECORDS))):
         return
-    keys = _find_keys(first, choices)
-    held: RecordBlock | None = None
-    for block in map(RecordBlock._make, chain(first, blocks)):
+    keys, held = _find_keys(first, options, names), None
+    for block in chain(first, blocks):
         try:
-            block.record = _record(block, keys)
+            record = _record(block, keys)
         except InputError as error:
-            block.record = error
-            yield block
+            yield block._replace(context=error)
             continue
         if is_array:
-            block.record = evolve(block.record, before=",\n" if held else "[\n", after="")
+            record = evolve(record, before=",\n" if held else "[\n", after="")
         if held:
             yield held
-        held = block
-    if held and isinstance(held.record, Record):
-        held.record = evolve(held.record, after="\n]\n" if is_array else "\n")
-        yield held
+        held = block._replace(context=record)
+    if held:
+        yield held._replace(context=evolve(held.context, after="\n]\n" if is_array else "\n"))
 
 
 def _value(block: Block) -> dict[str, Any]:
@@ -203,25 +194,17 @@ def _record(block: Block, keys: Keys) -> Record:
     elif _SURROGATE.search("".join(words)):
         cause = "has half of a surrogate pair, which is no character"
     else:
-        margins = [line[: len(line) - len(line.lstrip())] for _, line in block.lines[1:]]
-        indent = margins[0].removeprefix(margins[-1]) if margins else None
-        return Record(value, keys, words, text, indent)
+        return Record(value, keys, words, text)
     raise block.error(block.location.line, f'"{keys.input}" {cause}')
 
 
-def _find_keys(blocks: Sequence[Block], choices: Choices) -> Keys:
+def _find_keys(blocks: Sequence[Block], options: ReadOptions, names: Sequence[str]) -> Keys:
     records = []
     for block in blocks:
         with suppress(InputError):
             records.append(_value(block))
-    try:
-        return _keys(records or [_value(blocks[0])], choices)
-    except ValueError as error:
-        raise blocks[0].error(blocks[0].location.line, str(error)) from None
-
-
-def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
-    named = dict(choices.places)
+    records, location = records or [_value(blocks[0])], blocks[0].location
+    named = options.named()
     paths = [*{key: None for r in records for key in r}, "data.text", "pair.0", "pair.1.entities"]
 
     def values(path: str) -> list[Any]:
@@ -233,17 +216,17 @@ def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
         if isinstance(place := named.get(role), str):
             return place
         if place not in (None, -1):
-            raise ValueError(f"in JSON, --columns takes keys, as in {role}=KEY")
+            raise InputError(location, f"in JSON, --columns takes keys, as in {role}=KEY")
         if place is None and len(fits) > 1:
             cause = f'"{fits[0]}" and "{fits[1]}" may both hold the {role}; choose with --columns '
-            raise ValueError(f"{cause}{role}={fits[0]}, or {role}=-1 for the last of each file")
+            raise InputError(location, f"{cause}{role}={fits[0]}, or {role}=-1 for the later one")
         return fits[-1] if fits else None
 
     words = None if "text" in named else find("words", _WORDS, lambda v: any(map(_is_words, v)))
     text = None if words else find("text", _TEXT, lambda v: str in map(type, v))
     if not (given := words or text):
         cause = f"found neither words nor text; each record must be like {_SHAPES}"
-        raise ValueError(f"{cause}, or name the keys, as in --columns text=KEY,entities=KEY")
+        raise InputError(location, f"{cause}, or have its keys in --columns text=KEY,entities=KEY")
     if given == "data.text":  # Its "predictions" are suggestions to the annotators.
         named.setdefault("entities", LABEL_STUDIO)
     entities = find("entities", _ENTITIES, lambda v: _holds_entities(v, bool(words)))
@@ -252,7 +235,7 @@ def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
         entities = "ner_tags" if words else "pair.1.entities" if text == "pair.0" else usual
         if values(entities):
             cause = f'"{entities}" holds neither tags nor offsets; each record must be like '
-            raise ValueError(f"{cause}{_SHAPES}, or name another key with --columns entities=KEY")
+            raise InputError(location, f"{cause}{_SHAPES}, or name a key: --columns entities=KEY")
 
     answers = [item for v in values(entities) if isinstance(v, list) for item in [*v, "O"]]
     spans = [item for item in answers if isinstance(item, list | dict)]
@@ -260,8 +243,8 @@ def _keys(records: Sequence[dict[str, Any]], choices: Choices) -> Keys:
         return Keys(given, entities, True, usual_span(spans, entities), may_omit=bool(answers))
     if spans:
         cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
-        raise ValueError(f"{cause}each word or, if they count characters, pass --columns text=KEY")
-    names = choices.tag_names if int in map(type, answers) else ()
+        raise InputError(location, f"{cause}each word or, for characters, pass --columns text=KEY")
+    names = names if int in map(type, answers) else ()
     tags = [tag for tag in _named(answers, names) if isinstance(tag, str)]
     spelling = Spelling.of(tags)
     return Keys(given, entities, False, None, names, spelling.scheme(tags), spelling)
@@ -282,14 +265,6 @@ def _is_words(value: Any) -> TypeGuard[list[str]]:
 
 def _named(tags: Iterable[Any], names: Sequence[str]) -> list[Any]:
     return [names[tag] if type(tag) is int and 0 <= tag < len(names) else tag for tag in tags]
-
-
-def _without_old_notes(value: dict[str, Any]) -> Any:
-    """What spg wrote about an earlier prediction. A user's own rank or confidence stays."""
-    old = {"rank", "log_prob"} if value.keys() >= {"rank", "log_prob"} else set()
-    if isinstance(value.get("confidence"), list):
-        old.add("confidence")
-    return {key: item for key, item in value.items() if key not in old}
 
 
 def _first_step(value: Any, path: str) -> tuple[str, str]:

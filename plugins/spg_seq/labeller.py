@@ -1,15 +1,15 @@
 """The MDP of the taggers: label the words from left to right."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from attrs import define
 
-from spg import MDP, Bools, Ints, Origins, Sentence, State
+from spg import MDP, Bools, Example, Ints, Origins, Sentence, State, padded
 
-NONE = -1
+NONE, UNSEEN, OPEN = -1, -2, -3
+"""No label yet, gold that no action builds, and gold that is not annotated."""
 HISTORY = 2
 """How many of its last labels the policy sees."""
 
@@ -24,12 +24,17 @@ class Labelling(State):
     recent: Ints
 
 
-class Labeller(MDP[Labelling]):
+class Tagger(MDP[Labelling]):
     """The policy sees the next word, and `window` words on each side of it."""
+
+    fallback = 0
+    """The oracle's action where gold has none."""
 
     def __init__(self, labels: Sequence[str], window: int) -> None:
         self.labels = list(labels)
+        self._numbers = {label: number for number, label in enumerate(labels)} | {None: OPEN}
         self.token_slots = 2 * window + 1
+        self.policy_sizes = self.token_slots, [len(labels)] * HISTORY, len(labels)
         self._offsets = 1 + np.arange(-window, window + 1)  # The encoder's first word is 1.
 
     def start(self, sentences: Sequence[Sentence]) -> Labelling:
@@ -58,8 +63,16 @@ class Labeller(MDP[Labelling]):
         words = np.maximum(state.position[:, None] + self._offsets, 0)
         return np.concatenate([np.minimum(words, state.length[:, None] + 1), state.recent], axis=1)
 
-    @abstractmethod
-    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]: ...
+    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
+        rows = zip(np.array(self.labels, object)[state.labels].tolist(), state.length, strict=True)
+        return [tuple(row[:length]) for row, length in rows]
+
+    def actions_for(self, example: Example) -> Sequence[int]:
+        return [self._numbers.get(tag, UNSEEN) for tag in example.gold]
+
+    def numbered(self, examples: Sequence[Example]) -> Ints:
+        """[examples, words]: the gold actions."""
+        return padded([self.actions_for(example) for example in examples], UNSEEN)
 
     def describe(self, state: Labelling, row: int, sentence: Sentence) -> str:
         position = state.position[row]

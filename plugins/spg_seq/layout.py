@@ -1,8 +1,8 @@
 """What the lines and columns of an entity file are."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from attrs import field, frozen
 
@@ -11,7 +11,6 @@ from spg.data import split_columns
 from spg_seq.schemes import Scheme, Spelling, is_tag, is_typed
 
 Kind = Literal["blank", "document", "header", "comment", "extra", "word"]
-Place = int | str
 
 LAYOUTS = (
     "columns with a word and its tag on each line, word|tag with a sentence on each line, "
@@ -23,15 +22,6 @@ _HASH = re.compile(r'[ \t"]*#')
 _KEY_AND_VALUE = re.compile(r'[ \t"]*# +\w[\w. :-]*=')
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 ID = re.compile(r"[0-9]{1,9}")
-
-
-class Choices(NamedTuple):
-    """What the user said about a file. `places` are by role, as `ReadOptions.named` gives them."""
-
-    options: ReadOptions
-    places: Mapping[str, Place]
-    scheme: Scheme | None
-    tag_names: Sequence[str]
 
 
 @frozen

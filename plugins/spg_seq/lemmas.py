@@ -9,8 +9,7 @@ from attrs import define
 
 from spg import Bools, Example, Ints, Sentence
 from spg_seq.edit_scripts import EditScript, ScriptIndex
-from spg_seq.labeller import Labelling
-from spg_seq.tagging import OPEN, UNSEEN, Tagger
+from spg_seq.labeller import OPEN, UNSEEN, Labelling, Tagger
 
 _REMEMBERED_WORDS = 50_000
 

@@ -4,11 +4,10 @@ Many words are nouns or verbs, and many names are people, places or firms, by co
 """
 
 from collections.abc import Iterator
-from itertools import product
 from random import Random
 
 from spg import Example, Location, Sentence
-from spg_seq.schemes import Entity
+from spg_seq.schemes import Entity, decode
 
 _SENTENCES = 500
 _EITHER = "watch paint guard ferry map drum hammer fence brush chart"
@@ -88,34 +87,9 @@ def lemma_corpus() -> list[Example]:
     return examples
 
 
-def tiny_lemma_corpus() -> list[Example]:
-    pairs = [("Owls", "owl"), ("Ada was", "Ada be"), ("his Bus unties", "his bus tie")]
-    return [
-        Example(Sentence(words.split()), tuple(lemmas.split()), Location("<tiny>", number))
-        for number, (words, lemmas) in enumerate(pairs, 1)
-    ]
-
-
-def tiny_tag_corpus() -> list[Example]:
-    golds = [tags for length in (1, 2, 3) for tags in product(("NOUN", "VERB"), repeat=length)]
-    return [_tiny(number, len(tags), tags) for number, tags in enumerate(golds, 1)]
-
-
 def tiny_entity_corpus() -> list[Example]:
-    golds = [
-        (1, []),
-        (1, [("PER", 0, 1)]),
-        (2, [("LOC", 0, 2)]),
-        (2, [("PER", 0, 1), ("PER", 1, 2)]),
-        (3, [("PER", 0, 2), ("LOC", 2, 3)]),
-        (4, [("LOC", 1, 4)]),
-        (4, [("PER", 0, 1), ("LOC", 2, 4)]),
-    ]
+    texts = "O", "B-PER", "B-LOC I-LOC", "B-PER B-PER", "B-PER I-PER B-LOC", "O B-LOC I-LOC I-LOC"
     return [
-        _tiny(number, length, tuple(Entity(*span) for span in spans))
-        for number, (length, spans) in enumerate(golds, 1)
+        Example(Sentence(_NAMES.split()[: len(tags)]), decode(tags), Location("<tiny>", number))
+        for number, tags in enumerate(map(str.split, [*texts, "B-PER O B-LOC I-LOC"]), 1)
     ]
-
-
-def _tiny(number: int, length: int, gold: tuple) -> Example:
-    return Example(Sentence(_NAMES.split()[:length]), gold, Location("<tiny>", number))

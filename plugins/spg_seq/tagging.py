@@ -1,47 +1,14 @@
 """Tagging: its MDP, oracle, reward and metric."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from attrs import evolve
 
-from spg import (
-    Bools,
-    Constraint,
-    DynamicOracle,
-    Example,
-    Floats,
-    Guide,
-    Ints,
-    Metric,
-    Part,
-    Reward,
-    Sentence,
-    padded,
-)
-from spg_seq.labeller import NONE, Labeller, Labelling
+from spg import Bools, Constraint, DynamicOracle, Example, Floats, Guide, Ints, Metric, Part, Reward
+from spg_seq.labeller import NONE, OPEN, UNSEEN, Labelling, Tagger
 
 Tags = tuple[str, ...]
-UNSEEN, OPEN = NONE - 1, NONE - 2
-"""Gold that no action builds, and gold that is not annotated."""
-
-
-class Tagger(Labeller):
-    def __init__(self, labels: Sequence[str], window: int) -> None:
-        super().__init__(labels, window)
-        self._numbers = {label: number for number, label in enumerate(labels)} | {None: OPEN}
-
-    def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
-        rows = zip(np.array(self.labels, object)[state.labels].tolist(), state.length, strict=True)
-        return [tuple(row[:length]) for row, length in rows]
-
-    def actions_for(self, example: Example) -> Sequence[int]:
-        return [self._numbers.get(tag, UNSEEN) for tag in example.gold]
-
-    def numbered(self, examples: Sequence[Example]) -> Ints:
-        """[examples, words]: the gold actions."""
-        return padded([self.actions_for(example) for example in examples], UNSEEN)
 
 
 class TagOracle(DynamicOracle[Labelling]):
@@ -49,7 +16,8 @@ class TagOracle(DynamicOracle[Labelling]):
         self._tagger = tagger
 
     def path(self, example: Example) -> Ints:
-        return self._tagger.numbered([example])[0].clip(min=0)
+        actions = self.targets([example])[0]
+        return np.where(actions < 0, self._tagger.fallback, actions)
 
     def reachable(self, example: Example) -> bool:
         return UNSEEN not in self._tagger.actions_for(example)

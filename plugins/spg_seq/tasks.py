@@ -15,18 +15,12 @@ from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
 from spg_seq.entity_columns import Rows
 from spg_seq.entity_files import EntityFormat
 from spg_seq.entity_json import Record
-from spg_seq.labeller import HISTORY, Labeller
+from spg_seq.labeller import Tagger
 from spg_seq.lemmas import Lemmatiser
-from spg_seq.sample import (
-    lemma_corpus,
-    sample_corpus,
-    tiny_entity_corpus,
-    tiny_lemma_corpus,
-    tiny_tag_corpus,
-)
+from spg_seq.sample import lemma_corpus, sample_corpus, tiny_entity_corpus
 from spg_seq.schemes import encode, taggable
 from spg_seq.tag_files import TagFormat
-from spg_seq.tagging import Accuracy, CorrectTags, Tagger, TagOracle
+from spg_seq.tagging import Accuracy, CorrectTags, TagOracle
 
 if TYPE_CHECKING:
     from spg import Policy
@@ -78,20 +72,34 @@ class SequenceTask(Task):
             return sizes | {"dropout": 0.3, "word_dropout": 0.2, "pretrain_epochs": 12}
         return {}
 
-    def policy(self, mdp: Labeller, token_width: int, options: PolicyOptions) -> Policy:
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
         from spg.nn import SlotPolicy
 
-        labels = len(mdp.labels)
-        return SlotPolicy(token_width, mdp.token_slots, [labels] * HISTORY, labels, options)
+        token_slots, symbols, actions = mdp.policy_sizes
+        return SlotPolicy(token_width, token_slots, symbols, actions, options)
 
-    def present(self, output: Any, sentence: Sentence) -> list[Any]:
+    def present(self, output: Any, sentence: Sentence) -> Any:
         return list(output)
 
 
-class ColumnTask(SequenceTask):
+class TreebankTask(SequenceTask):
+    """It learns the right label for each word, or each character, from CoNLL-U files."""
+
+    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL-U files"
+
+    def reward(self, mdp: Tagger) -> CorrectTags:
+        return CorrectTags(mdp)
+
+    def oracle(self, mdp: Tagger) -> TagOracle:
+        return TagOracle(mdp)
+
+    def fetch(self, name: str) -> Splits | None:
+        return fetch_ud(name, self.format())
+
+
+class ColumnTask(TreebankTask):
     """It fills one column of CoNLL-U files."""
 
-    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL files"
     column: str
 
     def format(self) -> TagFormat:
@@ -110,17 +118,15 @@ class ColumnTask(SequenceTask):
                 tally.add(f"have words without {name}, and teach the others", example.location)
         return [] if is_empty else examples
 
-    def reward(self, mdp: Tagger) -> CorrectTags:
-        return CorrectTags(mdp)
-
-    def oracle(self, mdp: Tagger) -> TagOracle:
-        return TagOracle(mdp)
-
     def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
         return {self.column: output}
 
-    def fetch(self, name: str) -> Splits | None:
-        return fetch_ud(name, self.format())
+    def tiny_examples(self) -> Sequence[Example]:
+        """The first words of the sample's first sentences."""
+        return [
+            Example(Sentence(example.sentence.words[:size]), example.gold[:size], example.location)
+            for example, size in zip(self.sample(), (1, 2, 3, 3), strict=False)
+        ]
 
 
 class TagTask(ColumnTask):
@@ -142,9 +148,6 @@ class TagTask(ColumnTask):
     def sample(self) -> Sequence[Example]:
         return sample_corpus(entities=False)
 
-    def tiny_examples(self) -> Sequence[Example]:
-        return tiny_tag_corpus()
-
 
 class LemmaTask(ColumnTask):
     name = "seq.lemma"
@@ -162,9 +165,6 @@ class LemmaTask(ColumnTask):
 
     def sample(self) -> Sequence[Example]:
         return lemma_corpus()
-
-    def tiny_examples(self) -> Sequence[Example]:
-        return tiny_lemma_corpus()
 
 
 class EntityTask(SequenceTask):

@@ -1,26 +1,19 @@
 """The task `ud.pipeline`: a parser, with taggers on its encoder and a segmenter before it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from attrs import frozen
 
-from spg import Companion, Example, OracleKind, Sentence, SpgError, Splits, Tally, Task, setting
+from spg import Companion, Example, OracleKind, Sentence, SpgError, Tally, setting
 from spg.data import ConllColumn
 from spg_dep import DependencyTree
-from spg_dep.tasks import ArcEagerTask, ArcStandardTask, DependencyOptions, SwapTask
+from spg_dep.tasks import ArcEagerTask, ArcStandardTask, DependencyTask, SwapTask
 from spg_seq import TagFormat
 from spg_ud.files import COLUMNS, PipelineFormat, TaggedTree
 from spg_ud.sample import treebank_sample
 from spg_ud.scores import SharedTaskScores
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-    from spg import MDP, Oracle, Policy, PolicyOptions, Reward
 
 _PARSERS = {"arc_standard": ArcStandardTask, "arc_eager": ArcEagerTask, "swap": SwapTask}
 
@@ -36,28 +29,29 @@ class PipelineOptions:
     window: int = setting(
         0, "words that a tagger sees on each side of the next", minimum=0, maximum=10, fixed=True
     )
+    # A parser's other options are not offered.
+    roots, punctuation, reward_subtypes = "one", True, True
 
 
-class PipelineTask(Task):
+class PipelineTask(DependencyTask):
     name = "ud.pipeline"
     summary = "raw text to CoNLL-U: sentences, tokens, lemmas, tags, features and trees"
-    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL-U files"
     oracle_kind = OracleKind.EXACT
     segmenter = "seq.segment"
-    Options = PipelineOptions
-    options: PipelineOptions
+    Options = PipelineOptions  # type: ignore[assignment]
+    options: Any
 
     def __init__(self, options: PipelineOptions | None = None) -> None:
         super().__init__(options)
         parser = _PARSERS[self.options.parser]
-        self._parser = parser(DependencyOptions(features=self.options.features))
+        self.system, self.expert = parser.system, parser.expert  # type: ignore[misc]
         self.oracle_kind = parser.oracle_kind  # type: ignore[misc]
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
         if encoder == "chen-manning":  # It has no context, and by default no characters.
             words = {"use_tags": False, "window": 2, "spelling_width": 64}
-            return {**ArcStandardTask.defaults(encoder, algo), **words}
+            return {**super().defaults(encoder, algo), **words}
         if encoder == "bilstm":  # Where words inflect, many are new and only their spelling tells.
             words = {"min_count": 2, "spelling_width": 256}
             return {"pretrain_epochs": 16, "pretrain_learning_rate": 5e-3, **words}
@@ -77,33 +71,13 @@ class PipelineTask(Task):
     def format(self) -> PipelineFormat:
         return PipelineFormat()
 
-    def metric(self) -> SharedTaskScores:
+    def metric(self) -> SharedTaskScores:  # type: ignore[override]
         return SharedTaskScores()
 
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
         if all(max(example.gold.heads) < 0 for example in examples):
             raise SpgError("the training data has no HEAD; for tags alone, train seq.tag")
-        return self._parser.select(examples, tally)
-
-    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
-        return self._parser.inventory(examples)
-
-    def grow_inventory(
-        self, inventory: Mapping[str, Any], found: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        return self._parser.grow_inventory(inventory, found)
-
-    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
-        return self._parser.mdp(inventory)
-
-    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
-        return self._parser.policy(mdp, token_width, options)
-
-    def reward(self, mdp: Any) -> Reward:
-        return self._parser.reward(mdp)
-
-    def oracle(self, mdp: Any) -> Oracle:
-        return self._parser.oracle(mdp)
+        return super().select(examples, tally)
 
     def present(self, output: DependencyTree, sentence: Sentence) -> TaggedTree:
         return TaggedTree(output.heads, output.labels, *map(sentence.fields.get, COLUMNS))
@@ -112,16 +86,13 @@ class PipelineTask(Task):
         predicted = {
             name: cells for name, cells in example.sentence.fields.items() if name in COLUMNS
         }
-        return {**self._parser.attributes(example, output), **predicted}
+        return {**super().attributes(example, output), **predicted}
 
     def sample(self) -> Sequence[Example]:
         return treebank_sample()
 
-    def fetch(self, name: str) -> Splits | None:
-        return self._parser.fetch(name)
-
-    def draw(self, example: Example, output: Any) -> Image:
-        return self._parser.draw(example, output)
+    def tiny_examples(self) -> Sequence[Example]:
+        return ()  # The parser's have no other columns.
 
 
 def _answers(column: ConllColumn, example: Example) -> tuple[str | None, ...]:

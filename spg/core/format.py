@@ -71,10 +71,11 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The lines of one sentence."""
+    """The lines of one sentence. `context` is whatever else `split` has to tell `parse`."""
 
     path: str
     lines: Sequence[Line]
+    context: Any = None
 
     @property
     def location(self) -> Location:

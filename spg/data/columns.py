@@ -3,10 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
+from spg.core.errors import InputError, Location
 from spg.core.format import MAX_WORDS, Block, Line, ReadOptions
 
+_HEADING_LINES = 6
 _DELIMITERS = {"comma": ",", "semicolon": ";"}
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _FORMULA = re.compile(r"'*[=+@-](?![0-9.]*$)|'*=.")
@@ -88,6 +91,34 @@ def _unquoted(cells: Sequence[str]) -> list[str]:
         else cell
         for match, cell in zip(matches, cells, strict=True)
     ]
+
+
+def find_heading(
+    rows: Iterable[list[str]], options: ReadOptions, is_usual: Callable[[list[str]], bool]
+) -> list[list[str]]:
+    """A table's header, after any titles. It has the names of `--columns`, or else usual ones."""
+    names = {place.lower() for place in options.named().values() if isinstance(place, str)}
+    top = list(islice(rows, _HEADING_LINES))
+    for count, cells in enumerate(top, 1):
+        if names <= set(map(str.lower, cells)) if names else is_usual(cells):
+            return top[:count]
+    return []
+
+
+def named_columns(
+    header: Sequence[str], width: int, options: ReadOptions, location: Location
+) -> dict[str, int]:
+    """The column, from 0, that `--columns` gives each role. It may be past the last."""
+    names, columns = [name.lower() for name in header], {}
+    for role, place in options.named().items():
+        if isinstance(place, str) and place.lower() not in names:
+            cause = f"no header names a column {place!r}; give its number, from 1"
+            raise InputError(location, cause)
+        column = names.index(place.lower()) if isinstance(place, str) else place
+        if column < -width:
+            raise InputError(location, f"--columns names column {column}, but there are {width}")
+        columns[role] = column + width * (column < 0)
+    return columns
 
 
 def separator_advice(text: str, columns: int) -> str:

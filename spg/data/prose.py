@@ -16,6 +16,7 @@ _JSON_START = re.compile(
     | \s*+ \[ [\s\[]*+ " (?:[^"\\\n]|\\.)*+ " \s*+ [,\]]  # or an array's first string.""",
     re.VERBOSE,
 )
+_JSON_ENDS = '[]{},:"0123456789'
 _XML_START = re.compile(r"""\s*+<(?:[?!]|[A-Za-z][\w:.-]*+(?:>\s*$|\s++[\w:.-]++=))""")
 _ELEMENT = re.compile(r"""\s*+<[A-Za-z].*(?:</[\w:.-]++|/)>\s*$|.*<\w++ \w++=["']""")
 _LEAF = re.compile(r"\([^\s()]++\s++[^\s()]++\s*+\)")
@@ -40,19 +41,19 @@ _PLAINLY_RAW = 4
 
 
 def layout_of(head: Sequence[str]) -> str | None:
-    """What a file with these first non-blank lines holds, or None if it is prose."""
+    """What a file with these first non-blank lines holds, such as "JSON"; None for prose."""
     if not (lines := [text for text in head if not _COMMENT.match(text)]):
         return None
     text = "\n".join(lines)
-    opens_json = _JSON_START.match(text) and lines[0].rstrip()[-1] in '[]{},:"0123456789'
-    if opens_json or _most(_JSON_START.match(line) and "}" in line[-3:] for line in lines):
+    opens_json = _opens_json(lines) or _opens_json(lines[1:])  # There may be a title.
+    if opens_json or most(_JSON_START.match(line) and "}" in line[-3:] for line in lines):
         return JSON
-    if _XML_START.match(lines[0]) or _most(map(_ELEMENT.match, lines)):
+    if _XML_START.match(lines[0]) or most(map(_ELEMENT.match, lines)):
         return "XML"
     rest, leaves = _LEAF.subn(" ", text)
     if leaves > max(1, len(_BRACKET.sub(" ", rest).split())):
         return "bracketed trees"
-    if _most("\t" in line.strip() and not _LIST_ITEM.match(line) for line in lines):
+    if most("\t" in line.strip() and not _LIST_ITEM.match(line) for line in lines):
         return "tab-separated columns"
     delimited = _table([_DELIMITER.split(_QUOTED.sub("_", line)) for line in lines])
     spaced = _table([line.split() for line in lines])
@@ -88,8 +89,13 @@ def tokenised(name: str, lines: Iterable[Line], otherwise: str) -> Iterator[Line
         )
 
 
-def _most(findings: Iterable[object]) -> bool:
+def most(findings: Iterable[object]) -> bool:
+    """Whether more than half are true."""
     return sum(1 if found else -1 for found in findings) > 0
+
+
+def _opens_json(lines: Sequence[str]) -> bool:
+    return bool(_JSON_START.match("\n".join(lines))) and lines[0].rstrip()[-1] in _JSON_ENDS
 
 
 def _table(rows: Sequence[list[str]]) -> list[list[str]]:
@@ -104,7 +110,7 @@ def _is_numbered(table: Sequence[list[str]]) -> bool:
     return (
         2 * len(numbers) > len(table)
         and numbers[0] <= 1
-        and _most(following in (1, number + 1) for number, following in pairwise(numbers))
+        and most(following in (1, number + 1) for number, following in pairwise(numbers))
         and not all(row[-1].endswith((".", "!", "?")) or row[1] in ".)" for row in table if row[1:])
     )
 
@@ -112,7 +118,7 @@ def _is_numbered(table: Sequence[list[str]]) -> bool:
 def _has_blanks(lines: Sequence[str]) -> bool:
     """Whether cells are left blank with `_`, `-` or `*`, as in the CoNLL formats."""
     found = (2 < len(_BLANK_CELL.findall(line)) < len(line.split()) - 1 for line in lines)
-    return len(lines) > 1 and _most(found)
+    return len(lines) > 1 and most(found)
 
 
 def _has_tags(table: Sequence[list[str]]) -> bool:
@@ -121,7 +127,7 @@ def _has_tags(table: Sequence[list[str]]) -> bool:
         return False
     words, *others = zip(*table, strict=True)
     return not "".join(words).isupper() and any(
-        _most(map(_TAG.fullmatch, column)) and not any(map(str.islower, column))
+        most(map(_TAG.fullmatch, column)) and not any(map(str.islower, column))
         for column in others
         if not set(column) <= {"I", "A"}
     )

@@ -86,7 +86,8 @@ def test_a_layout_is_read_and_written_back_unchanged(saved, name, saving):
     gold = Entity("PER", 0, 2), Entity("LOC", 3, 4)
     assert [(e.sentence.words, e.gold) for e in read_examples(path, layout)] == [(WORDS, gold)] * 3
     unseen = read_examples(path, layout, gold=False)
-    assert "".join(layout.write(example, gold) for example in unseen) == path.read_text()
+    unindented = SAVINGS["array" if "array" in saving else "lines"]([RECORDS[name]] * 3)
+    assert "".join(layout.write(example, gold) for example in unseen) == unindented
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import category, normalize
 
+import regex
+
 from spg import Sentence
 
 _ASCII_CHARACTER = re.compile(r"\S ?")
@@ -29,8 +31,6 @@ def characters(text: str) -> list[str]:
     runs = normalize("NFC", text).split()
     if text.isascii():
         return _ASCII_CHARACTER.findall(" ".join(runs) + " ")
-    import regex
-
     found: list[str] = []
     for run in runs:
         found += run if run.isascii() else regex.findall(_CHARACTER, run)

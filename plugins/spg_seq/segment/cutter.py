@@ -7,10 +7,9 @@ import numpy as np
 from attrs import define
 
 from spg import Bools, Example, Sentence, padded
-from spg_seq.labeller import Labelling
+from spg_seq.labeller import UNSEEN, Labelling, Tagger
 from spg_seq.segment.characters import Token
 from spg_seq.segment.multiwords import Expander
-from spg_seq.tagging import UNSEEN, Tagger
 
 LABELS = "INSIDE", "TOKEN", "SENTENCE", "MULTIWORD", "MULTIWORD+SENTENCE"
 INSIDE, TOKEN, SENTENCE, MULTIWORD, MULTIWORD_SENTENCE = range(len(LABELS))
@@ -23,6 +22,8 @@ class Cutting(Labelling):
 
 class Cutter(Tagger):
     """A token holds a space, or has several words, only if the training data has such tokens."""
+
+    fallback = TOKEN  # A token is cut at a space that it may not hold.
 
     def __init__(self, inventory: Mapping[str, Any], window: int) -> None:
         super().__init__(LABELS, window)

@@ -16,10 +16,6 @@ _OPENS_PARAGRAPH = re.compile(r'[ \t"]*#\s*new(par|doc)\b')
 _NO_SPACE = "SpaceAfter=No"
 
 
-class _Paragraph(Block):
-    sentences: list[Block]
-
-
 class ParagraphFormat(ConllFormat):
     """An example is a paragraph. It is written with its tokens and words, and no other column."""
 
@@ -39,8 +35,7 @@ class ParagraphFormat(ConllFormat):
             yield _joined(held)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        assert isinstance(block, _Paragraph)
-        sentences = [self.read_rows(sentence, options) for sentence in block.sentences]
+        sentences = [self.read_rows(sentence, options) for sentence in block.context]
         text = characters("".join(map(running_text, sentences)))
         tokens = _tokens(text, sentences) if gold else None
         return Example(as_input(text), tokens, block.location)
@@ -92,9 +87,7 @@ def sentence_rows(
 
 
 def _joined(sentences: list[Block]) -> Block:
-    paragraph = _Paragraph(sentences[0].path, [line for s in sentences for line in s.lines])
-    paragraph.sentences = sentences
-    return paragraph
+    return Block(sentences[0].path, [line for s in sentences for line in s.lines], sentences)
 
 
 def _tokens(text: list[str], sentences: Sequence[ConllRows]) -> Tokens:

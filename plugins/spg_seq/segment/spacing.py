@@ -2,6 +2,7 @@
 
 from unicodedata import category
 
+import regex
 from attrs import evolve
 
 from spg import Example
@@ -20,8 +21,6 @@ def runs_on(before: str, after: str) -> bool:
     before, after = before.rstrip()[-CONTEXT:], after.lstrip()[:CONTEXT]
     if (around := before + after).isascii():
         return False
-    import regex
-
     others = regex.sub(_UNSPACED, "\0", before[-1:] + after[:1])
     return not others.isalnum() and len(regex.findall(_UNSPACED, around)) > around.count(" ")
 

@@ -5,27 +5,24 @@ from typing import Any
 
 from attrs import evolve
 
-from spg import Example, Line, Segmenter, Sentence, SpgError, Splits, Tally
-from spg.data import fetch_ud
+from spg import Example, Line, Segmenter, Sentence, SpgError, Tally
 from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, as_input
-from spg_seq.segment.cutter import TOKEN, Cutter
+from spg_seq.segment.cutter import Cutter
 from spg_seq.segment.files import ParagraphFormat, running_text
 from spg_seq.segment.multiwords import dictionary
 from spg_seq.segment.sample import paragraph_corpus, tiny_corpus
 from spg_seq.segment.scores import SegmentScores
 from spg_seq.segment.spacing import respaced
-from spg_seq.tagging import CorrectTags, TagOracle
-from spg_seq.tasks import SequenceOptions, SequenceTask
+from spg_seq.tasks import SequenceOptions, TreebankTask
 
 _PIECE = 160
 """Training cuts paragraphs to about this many characters, for a batch to have many rows."""
 
 
-class SegmentTask(SequenceTask, Segmenter):
+class SegmentTask(TreebankTask, Segmenter):
     name = "seq.segment"
     summary = "raw text into sentences, tokens and words, learned from CoNLL-U files"
-    real_data = "--data ud:English-EWT (or any UD treebank), or a folder of CoNLL-U files"
     Options = SequenceOptions
 
     @classmethod
@@ -68,12 +65,6 @@ class SegmentTask(SequenceTask, Segmenter):
     def mdp(self, inventory: Mapping[str, Any]) -> Cutter:
         return Cutter(inventory, self.options.window)
 
-    def reward(self, mdp: Cutter) -> CorrectTags:
-        return CorrectTags(mdp)
-
-    def oracle(self, mdp: Cutter) -> TagOracle:
-        return _CutOracle(mdp)
-
     def python_input(self, item: Any) -> Any:
         if not isinstance(item, Sentence):
             raise SpgError(f"a segmenter takes strings, not {type(item).__name__}")
@@ -100,17 +91,6 @@ class SegmentTask(SequenceTask, Segmenter):
 
     def tiny_examples(self) -> Sequence[Example]:
         return tiny_corpus()
-
-    def fetch(self, name: str) -> Splits | None:
-        return fetch_ud(name, self.format())
-
-
-class _CutOracle(TagOracle):
-    def path(self, example: Example) -> Any:
-        """Where a token holds a space that it may not, it is cut."""
-        actions = self.targets([example])[0]
-        actions[actions < 0] = TOKEN
-        return actions
 
 
 def _forms(example: Example) -> Iterator[tuple[str, tuple[str, ...]]]:

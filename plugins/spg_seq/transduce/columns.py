@@ -7,8 +7,8 @@ from statistics import mode
 from typing import NamedTuple
 
 from spg import InputError, Line, Location, ReadOptions
-from spg.data import split_columns
-from spg_seq.transduce.layout import Entry, Layout, decided, most
+from spg.data import find_heading, layout_of, most, named_columns, split_columns
+from spg_seq.transduce.layout import Entry, Layout, decided
 from spg_seq.transduce.symbols import symbols_of
 
 HEAD_LINES = 10_000
@@ -22,8 +22,7 @@ _NAMES = {
     "features": "feat(ure)?|tag|msd",
     "score": "rank|confidence|score|(log[ _]?)?prob(ability)?",
 }
-_TITLE_LINES = 6
-_MARKUP = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$)|<[?!]\w|<\w[^\t]*(="|</))')
+_TITLE_LINES, _MARKUP_LINES = 6, 30
 _COMMENT = re.compile(r";;;|#[# ][^\t]*\w{3}|#[-#= \t]*$")
 _REMARK = re.compile(r"(\S+(?:\s+\S{1,5})+?)(\s+#[^\t]*[A-Za-z]{3}[^\t]*)")
 """It follows phones. As in a comment, `#` is itself a symbol unless a word follows."""
@@ -90,12 +89,13 @@ def read_head(
     places = [place for place, line in enumerate(head) if cells_of(line, options)]
     if not (table := [cells_of(head[place], options) for place in places]):
         return 0, Columns(), []
-    first = head[places[0]]
-    if _MARKUP.match(first.text) or (first.text[0] == "<" and any("</" in n.text for n in head)):
+    markup = layout_of([head[place].text for place in places[:_MARKUP_LINES]])
+    if markup == "JSON" or (markup == "XML" and not options.columns):
         cause = f"this looks like JSON or XML; the task reads {LAYOUTS}"
-        raise InputError(Location(path, first.number), cause)
+        raise InputError(Location(path, head[places[0]].number), cause)
 
-    start, header = _header(table, options)
+    heading = find_heading(table, options, lambda cells: _is_header(cells, options))
+    start, header = len(heading), heading[-1] if heading else []
     if not header:
         gaps = [later - place > 1 for place, later in pairwise(places[: _TITLE_LINES + 1])]
         start = _titles(table, gaps)
@@ -115,21 +115,15 @@ def _role(cell: str) -> str | None:
     return next((r for r, names in _NAMES.items() if re.fullmatch(f"(?i)({names})s?", cell)), None)
 
 
-def _header(table: Table, options: ReadOptions) -> tuple[int, list[str]]:
-    """The row that names the columns, and how many rows end with it."""
-    wanted = {place.lower() for place in options.named().values() if isinstance(place, str)}
-    for count, cells in enumerate(table[:_TITLE_LINES], 1):
-        roles = [role for role in map(_role, cells) if role not in (None, "score")]
-        is_usual = len(set(roles)) > 1 and (roles[0] == "input" or options.columns)
-        if wanted <= {cell.lower() for cell in cells} if wanted else is_usual:
-            return count, cells
-    return 0, []
+def _is_header(cells: list[str], options: ReadOptions) -> bool:
+    roles = [role for role in map(_role, cells) if role not in (None, "score")]
+    return len(set(roles)) > 1 and (roles[0] == "input" or bool(options.columns))
 
 
 def _titles(table: Table, gaps: Sequence[bool]) -> int:
     """A title stands alone on its line, and is set off from the rest or has several words."""
     below = table[_TITLE_LINES:] or table[-1:]
-    has_columns, has_phrases = most([len(c) > 1 for c in below]), any(" " in c[0] for c in below)
+    has_columns, has_phrases = most(len(c) > 1 for c in below), any(" " in c[0] for c in below)
     count = 0
     for number, (cells, is_set_off) in enumerate(zip(table, gaps, strict=False), 1):
         is_phrase = " " in cells[0] and not has_phrases
@@ -145,13 +139,8 @@ def _named(
 ) -> Columns:
     width = max(len(header), mode(map(len, table)))
     names = [name.lower() for name in header] + [""] * (width - len(header)) * bool(header)
-    places: dict[str, int] = {}
-    for role, place in options.named().items():
-        if isinstance(place, str) and place.lower() not in names:
-            raise InputError(location, f"--columns names {place!r}, but no header has that name")
-        place = names.index(place.lower()) if isinstance(place, str) else place
-        places[role] = place + width * (place < 0)
-    if min(places.values(), default=0) < 0 or len(set(places.values())) < len(places):
+    places = named_columns(header, width, options, location)
+    if len(set(places.values())) < len(places):
         raise InputError(location, f"--columns must name different ones of the {width} columns")
     free = {n: _role(name) for n, name in enumerate(names) if n not in places.values()}
     places = {role: n for n, role in reversed(free.items()) if role} | places
@@ -197,22 +186,22 @@ def _column(table: Table, place: int) -> list[str]:
 
 
 def _are_numbers(table: Table, place: int) -> bool:
-    return most([_NUMBER.fullmatch(cell) for cell in _column(table, place)])
+    return most(_NUMBER.fullmatch(cell) for cell in _column(table, place))
 
 
 def _counts_up(table: Table) -> bool:
     numbers = [int(cell) for cell in _column(table, 0) if re.fullmatch("[0-9]{1,9}", cell)]
-    return most([later == number + 1 for number, later in pairwise(numbers)])
+    return most(later == number + 1 for number, later in pairwise(numbers))
 
 
 def _are_features(table: Table, place: int) -> bool:
-    return most([_FEATURES.search(cell) for cell in _column(table, place)])
+    return most(_FEATURES.search(cell) for cell in _column(table, place))
 
 
 def _are_tags(table: Table, place: int) -> bool:
     """Features may also be single tags, such as PST."""
     cells = _column(table, place)
-    return most([_FEATURES.search(c) or (c.isupper() and " " not in c) for c in cells])
+    return most(_FEATURES.search(c) or (c.isupper() and " " not in c) for c in cells)
 
 
 def _is_features_first(table: Table) -> bool:
@@ -232,7 +221,7 @@ def _refuse_other_separator(
     if options.separator != "auto" or any(len(cells) > 1 for cells in table):
         return
     for name, mark in marks.items():
-        if most([mark in cells[0] for cells in table]):
+        if most(mark in cells[0] for cells in table):
             cause = f"the file has no tabs; if it has columns, pass --separator {name}"
             raise InputError(location, f"{cause}, and if each line is one input, --columns input=1")
 

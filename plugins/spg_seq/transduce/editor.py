@@ -7,14 +7,11 @@ import numpy as np
 from attrs import define
 
 from spg import MDP, Bools, Ints, Origins, Sentence, State, compiled, padded
+from spg_seq.labeller import HISTORY, NONE
 from spg_seq.transduce.symbols import SPACE, Symbols, visible
 
 END, DELETE, COPY, SUBSTITUTE, INSERT = range(5)
 """The last two are for symbol 0. For symbol s, add 2 * s."""
-
-NONE = -1
-HISTORY = 2
-"""How many of the last written symbols the policy sees."""
 
 
 @define(eq=False)
@@ -42,6 +39,7 @@ class Editor(MDP[Editing]):
         self.names = ["END", "DELETE", "COPY"]
         self.names += [f"{kind}({visible(s)})" for s in alphabet for kind in ("SUB", "INSERT")]
         self.token_slots = 2 * window + 1
+        self.policy_sizes = self.token_slots, [len(alphabet)] * HISTORY, len(self.names)
         self._stretch, self._slack = inventory["stretch"], inventory["slack"]
         self._known = [*alphabet, SPACE]
         self._numbers = {SPACE: len(alphabet)} | {s: n for n, s in enumerate(alphabet)}

@@ -52,10 +52,6 @@ class _File:
     variants: dict[Input, list[Symbols]] | None = None
 
 
-class _Lines(Block):
-    file: _File
-
-
 def input_of(example: Example) -> Input:
     return example.sentence.words, example.sentence.fields["features"]
 
@@ -81,13 +77,10 @@ class PairFormat(Format):
         self._layout = decided(self._layout, entries)
         file = _File(columns, _grouped(head[:start], chain(head[start:], lines), options))
         while group := next(file.unread, None):
-            block = _Lines(path, group)
-            block.file = file
-            yield block
+            yield Block(path, group, file)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        assert isinstance(block, _Lines)
-        file = block.file
+        file: _File = block.context
         example = self._example(block, file.columns, options, gold)
         if not gold:
             return example
@@ -131,11 +124,8 @@ class PairFormat(Format):
         if (row := example.source) is None:
             sentence = example.sentence
             features = ";".join(sentence.fields.get("features", ()))
-            row = Row(
-                [joined(sentence.words, self._layout.input_split), "", features],
-                self._layout,
-                Columns(),
-            )
+            text = joined(sentence.words, self._layout.input_split)
+            row = Row([text, "", features], self._layout, Columns())
         elif output == example.gold:
             return row  # With its own spacing and accents.
         cells = {

@@ -7,17 +7,16 @@ from typing import Any, Literal, NamedTuple
 from attrs import evolve, frozen
 
 from spg import setting
+from spg.data import most
 from spg_seq.transduce.symbols import Split, symbols_of
 
 
 @frozen
 class Layout:
-    input_split: Literal["auto", "characters", "spaces"] = setting(
+    input_split: Split = setting(
         "auto", "how to cut an input into symbols; auto is at spaces if most inputs have one"
     )
-    output_split: Literal["auto", "characters", "spaces"] = setting(
-        "auto", "the same for an output"
-    )
+    output_split: Split = setting("auto", "the same for an output")
     feature_column: Literal["auto", "present", "absent", "ignored"] = setting(
         "auto", "whether there is a column of features, such as V;PST"
     )
@@ -43,10 +42,6 @@ def decided(layout: Layout, entries: Sequence[Entry]) -> Layout:
         "feature_column": "present" if has_features else "absent",
     }
     return evolve(layout, **{k: v for k, v in found.items() if getattr(layout, k) == "auto"})
-
-
-def most(votes: Sequence[object]) -> bool:
-    return 2 * sum(map(bool, votes)) > len(votes)
 
 
 def _split(column: Sequence[str]) -> Split:

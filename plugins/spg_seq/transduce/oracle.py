@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from spg import DynamicOracle, Example, Floats, Ints, compiled
+from spg_seq.labeller import NONE
 from spg_seq.transduce.editor import (
     COPY,
     DELETE,
     END,
     INSERT,
-    NONE,
     SUBSTITUTE,
     Editing,
     Editor,
@@ -119,10 +119,8 @@ def _viterbi(costs: Ints, source: Ints, gold: Ints, symbols: int) -> tuple[Ints,
                     total = costs[i + 1, j + 1] - (source[i] == gold[j]) + rest[i + 1, j + 1]
                     if total <= rest[i, j]:
                         copies = source[i] == gold[j] or source[i] == symbol
-                        rest[i, j], action[i, j] = (
-                            total,
-                            COPY if copies else SUBSTITUTE + 2 * symbol,
-                        )
+                        rest[i, j] = total
+                        action[i, j] = COPY if copies else SUBSTITUTE + 2 * symbol
             if i < n and costs[i + 1, 0] + rest[i + 1, j] < rest[i, j]:
                 rest[i, j], action[i, j] = costs[i + 1, 0] + rest[i + 1, j], DELETE
     return rest, action

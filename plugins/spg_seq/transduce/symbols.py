@@ -4,12 +4,15 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
+import regex
+
 Split = Literal["auto", "characters", "spaces"]
 """Where nothing has decided it, `auto` means characters."""
 
 Symbols = tuple[str, ...]
 
 SPACE = " "
+_CHARACTER = regex.compile(r".\P{Canonical_Combining_Class=0}*")
 
 
 def composed(text: str) -> str:
@@ -19,15 +22,7 @@ def composed(text: str) -> str:
 def symbols_of(text: str, split: Split) -> Symbols:
     """A character keeps its combining accents, and any run of white space is one `SPACE`."""
     words = composed(text).split()
-    if split == "spaces":
-        return tuple(words)
-    characters: list[str] = []
-    for point in SPACE.join(words):
-        if unicodedata.combining(point) and characters:
-            characters[-1] += point
-        else:
-            characters.append(point)
-    return tuple(characters)
+    return tuple(words if split == "spaces" else _CHARACTER.findall(SPACE.join(words)))
 
 
 def joined(symbols: Sequence[str], split: Split) -> str:

@@ -11,21 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
 
-from spg import (
-    MAX_WORDS,
-    Example,
-    OracleKind,
-    PolicyOptions,
-    ReadOptions,
-    Sentence,
-    SpgError,
-    Tally,
-    Task,
-    setting,
-)
+from spg import MAX_WORDS, Example, ReadOptions, Sentence, SpgError, Tally, setting
 from spg.data import Vocabulary, read_lines
+from spg_seq.tasks import SequenceTask
 from spg_seq.transduce.columns import HEAD_LINES, read_head
-from spg_seq.transduce.editor import HISTORY, Editor
+from spg_seq.transduce.editor import Editor
 from spg_seq.transduce.files import PairFormat, features_of
 from spg_seq.transduce.layout import Layout, decided
 from spg_seq.transduce.oracle import EditOracle
@@ -37,8 +27,6 @@ from spg_seq.transduce.symbols import SPACE, Symbols, composed, joined, symbols_
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-    from spg import Policy
 
 log = logging.getLogger("spg")
 
@@ -56,12 +44,11 @@ class TransduceOptions(Layout):
     )
 
 
-class TransduceTask(Task):
+class TransduceTask(SequenceTask):
     name = "seq.transduce"
     reads_strings = True
     summary = "string to string: pronunciation, inflection, transliteration"
     real_data = "--data FOLDER, with an input, a tab and an output on each line of its files"
-    oracle_kind = OracleKind.EXACT
     input_fields = {"features": "example", "symbols": "word"}  # noqa: RUF012
     Options = TransduceOptions
     options: TransduceOptions
@@ -123,12 +110,6 @@ class TransduceTask(Task):
     def mdp(self, inventory: Mapping[str, Any]) -> Editor:
         return Editor(inventory, self.options.window)
 
-    def policy(self, mdp: Editor, token_width: int, options: PolicyOptions) -> Policy:
-        from spg.nn import SlotPolicy
-
-        recent = [len(mdp.alphabet)] * HISTORY
-        return SlotPolicy(token_width, mdp.token_slots, recent, len(mdp.names), options)
-
     def reward(self, mdp: Editor) -> Correctness:
         return Correctness(mdp)
 
@@ -145,17 +126,13 @@ class TransduceTask(Task):
 
     def python_input(self, item: Any) -> Any:
         """A string or a list of symbols; with features, a tuple of a string and those."""
+        may_have_features = self.options.feature_column in ("present", "auto")
         match item:
             case str() if len(item) > MAX_WORDS:
-                raise SpgError(
-                    f"an input has more than {MAX_WORDS:,} characters, which is the limit"
-                )
+                raise SpgError(f"an input is longer than the limit of {MAX_WORDS:,} characters")
             case str():
                 return Sentence(symbols_of(item, self.options.input_split))
-            case tuple([str(text), str(features)]) if self.options.feature_column in (
-                "present",
-                "auto",
-            ):
+            case tuple([str(text), str(features)]) if may_have_features:
                 return evolve(self.python_input(text), fields={"features": features_of(features)})
             case tuple([str(text), str(features)]) if len(text) > 1 or len(features) > 1:
                 raise SpgError(
