@@ -74,9 +74,9 @@ class SegmentTask(TreebankTask, Segmenter):
         return stream.windows(path, lines)
 
     def sentences(
-        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int]
+        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int], per_line: bool
     ) -> Iterator[Example]:
-        return stream.sentences(pieces, numbers)
+        return stream.sentences(pieces, numbers, per_line)
 
     def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
         number = 1
