@@ -142,9 +142,10 @@ def _named(head: Block, layout: Layout) -> tuple[int | None, int | None]:
     header = layout.heading[-1] if layout.heading else []
     named = named_columns(header, layout.width, layout.options, head.location)
     usual = (column for column, name in enumerate(header) if _WORD_NAME.fullmatch(name))
-    if ((word := named.get("words", next(usual, None))) or 0) >= layout.width:
-        cause = f"the file has only {layout.width} columns; name the words, as in --columns words=1"
-        raise InputError(head.location, cause)
+    word = named.get("words", next(usual, None))
+    if word is not None and word >= layout.width:
+        cause = f"the words are to be in column {word + 1}, but there are {layout.width}"
+        raise InputError(head.location, f"{cause}; name another, as in --columns words=1")
     return word, named.get("entities")
 
 

@@ -112,11 +112,11 @@ class Record:
             if keys.names and (missing := set(answers) - set(keys.names)):
                 raise SpgError(f"{example.location}: --tag-names lacks the tag {min(missing)!r}")
             answers = list(map(keys.names.index, answers)) if keys.names else answers
-        value = _with(value, keys.entities, answers)
+        record = _with(value, keys.entities, answers) | notes
         if keys.input == "pair.0":
-            kept = {key: item for key, item in value["pair"][1].items() if key not in _NOTES}
-            value = [value["pair"][0], kept | notes]
-        dumped = json.dumps(value | notes if isinstance(value, dict) else value, ensure_ascii=False)
+            text, rest, *_ = record["pair"]
+            record = [text, {key: item for key, item in rest.items() if key not in _NOTES} | notes]
+        dumped = json.dumps(record, ensure_ascii=False)
         return self.before + dumped.encode(errors="backslashreplace").decode() + self.after
 
     def _answers(self) -> list[Any]:

@@ -18,6 +18,7 @@ NOT_PROSE = {
     "json lines": json.dumps(RECORD),
     "titled json": "My export\n" + f"{json.dumps(RECORD)}\n" * 2,
     "indented": json.dumps(RECORD, indent=2),
+    "titled, indented": "My export\n" + json.dumps(RECORD, indent=2),
     "array": json.dumps([RECORD], indent=2),
     "lists": json.dumps([RECORD["tokens"]], indent=1),
     "xml": '<?xml version="1.0"?>\n<text>\nOwls hoot .\n</text>\n',

@@ -13,10 +13,12 @@ from spg_seq.transduce.symbols import Split, symbols_of
 
 @frozen
 class Layout:
-    input_split: Split = setting(
+    input_split: Literal["auto", "characters", "spaces"] = setting(
         "auto", "how to cut an input into symbols; auto is at spaces if most inputs have one"
     )
-    output_split: Split = setting("auto", "the same for an output")
+    output_split: Literal["auto", "characters", "spaces"] = setting(
+        "auto", "the same for an output"
+    )
     feature_column: Literal["auto", "present", "absent", "ignored"] = setting(
         "auto", "whether there is a column of features, such as V;PST"
     )
@@ -35,7 +37,7 @@ def decided(layout: Layout, entries: Sequence[Entry]) -> Layout:
     inputs = _split([entry.input for entry in entries])
     outputs = _split([entry.output for entry in entries])
     is_segmentation = inputs == "characters" and _are_morphemes(entries)
-    has_features = most([bool(entry.features) for entry in entries])
+    has_features = most(entry.features for entry in entries)
     found: dict[str, Any] = {
         "input_split": inputs,
         "output_split": "characters" if is_segmentation else outputs,
