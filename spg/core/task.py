@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spg.core.example import Example
@@ -77,26 +76,10 @@ class Segmenter(Task):
 
     @abstractmethod
     def sentences(
-        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int], per_line: bool
+        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int]
     ) -> Iterator[Example]:
-        """Turn pieces and their outputs into numbered sentences, with `ConllRows` as sources.
-
-        With `per_line`, each line was a text of its own, and must stay one sentence.
-        """
+        """Turn pieces and their outputs into numbered sentences, with `ConllRows` as sources."""
 
     @abstractmethod
     def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
         """The raw text of sentences from a CoNLL-U file."""
-
-    def split(
-        self,
-        annotate: Callable[[Iterable[Example]], Iterable[tuple[Example, Any]]],
-        path: str,
-        lines: Iterable[Line],
-        numbers: Iterator[int],
-        per_line: bool,
-    ) -> Iterator[Example]:
-        """The sentences of a raw text, as the model behind `annotate` cuts it."""
-        texts = (parts for _, parts in groupby(lines, lambda line: per_line and line.number))
-        pieces = (piece for text in texts for piece in self.pieces(path, text))
-        return self.sentences(annotate(pieces), numbers, per_line)

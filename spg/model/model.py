@@ -26,6 +26,7 @@ from spg.model.outputs import output_stream, written
 from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import Spec
+from spg.model.splitting import split_text
 from spg.nn.int8 import quantise
 from spg.registry import registry
 
@@ -150,7 +151,7 @@ class Model:
         first = Model(self.networks[:1])
         if not isinstance(first.task, Segmenter):
             return None
-        return partial(first.task.split, first.annotate)
+        return partial(split_text, first.task, first.annotate)
 
     def annotate(self, examples: Iterable[Example], beam: int = 1) -> Iterator[tuple[Example, Any]]:
         """Each example and its output, as a metric, a format or a picture takes them."""

@@ -12,6 +12,7 @@ import spg
 from spg.data import read_examples, read_lines
 from spg.data.vocabulary import composed
 from spg.model.inputs import text_lines
+from spg.model.splitting import split_text
 from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, characters
 from spg_seq.segment.files import ParagraphFormat, running_text
@@ -162,7 +163,7 @@ def test_a_line_over_the_limit_is_streamed_as_one(tmp_path, monkeypatch):
     text = "ca\u0301 👩‍👩‍👧 words. " * 1500 + "\nend\n\nnext"
     (file := tmp_path / "long.txt").write_text(text, "utf-8")
     assert max(len(line.text) for line in read_lines(file, cut=True)) <= 5000
-    splitter = partial(SegmentTask().split, by_rule)
+    splitter = partial(split_text, SegmentTask(), by_rule)
     found = list(read_examples(file, ParagraphFormat(), gold=False, splitter=splitter))
     expected = [("cá", "👩‍👩‍👧", "words", ".")] * 1500 + [("end",), ("next",)]
     assert [example.sentence.words for example in found] == expected
@@ -183,7 +184,7 @@ def test_a_letter_with_too_many_marks_is_refused(tmp_path):
 
 def test_each_line_can_be_kept_as_one_sentence():
     lines = text_lines("A title\nOne. Two.\n\n" + "word " * 1200)
-    found = list(SegmentTask().split(by_rule, "text", lines, itertools.count(1), True))
+    found = list(split_text(SegmentTask(), by_rule, "text", lines, itertools.count(1), True))
     expected = [("A", "title"), ("One", ".", "Two", "."), ("word",) * 1200]
     assert [example.sentence.words for example in found] == expected
     assert [e.source.comment("newpar") for e in found] == ["", None, ""]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spg import MAX_WORDS, Example, InputError, Line, Location, Sentence
+from spg import Example, Line, Location, Sentence
 from spg.data import ConllColumn
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 from spg_seq.segment.files import sentence_rows
@@ -24,31 +24,24 @@ class _Core(NamedTuple):
 
 
 def sentences(
-    outputs: Iterable[tuple[Example, Tokens]], numbers: Iterator[int], per_line: bool = False
+    outputs: Iterable[tuple[Example, Tokens]], numbers: Iterator[int]
 ) -> Iterator[Example]:
     text: list[str] = []  # From the start of the sentence under way.
     tokens: list[Token] = []
-    opens_paragraph, size, last = True, 0, -1  # The sentence's words, and the last one's line.
+    opens_paragraph = True
     for window, found in outputs:
         core = window.source
-        if per_line:
-            opens_paragraph = window.location.line > last + 1
         shift = len(text) - core.start
         text += window.sentence.words[core.start : core.end]
         for end, words, ends_sentence in found:
             if core.start < end <= core.end:
                 tokens.append(Token(end + shift, words))
-                if (size := size + (len(words) or 1)) > MAX_WORDS and per_line:
-                    cause = f"the line has more than {MAX_WORDS:,} words, a sentence's limit"
-                    raise InputError(window.location, f"{cause}; drop --sentence-per-line")
-                ends_line = core.ends_paragraph and end == core.end
-                if ends_line if per_line else ends_sentence or len(tokens) == MAX_TOKENS:
+                if ends_sentence or len(tokens) == MAX_TOKENS:
                     rows = sentence_rows(text, 0, tokens, str(next(numbers)), opens_paragraph)
                     sentence = Sentence(rows.column(ConllColumn.FORM))
                     yield Example(sentence, location=window.location, source=rows)
                     del text[: end + shift]
                     shift, tokens, opens_paragraph = -end, [], False
-                    size, last = 0, window.location.line
         opens_paragraph |= core.ends_paragraph
 
 

@@ -74,9 +74,9 @@ class SegmentTask(TreebankTask, Segmenter):
         return stream.windows(path, lines)
 
     def sentences(
-        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int], per_line: bool
+        self, pieces: Iterable[tuple[Example, Any]], numbers: Iterator[int]
     ) -> Iterator[Example]:
-        return stream.sentences(pieces, numbers, per_line)
+        return stream.sentences(pieces, numbers)
 
     def text(self, sentences: Iterable[Example]) -> Iterator[Line]:
         number = 1
