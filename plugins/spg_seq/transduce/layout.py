@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from attrs import evolve, frozen
 
 from spg import setting
+from spg.data import most
 from spg_seq.transduce.symbols import Split, symbols_of
 
 
@@ -36,17 +37,13 @@ def decided(layout: Layout, entries: Sequence[Entry]) -> Layout:
     inputs = _split([entry.input for entry in entries])
     outputs = _split([entry.output for entry in entries])
     is_segmentation = inputs == "characters" and _are_morphemes(entries)
-    has_features = most([bool(entry.features) for entry in entries])
+    has_features = most(entry.features for entry in entries)
     found: dict[str, Any] = {
         "input_split": inputs,
         "output_split": "characters" if is_segmentation else outputs,
         "feature_column": "present" if has_features else "absent",
     }
     return evolve(layout, **{k: v for k, v in found.items() if getattr(layout, k) == "auto"})
-
-
-def most(votes: Sequence[object]) -> bool:
-    return 2 * sum(map(bool, votes)) > len(votes)
 
 
 def _split(column: Sequence[str]) -> Split:
