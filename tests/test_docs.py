@@ -49,14 +49,14 @@ MODELS = {
 SAMPLES = {
     "ud.pipeline": "dev.conllu input.conllu before.conllu after.conllu en_ewt-ud-test.conllu",
     "con.span": "gold.mrg predicted.mrg",
-    "seq.ner": "train.iob2 dev.iob2 gold.txt conlleval.txt",
+    "seq.ner": "train.iob2 dev.iob2 gold.txt conlleval.txt data/da_ner/da_ddt-ud-train.iob2",
     "sem.coref": "stories-dev.jsonl",
     "sem.roles": "dev.conll",
     "seq.transduce": "verbs.tsv",
 }
 """Files that hold the start of a task's sample."""
 FILES = {
-    "text.txt news.txt story.txt": "Owls hunt small birds .\nThey hoot .\n",
+    "text.txt news.txt story.txt runs/text.txt data/en_text": "Owls hunt mice .\nThey hoot .\n",
     "article.txt titles.txt": "Owls don't sleep.\nThey hoot!\n",
     "half-annotated.conllu": "1\tOwls\t_\t_\t_\t_\t2\t_\t_\t_\n2\thoot\t_\t_\t_\t_\t_\t_\t_\t_\n",
     "tagged.tsv": "Owls\tNOUN\nhoot\tVERB\n\n" * 4,
@@ -117,9 +117,12 @@ def write_stand_ins(text):
         if any(file in text for file in names.split()):
             files[names] = sample_text(find_task(name)())
     for names, content in files.items():
-        for name in names.split():
-            Path(name).write_text(content, "utf-8")
+        for file in map(Path, names.split()):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(content, "utf-8")
     shutil.copytree(ROOT / "examples", "examples")
+    if "pip install ./examples/reorder" in text:
+        registry().add_file("examples/reorder/spg_reorder/task.py")
     sweeps = re.findall(r"spg sweep (examples/\S+)", text)
     text += "".join(Path(file).read_text("utf-8") for file in sweeps)
     text = Template(text).safe_substitute(FOLDERS)
