@@ -2,18 +2,19 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from spg import Block, Example, Format, InputError, Line, ReadOptions, Sentence
 from spg_con.cutting import cut_trees
 from spg_con.labels import category, with_function_tags
-from spg_con.trees import MAX_DEPTH, NO_TAG, WRAPPER, Bracket, Brackets, escaped, to_text
+from spg_con.trees import MAX_DEPTH, NO_TAG, WRAPPER, Bracket, Brackets, escaped, height, to_text
 
 _WRAPPERS = frozenset({"", "TOP", "ROOT", "VROOT", "S1"})
 _TRACE = "-NONE-"
 _MAX_WRAPPERS = 3
+_TOO_DEEP = f"phrases are nested more than {MAX_DEPTH} deep, which is the limit"
 
 # An opening bracket with its label, and its word and lemma if it is a leaf; a closing bracket;
 # anything else. Only ASCII white space ends a word, since one may hold a no-break space.
@@ -83,7 +84,7 @@ class PennFormat(Format):
             if label.upper() not in self._wrappers or end - start < len(words):
                 break
             wrappers += 1
-        brackets = _phrases(nodes[wrappers:], self._label, block) if gold else None
+        brackets = self._phrases(nodes[wrappers:], len(words), block) if gold else None
         safe_words = escaped(words)
         sentence = Sentence(safe_words, None if set(tags) == {NO_TAG} else tags)
         source = _Source(nodes[0][0] if wrappers else WRAPPER, () if safe_words is words else words)
@@ -91,6 +92,15 @@ class PennFormat(Format):
 
     def write(self, example: Example, output: Brackets) -> str:
         return to_text(output, example.sentence, *(example.source or ())) + "\n"
+
+    def _phrases(self, nodes: list[Bracket], words: int, block: Block) -> Brackets:
+        if not all(label for label, _, _ in nodes):
+            cause = "a phrase in the tree that starts here has no label; is a bracket missing?"
+            raise block.error(block.lines[0].number, cause)
+        brackets = tuple((self._label(label), start, end) for label, start, end in nodes)
+        if len(brackets) > MAX_DEPTH and height(brackets, words) > MAX_DEPTH:
+            raise block.error(block.lines[0].number, _TOO_DEEP)
+        return brackets
 
 
 def _read_nodes(block: Block) -> tuple[list[str], list[str], list[Bracket]]:
@@ -162,25 +172,7 @@ def _without_numbers(words: list[str], block: Block) -> list[str]:
     return [match[2] for match in matches]
 
 
-_TOO_DEEP = f"phrases are nested more than {MAX_DEPTH} deep, which is the limit"
-
-
 def _stray_text(text: str, inside: bool) -> str:
     if inside:
         return f"each word needs a bracket and a tag of its own, as in (NN cat), near {text[:40]!r}"
     return f"expected a tree in Penn brackets, found {text[:40]!r}"
-
-
-def _phrases(nodes: list[Bracket], kept: Callable[[str], str], block: Block) -> Brackets:
-    if not all(label for label, _, _ in nodes):
-        cause = "a phrase in the tree that starts here has no label; is a bracket missing?"
-        raise block.error(block.lines[0].number, cause)
-    if len(nodes) > MAX_DEPTH:
-        ends: list[int] = []
-        for _, start, end in nodes:
-            while ends and ends[-1] <= start:
-                ends.pop()
-            ends.append(end)
-            if len(ends) > MAX_DEPTH:
-                raise block.error(block.lines[0].number, _TOO_DEEP)
-    return tuple((kept(label), start, end) for label, start, end in nodes)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from spg import Example
 from spg.drawing import ERROR_COLOUR, GOLD_COLOUR, INK, font, printable
 from spg_con.evalb import Rules, rules_of
-from spg_con.trees import WRAPPER, Bracket, Brackets, walk
+from spg_con.trees import WRAPPER, Brackets, fold, height
 
 if TYPE_CHECKING:
     from PIL import Image
 
 MAX_DRAWN_WORDS = 100
 _FONT_SIZE, _ROW, _GAP = 14, 36, 16
-_Point = tuple[float, int]  # Pixels from the left, and rows above the words.
+_Point = tuple[float, float]
 
 
 def draw_tree(example: Example, output: Brackets, rules: Rules | None = None) -> Image.Image | None:
@@ -37,29 +37,30 @@ def draw_tree(example: Example, output: Brackets, rules: Rules | None = None) ->
     centres = [(edges[word] + edges[word + 1]) / 2 for word in range(len(words))]
 
     gold, positions = example.gold or (), rules.positions(example.sentence)
+    phrases = (WRAPPER, 0, len(words)), *output
     false = _unmatched(output, gold, rules, positions) if example.gold is not None else set()
     missed = [gold[number] for number in sorted(_unmatched(gold, output, rules, positions))]
-    nodes = _lay_out(output, centres)
 
-    baseline = (nodes[-1][1][1] + 0.5) * _ROW
+    baseline = (height(phrases, len(words)) + 0.5) * _ROW
     size = int(edges[-1]) + _GAP, int(baseline + (1 + 0.7 * len(missed)) * _ROW)
     image = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(image)
+
+    def draw_phrase(number: int, children: list[_Point]) -> _Point:
+        colour = ERROR_COLOUR if number - 1 in false else INK
+        x, y = (children[0][0] + children[-1][0]) / 2, min(y for _, y in children) - _ROW
+        pen.text((x, y), printable(phrases[number][0]), colour, face, "mm")
+        for child_x, child_y in children:
+            pen.line([(x, y + 9), (child_x, child_y - 9)], colour)
+        return x, y
+
     for word, centre in zip(words, centres, strict=True):
         pen.text((centre, baseline), word, INK, face, "mm")
-    for number, (x, row), children in nodes:
-        colour, y = ERROR_COLOUR if number in false else INK, baseline - row * _ROW
-        pen.text(
-            (x, y), printable(output[number][0] if number >= 0 else WRAPPER), colour, face, "mm"
-        )
-        for child_x, child_row in children:
-            pen.line([(x, y + 9), (child_x, baseline - child_row * _ROW - 9)], colour)
+    fold(phrases, [(centre, baseline) for centre in centres], draw_phrase)
     for row, (label, start, end) in enumerate(missed):
-        y = baseline + (1 + 0.7 * row) * _ROW
+        x, y = (edges[start] + edges[end]) / 2, baseline + (1 + 0.7 * row) * _ROW
         pen.line([(edges[start] + 3, y), (edges[end] - 3, y)], GOLD_COLOUR, 2)
-        pen.text(
-            ((edges[start] + edges[end]) / 2, y - 2), printable(label), GOLD_COLOUR, face, "mb"
-        )
+        pen.text((x, y - 2), printable(label), GOLD_COLOUR, face, "mb")
     return image
 
 
@@ -74,24 +75,3 @@ def _unmatched(
             if available[key] < 0:
                 unmatched.add(number)
     return unmatched
-
-
-def _lay_out(
-    brackets: Sequence[Bracket], centres: Sequence[float]
-) -> list[tuple[int, _Point, list[_Point]]]:
-    """Each phrase's number, its point and its children's points. The wrapper is last, as -1."""
-    nodes, opened = [], 0
-    path: list[tuple[int, list[_Point]]] = [(-1, [])]
-    for event in [*walk(tuple(brackets), len(centres)), None]:
-        if isinstance(event, tuple):
-            path.append((opened, []))
-            opened += 1
-        elif event is not None:
-            path[-1][1].append((centres[event], 0))
-        else:
-            number, children = path.pop()
-            point = (children[0][0] + children[-1][0]) / 2, 1 + max(row for _, row in children)
-            nodes.append((number, point, children))
-            if path:
-                path[-1][1].append(point)
-    return nodes

@@ -57,8 +57,6 @@ _TINY = (
     "(S (NP-SBJ (NN Fog)) (VBD lifted))",
     "(S (NP (JJ Wet) (NN paint)))",
     "(S (VB Mend) (NP (NN it)))",
-)
-_TINY_FOR_SPANS = (
     "(S (NP-SBJ (DT The) (NN gate)) (VBD creaked))",
     "(S (VB Mend) (NP (DT the) (NN gate)))",
 )
@@ -69,8 +67,9 @@ def sample_corpus(size: int = 1000, function_tags: bool = False) -> list[Example
     return _read("<sample>", (_expand("S/main", rng) for _ in range(size)), function_tags)
 
 
-def tiny_examples(three_words: bool, function_tags: bool = False) -> list[Example]:
-    return _read("<tiny>", _TINY + _TINY_FOR_SPANS if three_words else _TINY, function_tags)
+def tiny_examples(max_words: int, function_tags: bool = False) -> list[Example]:
+    examples = _read("<tiny>", _TINY, function_tags)
+    return [example for example in examples if len(example.sentence) <= max_words]
 
 
 def _expand(symbol: str, rng: random.Random) -> str:

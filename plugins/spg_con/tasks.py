@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import frozen
 
 from spg import Companion, Example, OracleKind, Sentence, Splits, Task, setting
+from spg_con.corpora import fetch
 from spg_con.evalb import BracketF1, inlined, rules_of
 from spg_con.penn import PennFormat
 from spg_con.pictures import draw_tree
-from spg_con.trees import NO_TAG, Brackets, chains, has_root, plainly_spelled, to_nltk
+from spg_con.sample import sample_corpus, tiny_examples
+from spg_con.trees import NO_TAG, Brackets, has_root, plainly_spelled, to_nltk
 
 if TYPE_CHECKING:
     import nltk
     from PIL.Image import Image
 
     from spg import MDP, Oracle, Policy, PolicyOptions, Reward
-    from spg_con.policies.fenceposts import Fenceposts
 
 
 @frozen
@@ -49,6 +50,11 @@ class _TreeTask(Task):
     Options: ClassVar[type] = TreeOptions
     oracle_kind = OracleKind.EXACT
     real_data = "--data craft"
+    tiny_words = 3
+    # The classes of the MDP, the oracle and the policy, as module:name.
+    system: ClassVar[str]
+    expert: ClassVar[str]
+    network: ClassVar[str]
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
@@ -62,6 +68,23 @@ class _TreeTask(Task):
 
     def metric(self) -> BracketF1:
         return BracketF1(rules_of(self.options.evalb), self.options.function_tags)
+
+    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
+        rootless = not all(has_root(example.gold, len(example.sentence)) for example in examples)
+        trees = [example.gold for example in examples]
+        return resolve_name(self.system).inventory(trees) | {"rootless": rootless}
+
+    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
+        return resolve_name(self.system)(inventory)
+
+    def oracle(self, mdp: Any) -> Oracle:
+        return resolve_name(self.expert)(mdp)
+
+    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
+        from spg_con.policies.fenceposts import Fenceposts
+
+        fenceposts = Fenceposts(token_width, whole=self.options.boundaries == "whole")
+        return resolve_name(self.network)(mdp, fenceposts, options, **self._sizes())
 
     def reward(self, mdp: Any) -> Reward:
         from spg_con.reward import F1Reward
@@ -81,22 +104,20 @@ class _TreeTask(Task):
         return to_nltk(output, sentence)
 
     def sample(self) -> Sequence[Example]:
-        from spg_con.sample import sample_corpus
-
         return sample_corpus(function_tags=self.options.function_tags)
 
-    def fetch(self, name: str) -> Splits | None:
-        from spg_con.corpora import fetch
+    def tiny_examples(self) -> Sequence[Example]:
+        return tiny_examples(self.tiny_words, self.options.function_tags)
 
+    def fetch(self, name: str) -> Splits | None:
         return fetch(name)
 
     def draw(self, example: Example, output: Brackets) -> Image | None:
         return draw_tree(example, output, rules_of(self.options.evalb))
 
-    def _fenceposts(self, token_width: int) -> Fenceposts:
-        from spg_con.policies.fenceposts import Fenceposts
-
-        return Fenceposts(token_width, whole=self.options.boundaries == "whole")
+    def _sizes(self) -> dict[str, int]:
+        """The policy's sizes that are options of the task."""
+        return {}
 
 
 def _tags(example: Example) -> tuple[str | None, ...]:
@@ -104,93 +125,41 @@ def _tags(example: Example) -> tuple[str | None, ...]:
     return tuple(None if tag == NO_TAG else tag for tag in tags)
 
 
-def _any_rootless(examples: Sequence[Example]) -> bool:
-    return not all(has_root(example.gold, len(example.sentence)) for example in examples)
-
-
-class _ChainTask(_TreeTask):
-    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
-        counts = Counter(chain for example in examples for chain in chains(example.gold).values())
-        ranked = sorted(counts, key=lambda chain: (-counts[chain], chain))
-        return {"chains": list(map(list, ranked)), "rootless": _any_rootless(examples)}
-
-    def tiny_examples(self) -> Sequence[Example]:
-        from spg_con.sample import tiny_examples
-
-        return tiny_examples(three_words=True, function_tags=self.options.function_tags)
-
-
-class SpanTask(_ChainTask):
+class SpanTask(_TreeTask):
     name = "con.span"
     summary = "constituency parsing by shifting, combining and labelling spans (Cross & Huang)"
-
-    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
-        from spg_con.systems.span import SpanMDP
-
-        return SpanMDP(inventory)
-
-    def oracle(self, mdp: Any) -> Oracle:
-        from spg_con.systems.span import SpanOracle
-
-        return SpanOracle(mdp)
-
-    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
-        from spg_con.policies.spans import SpanPolicy
-
-        return SpanPolicy(self._fenceposts(token_width), len(mdp.symbols), options)
+    system = "spg_con.systems.span:SpanMDP"
+    expert = "spg_con.systems.span:SpanOracle"
+    network = "spg_con.policies.spans:SpanPolicy"
 
 
-class TopDownTask(_ChainTask):
+class TopDownTask(_TreeTask):
     name = "con.top_down"
     summary = "constituency parsing by labelling and splitting spans (Stern et al.)"
-
-    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
-        from spg_con.systems.top_down import TopDownMDP
-
-        return TopDownMDP(inventory)
-
-    def oracle(self, mdp: Any) -> Oracle:
-        from spg_con.systems.top_down import TopDownOracle
-
-        return TopDownOracle(mdp)
-
-    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
-        from spg_con.policies.spans import TopDownPolicy
-
-        return TopDownPolicy(self._fenceposts(token_width), len(mdp.symbols), options)
+    system = "spg_con.systems.top_down:TopDownMDP"
+    expert = "spg_con.systems.top_down:TopDownOracle"
+    network = "spg_con.policies.spans:TopDownPolicy"
 
 
 class _StackTask(_TreeTask):
     Options = StackOptions
+    tiny_words = 2
+    network = "spg_con.policies.stack_lstm:StackLstmPolicy"
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
         return {**super().defaults(encoder, algo), "epochs": 4}
 
-    def _inventory(self, examples: Sequence[Example], system: Any) -> dict[str, Any]:
-        return {
-            "labels": sorted({label for example in examples for label, _, _ in example.gold}),
-            "cap": max(system.cap_for(example.gold) for example in examples),
-            "rootless": _any_rootless(examples),
-        }
-
-    def tiny_examples(self) -> Sequence[Example]:
-        from spg_con.sample import tiny_examples
-
-        return tiny_examples(three_words=False, function_tags=self.options.function_tags)
-
-    def policy(self, mdp: Any, token_width: int, options: PolicyOptions) -> Policy:
-        from spg_con.policies.stack_lstm import StackLstmPolicy
-
-        return StackLstmPolicy(
-            mdp, self._fenceposts(token_width), self.options.stack_width, options
-        )
+    def _sizes(self) -> dict[str, int]:
+        return {"width": self.options.stack_width}
 
 
 class RnngTask(_StackTask):
     name = "con.rnng"
     summary = "top-down constituency parsing with a stack LSTM (Dyer et al.'s discriminative RNNG)"
     oracle_kind = OracleKind.DYNAMIC
+    system = "spg_con.systems.rnng:RnngMDP"
+    expert = "spg_con.systems.rnng:RnngOracle"
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
@@ -203,37 +172,9 @@ class RnngTask(_StackTask):
         # A phrase is opened before any of its words is read, which asks more of the encoder.
         return {**shared, "lstm_width": 192, "pretrain_epochs": 22, "weight_decay": 0.05}
 
-    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
-        from spg_con.systems.rnng import RnngMDP
-
-        return self._inventory(examples, RnngMDP)
-
-    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
-        from spg_con.systems.rnng import RnngMDP
-
-        return RnngMDP(inventory)
-
-    def oracle(self, mdp: Any) -> Oracle:
-        from spg_con.systems.rnng import RnngOracle
-
-        return RnngOracle(mdp)
-
 
 class InOrderTask(_StackTask):
     name = "con.in_order"
     summary = "in-order constituency parsing with a stack LSTM (Liu & Zhang)"
-
-    def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
-        from spg_con.systems.in_order import InOrderMDP
-
-        return self._inventory(examples, InOrderMDP)
-
-    def mdp(self, inventory: Mapping[str, Any]) -> MDP:
-        from spg_con.systems.in_order import InOrderMDP
-
-        return InOrderMDP(inventory)
-
-    def oracle(self, mdp: Any) -> Oracle:
-        from spg_con.systems.in_order_oracle import InOrderOracle
-
-        return InOrderOracle(mdp)
+    system = "spg_con.systems.in_order:InOrderMDP"
+    expert = "spg_con.systems.in_order_oracle:InOrderOracle"

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from spg import Sentence
 
 if TYPE_CHECKING:
     import nltk
+
+T = TypeVar("T")
 
 Bracket = tuple[str, int, int]
 """A phrase: its label, its first word and the word after its last."""
@@ -62,19 +64,19 @@ def has_root(brackets: Brackets, words: int) -> bool:
     return bool(brackets) and brackets[0][1:] == (0, words)
 
 
-def walk(brackets: Brackets, words: int) -> Iterator[Bracket | int | None]:
-    """The tree from left to right: a bracket that opens, a word's number, or None for a close."""
-    ends: list[int] = []
-    upcoming = 0
-    for word in range(words):
-        while upcoming < len(brackets) and brackets[upcoming][1] == word:
-            yield brackets[upcoming]
-            ends.append(brackets[upcoming][2])
-            upcoming += 1
-        yield word
-        while ends and ends[-1] == word + 1:
-            ends.pop()
-            yield None
+def fold(brackets: Brackets, leaves: Iterable[T], join: Callable[[int, list[T]], T]) -> list[T]:
+    """Build a tree bottom up, and return the nodes that are in no phrase.
+
+    `join` makes a phrase's node from its number and its children.
+    """
+    tops = dict(enumerate(leaves))  # The nodes without a parent so far, by their first word.
+    for number, (_, start, end) in reversed(list(enumerate(brackets))):
+        tops[start] = join(number, [tops.pop(word) for word in range(start, end) if word in tops])
+    return [tops[word] for word in sorted(tops)]
+
+
+def height(brackets: Brackets, words: int) -> int:
+    return max(fold(brackets, [0] * words, lambda _, children: 1 + max(children)))
 
 
 def to_text(
@@ -93,16 +95,7 @@ def to_nltk(brackets: Brackets, sentence: Sentence) -> nltk.Tree:
     from nltk import Tree
 
     leaves = [Tree(tag, [word]) for tag, word in _leaves(sentence)]
-    path = [Tree(WRAPPER, [])]
-    for event in walk(brackets, len(sentence)):
-        if event is None:
-            path.pop()
-        elif isinstance(event, int):
-            path[-1].append(leaves[event])
-        else:
-            path.append(Tree(event[0], []))
-            path[-2].append(path[-1])
-    return path[0]
+    return Tree(WRAPPER, fold(brackets, leaves, lambda n, children: Tree(brackets[n][0], children)))
 
 
 def _leaves(sentence: Sentence, words: Sequence[str] = ()) -> Iterator[tuple[str, str]]:

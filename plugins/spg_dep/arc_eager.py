@@ -17,50 +17,22 @@ class ArcEager(TransitionSystem):
     root_on_stack = False
 
     def legal(self, state: Configuration) -> Bools:
-        return _legal(
-            state.stack,
-            state.depth,
-            state.buffered,
-            state.head,
-            state.emptied,
-            self.on_word,
-            self.on_root,
-            self.many_roots,
-        )
+        return _legal(state.arrays, self.on_word, self.on_root, self.many_roots)
 
     def advance(self, state: Configuration, actions: Ints) -> None:
-        _advance(
-            state.stack,
-            state.depth,
-            state.buffer,
-            state.buffered,
-            state.head,
-            state.label,
-            state.children,
-            state.emptied,
-            actions,
-            self.first_right,
-        )
+        _advance(state.arrays, actions, self.first_right)
 
 
 @compiled
-def _legal(
-    stack: Ints,
-    depth: Ints,
-    buffered: Ints,
-    head: Ints,
-    emptied: Bools,
-    on_word: Bools,
-    on_root: Bools,
-    many_roots: bool,
-) -> Bools:
+def _legal(state: Configuration, on_word: Bools, on_root: Bools, many_roots: bool) -> Bools:
+    stack, depth, buffered = state.stack, state.depth, state.buffered
     labels = len(on_word)
     legal = np.zeros((len(stack), FIRST_LEFT + 2 * labels), np.bool_)
     for row in range(len(stack)):
-        legal[row, SHIFT] = buffered[row] > 0 and (not emptied[row] or depth[row] == 0)
+        legal[row, SHIFT] = buffered[row] > 0 and (not state.emptied[row] or depth[row] == 0)
         if depth[row] == 0:
             continue
-        headless = head[row, stack[row, depth[row] - 1]] == NONE
+        headless = state.head[row, stack[row, depth[row] - 1]] == NONE
         legal[row, REDUCE] = not headless
         if buffered[row] > 0:
             for label in range(labels):
@@ -75,18 +47,9 @@ def _legal(
 
 
 @compiled
-def _advance(
-    stack: Ints,
-    depth: Ints,
-    buffer: Ints,
-    buffered: Ints,
-    head: Ints,
-    label: Ints,
-    children: Ints,
-    emptied: Bools,
-    actions: Ints,
-    first_right: int,
-) -> None:
+def _advance(state: Configuration, actions: Ints, first_right: int) -> None:
+    stack, depth, buffer, buffered = state.stack, state.depth, state.buffer, state.buffered
+    head, label, children = state.head, state.label, state.children
     for row, action in enumerate(actions):
         top = stack[row, depth[row] - 1]
         front = buffer[row, buffered[row] - 1]
@@ -96,7 +59,7 @@ def _advance(
             stack[row, depth[row]] = front
             depth[row] += 1
             buffered[row] -= 1
-            emptied[row] |= buffered[row] == 0
+            state.emptied[row] |= buffered[row] == 0
             continue
         depth[row] -= 1
         if action >= first_right:

@@ -15,29 +15,10 @@ class ArcStandard(TransitionSystem):
     root_on_stack = True
 
     def legal(self, state: Configuration) -> Bools:
-        return _legal(
-            state.stack,
-            state.depth,
-            state.buffered,
-            self.on_word,
-            self.on_root,
-            self.first_left,
-            self.many_roots,
-        )
+        return _legal(state.arrays, self.on_word, self.on_root, self.first_left, self.many_roots)
 
     def advance(self, state: Configuration, actions: Ints) -> None:
-        _advance(
-            state.stack,
-            state.depth,
-            state.buffer,
-            state.buffered,
-            state.head,
-            state.label,
-            state.children,
-            actions,
-            self.first_left,
-            self.first_right,
-        )
+        _advance(state.arrays, actions, self.first_left, self.first_right)
 
 
 class Swap(ArcStandard):
@@ -46,14 +27,9 @@ class Swap(ArcStandard):
 
 @compiled
 def _legal(
-    stack: Ints,
-    depth: Ints,
-    buffered: Ints,
-    on_word: Bools,
-    on_root: Bools,
-    first_left: int,
-    many_roots: bool,
+    state: Configuration, on_word: Bools, on_root: Bools, first_left: int, many_roots: bool
 ) -> Bools:
+    stack, depth, buffered = state.stack, state.depth, state.buffered
     labels = len(on_word)
     legal = np.zeros((len(stack), first_left + 2 * labels), np.bool_)
     for row in range(len(stack)):
@@ -71,18 +47,9 @@ def _legal(
 
 
 @compiled
-def _advance(
-    stack: Ints,
-    depth: Ints,
-    buffer: Ints,
-    buffered: Ints,
-    head: Ints,
-    label: Ints,
-    children: Ints,
-    actions: Ints,
-    first_left: int,
-    first_right: int,
-) -> None:
+def _advance(state: Configuration, actions: Ints, first_left: int, first_right: int) -> None:
+    stack, depth, buffer, buffered = state.stack, state.depth, state.buffer, state.buffered
+    head, label, children = state.head, state.label, state.children
     for row, action in enumerate(actions):
         if action == SHIFT:
             buffered[row] -= 1

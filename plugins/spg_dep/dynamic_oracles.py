@@ -5,7 +5,7 @@ import numpy as np
 from spg import Bools, DynamicOracle, Example, Floats, Ints, compiled
 from spg_dep import arc_eager, arc_standard
 from spg_dep.partial import GuidingOracle
-from spg_dep.system import ANY, NONE, Configuration, TransitionSystem
+from spg_dep.system import ANY, NONE, Configuration
 from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
 _NEVER = 1 << 20
@@ -26,40 +26,24 @@ class ArcStandardOracle(_CostOracle):
     """Exact for projective trees, after Goldberg, Sartorio & Satta (2014)."""
 
     def costs(self, state: Configuration, targets: tuple[Ints, Ints]) -> Floats:
-        return _costs_without_swaps(state, self.system.legal(state), targets, self.system)
+        legal = self.system.legal(state)
+        return _standard_costs(state.arrays, legal, *targets, self.system.many_roots)
 
 
 class SwapOracle(GuidingOracle):
     """It has no dynamic oracle. A tree with gaps is completed as arc-standard would."""
 
     def costs(self, state: Configuration, targets: tuple[Ints, Ints]) -> Floats:
-        legal = np.delete(self.system.legal(state), arc_standard.SWAP, axis=1)
-        costs = _costs_without_swaps(state, np.ascontiguousarray(legal), targets, self.system)
+        legal = np.ascontiguousarray(np.delete(self.system.legal(state), arc_standard.SWAP, axis=1))
+        costs = _standard_costs(state.arrays, legal, *targets, self.system.many_roots)
         return np.insert(costs, arc_standard.SWAP, np.inf, axis=1)
-
-
-def _costs_without_swaps(
-    state: Configuration, legal: Bools, targets: tuple[Ints, Ints], system: TransitionSystem
-) -> Floats:
-    words = state.stack, state.depth, state.buffer, state.buffered
-    return _standard_costs(state.example, *words, legal, *targets, system.many_roots)
 
 
 class ArcEagerOracle(_CostOracle):
     """Goldberg & Nivre (2012). It is approximate here, as UNSHIFT can win some lost arcs back."""
 
     def costs(self, state: Configuration, targets: tuple[Ints, Ints]) -> Floats:
-        return _eager_costs(
-            state.example,
-            state.stack,
-            state.depth,
-            state.buffer,
-            state.buffered,
-            state.head,
-            state.emptied,
-            self.system.legal(state),
-            *targets,
-        )
+        return _eager_costs(state.arrays, self.system.legal(state), *targets)
 
 
 @compiled
@@ -84,27 +68,20 @@ def _subtract_least(costs: Floats, legal: Bools) -> None:
 
 @compiled
 def _standard_costs(
-    example: Ints,
-    stack: Ints,
-    depth: Ints,
-    buffer: Ints,
-    buffered: Ints,
-    legal: Bools,
-    gold_heads: Ints,
-    gold_labels: Ints,
-    many_roots: bool,
+    state: Configuration, legal: Bools, gold_heads: Ints, gold_labels: Ints, many_roots: bool
 ) -> Floats:
+    example, depth, buffered = state.example, state.depth, state.buffered
     costs = np.zeros(legal.shape, np.float32)
     first_right = 1 + legal.shape[1] // 2
     for row in range(len(example)):
         if depth[row] < 2:
             continue
         head, label = gold_heads[example[row]], gold_labels[example[row]]
-        end = buffer[row, 0] + 1 if buffered[row] else 1
+        end = state.buffer[row, 0] + 1 if buffered[row] else 1
         front = end - buffered[row]
         words = np.empty(depth[row] + 1, np.int64)
         for place in range(depth[row]):
-            words[place] = stack[row, place]
+            words[place] = state.stack[row, place]
         second, top = words[-3], words[-2]
 
         if buffered[row]:
@@ -185,18 +162,8 @@ def _orphans(words: Ints, front: int, head: Ints) -> int:
 
 
 @compiled
-def _eager_costs(
-    example: Ints,
-    stack: Ints,
-    depth: Ints,
-    buffer: Ints,
-    buffered: Ints,
-    built: Ints,
-    emptied: Bools,
-    legal: Bools,
-    gold_heads: Ints,
-    gold_labels: Ints,
-) -> Floats:
+def _eager_costs(state: Configuration, legal: Bools, gold_heads: Ints, gold_labels: Ints) -> Floats:
+    example, stack, depth, buffered = state.example, state.stack, state.depth, state.buffered
     costs = np.zeros(legal.shape, np.float32)
     first_right = (arc_eager.FIRST_LEFT + legal.shape[1]) // 2
     for row in range(len(example)):
@@ -207,21 +174,21 @@ def _eager_costs(
         lefts, rights = costs[row, arc_eager.FIRST_LEFT : first_right], costs[row, first_right:]
         if buffered[row] == 0:
             # ROOT(label) loses the top word's arcs to the stack; UNSHIFT loses its being root.
-            on_stack, below = _stack_arcs(top, stacked[:-1], built[row], head)
+            on_stack, below = _stack_arcs(top, stacked[:-1], state.head[row], head)
             costs[row, arc_eager.UNSHIFT] = head[top] == 0 and below == 0
             _fill_arcs(rights, below, on_stack, label[top] if head[top] == 0 else NONE)
         else:
-            front = buffer[row, buffered[row] - 1]
+            front = state.buffer[row, buffered[row] - 1]
             ahead = 0
-            for word in buffer[row, : buffered[row]]:
+            for word in state.buffer[row, : buffered[row]]:
                 ahead += head[word] == top
-            on_stack, below = _stack_arcs(front, stacked, built[row], head)
+            on_stack, below = _stack_arcs(front, stacked, state.head[row], head)
             costs[row, arc_eager.SHIFT] = on_stack + below
             costs[row, arc_eager.REDUCE] = ahead
 
             # After the flag is set, a word can only look for its head down the stack.
-            if emptied[row]:
-                top_has_hope = _stack_arcs(top, stacked, built[row], head)[0]
+            if state.emptied[row]:
+                top_has_hope = _stack_arcs(top, stacked, state.head[row], head)[0]
                 front_has_hope = on_stack
             else:
                 top_has_hope, front_has_hope = head[top] > front, on_stack or head[front] > front

@@ -4,7 +4,7 @@ import numpy as np
 
 from spg import Bools, Example, Ints, Oracle, compiled
 from spg_dep import arc_eager, arc_standard
-from spg_dep.projectivity import head_array, in_order, is_projective, lifted
+from spg_dep.projectivity import head_array, in_order, lifted
 from spg_dep.system import ANY, NONE, TransitionSystem
 from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
@@ -53,7 +53,7 @@ class StaticOracle(Oracle):
 
 def root_words(tree: DependencyTree) -> list[bool]:
     """Which words a gold path may attach to ROOT. With several roots, lifting can add some."""
-    if tree.heads.count(0) == 1 or UNKNOWN in tree.heads or is_projective(tree.heads):
+    if tree.heads.count(0) == 1 or UNKNOWN in tree.heads:
         return [head == 0 for head in tree.heads]
     return (lifted(head_array(tree.heads))[1:] == 0).tolist()
 

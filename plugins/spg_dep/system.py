@@ -62,7 +62,7 @@ class TransitionSystem(MDP[Configuration]):
         tokens, labels = (_ALL_TOKENS, _ALL_LABELS) if all_features else (_FEW_TOKENS, _FEW_LABELS)
         labels = labels if self.root_on_stack else [*labels, _TOP]
         self.token_slots, self.label_slots = len(tokens), len(labels)
-        self._token_features, self._label_features = np.array(tokens), np.array(labels)
+        self._tokens, self._arc_labels = np.array(tokens), np.array(labels)
 
     def start(self, sentences: Sequence[Sentence]) -> Configuration:
         lengths = np.array([len(sentence) for sentence in sentences], np.int16)
@@ -94,17 +94,7 @@ class TransitionSystem(MDP[Configuration]):
         return np.hstack(sides)
 
     def observe(self, state: Configuration) -> Ints:
-        return _observe(
-            state.stack,
-            state.depth,
-            state.buffer,
-            state.buffered,
-            state.label,
-            state.children,
-            self.root_on_stack,
-            self._token_features,
-            self._label_features,
-        )
+        return _observe(state.arrays, self.root_on_stack, self._tokens, self._arc_labels)
 
     def output(self, state: Configuration, sentences: Sequence[Sentence]) -> list[DependencyTree]:
         names = np.array(self.labels, object)[state.label[:, 1:]].tolist()
@@ -155,16 +145,9 @@ def attach(head: Ints, label: Ints, children: Ints, above: int, word: int, name:
 
 @compiled
 def _observe(
-    stack: Ints,
-    depth: Ints,
-    buffer: Ints,
-    buffered: Ints,
-    label: Ints,
-    children: Ints,
-    root_on_stack: bool,
-    token_features: Ints,
-    label_features: Ints,
+    state: Configuration, root_on_stack: bool, token_features: Ints, label_features: Ints
 ) -> Ints:
+    stack, depth, buffered, children = state.stack, state.depth, state.buffered, state.children
     observation = np.empty((len(stack), len(token_features) + len(label_features)), np.int64)
     words = np.empty(18, np.int64)
     for row in range(len(stack)):
@@ -172,7 +155,7 @@ def _observe(
         for place in range(min(3, depth[row])):
             words[place] = stack[row, depth[row] - 1 - place]
         for place in range(min(3, buffered[row])):
-            words[3 + place] = buffer[row, buffered[row] - 1 - place]
+            words[3 + place] = state.buffer[row, buffered[row] - 1 - place]
         for start, word in ((6, words[0]), (12, words[1 if root_on_stack else 3])):
             if word != NONE:
                 for kind in range(4):
@@ -184,7 +167,6 @@ def _observe(
         for column, feature in enumerate(token_features):
             observation[row, column] = words[feature]
         for column, feature in enumerate(label_features, len(token_features)):
-            observation[row, column] = (
-                NONE if words[feature] == NONE else label[row, words[feature]]
-            )
+            word = words[feature]
+            observation[row, column] = NONE if word == NONE else state.label[row, word]
     return observation

@@ -1,11 +1,13 @@
 """The decisions of a task, for many trajectories at once."""
 
 from abc import ABC, abstractmethod
+from collections import namedtuple
 from collections.abc import Sequence
-from typing import Any, Generic, Self, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from attrs import define, fields
+from attrs import define, fields, fields_dict
 
 from spg.core.arrays import Bools, Ints
 from spg.core.example import Sentence
@@ -21,6 +23,18 @@ class State:
     """
 
     example: Ints
+    _Arrays: ClassVar[Any]
+
+    @classmethod
+    def __attrs_init_subclass__(cls) -> None:
+        name, names = f"{cls.__name__}Arrays", list(fields_dict(cls))
+        cls._Arrays = namedtuple(name, names, rename=True, module=cls.__module__)
+        cls._Arrays.__qualname__ = f"{cls.__qualname__}._Arrays"  # numba's cache finds it by this.
+
+    @cached_property
+    def arrays(self) -> Self:
+        """The fields as a named tuple, for a `compiled` function. Change them only in place."""
+        return self._Arrays._make([getattr(self, name) for name in self._Arrays._fields])
 
     def __len__(self) -> int:
         return len(self.example)

@@ -59,7 +59,6 @@ def install(monkeypatch, tmp_path):
         return tmp_path / f"{name}.ttf"
 
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: map(str, tmp_path.glob("*.ttf")))
-    monkeypatch.setattr(drawing, "_DEFAULT_FONTS", [str(BUNDLED / "DejaVuSans.ttf")])
     monkeypatch.setattr(drawing, "_warned", False)
     forget_fonts()
     yield install
@@ -106,16 +105,14 @@ def test_damaged_and_last_resort_fonts_are_passed_over(install, tmp_path):
     assert written("が", font(20)) == written("ga", dejavu())
 
 
-def test_a_system_without_fonts_uses_matplotlibs(monkeypatch):
-    monkeypatch.setattr(drawing, "_DEFAULT_FONTS", [])
+def test_a_system_without_fonts_uses_matplotlibs():
     assert written("ёж", font(20)) == written("ёж", dejavu())
 
 
 def test_words_that_the_default_font_covers_do_not_import_matplotlib():
-    code = f"""if True:
+    code = """if True:
         import sys
         from spg import drawing
-        drawing._DEFAULT_FONTS = {drawing._DEFAULT_FONTS!r}
         print(drawing.font(20).getlength("na\\xefve") > 0, "matplotlib" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"True", b"False"]
 

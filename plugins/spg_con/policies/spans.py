@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits
 from spg.nn import SlotEncoding, SlotLayer
 from spg_con.policies.fenceposts import Fenceposts
-from spg_con.systems.chains import WIDTH_CLASSES, width_classes
+from spg_con.systems.chains import WIDTH_CLASS, WIDTH_CLASSES, ChainMDP
 from spg_con.systems.span import FIRST_LABEL
 
 
@@ -27,16 +27,16 @@ class _TwoHeads(Policy[Encodings]):
 
     span_columns: tuple[int, int, int]
     """Where an observation has the current span's ends and width."""
+    choices: int
+    """How many scores the structure head gives."""
 
-    def __init__(
-        self, fenceposts: Fenceposts, choices: int, symbols: int, options: PolicyOptions
-    ) -> None:
+    def __init__(self, mdp: ChainMDP, fenceposts: Fenceposts, options: PolicyOptions) -> None:
         super().__init__()
         self.fenceposts = fenceposts
         self.structure = SlotLayer(fenceposts.width, 3, [WIDTH_CLASSES] * 2, options)
-        self.structure_output = nn.Linear(options.hidden, choices)
+        self.structure_output = nn.Linear(options.hidden, self.choices)
         self.label = SlotLayer(fenceposts.width, 2, [WIDTH_CLASSES], options)
-        self.label_output = nn.Linear(options.hidden, symbols)
+        self.label_output = nn.Linear(options.hidden, len(mdp.symbols))
 
     def encode(self, tokens: TokenVectors) -> Encodings:
         fenceposts = self.fenceposts(tokens)
@@ -50,29 +50,21 @@ class _TwoHeads(Policy[Encodings]):
         span = visits.observation[visits.undecided].take(self.span_columns, 1)
         return self.label(encoding.label, visits.example[visits.undecided], span)
 
-    def _structure_logits(self, encoding: Encodings, example: Ints, spans: Ints) -> Tensor:
-        return self.structure.logits(encoding.structure, example, spans, self.structure_output)
-
-    def _label_logits(self, encoding: Encodings, example: Ints, span: Ints) -> Tensor:
-        return self.label.logits(encoding.label, example, span, self.label_output)
-
 
 class SpanPolicy(_TwoHeads):
     span_columns = 1, 2, 4
-
-    def __init__(self, fenceposts: Fenceposts, symbols: int, options: PolicyOptions) -> None:
-        super().__init__(fenceposts, FIRST_LABEL, symbols, options)
+    choices = FIRST_LABEL
 
     def score(self, encoding: Encodings, visits: Visits, memory: None) -> Tensor:
         example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
         logits = self.label_output.weight.new_zeros((len(seen), visits.legal.shape[1]))
         if len(rows := np.flatnonzero(seen[:, 5] == 0)):
-            scores = self._structure_logits(encoding, example[rows], seen[rows, :5])
+            spans, output = seen[rows, :5], self.structure_output
+            scores = self.structure.logits(encoding.structure, example[rows], spans, output)
             logits[_index(rows, logits), :FIRST_LABEL] = scores
         if len(rows := np.flatnonzero(seen[:, 5])):
-            scores = self._label_logits(
-                encoding, example[rows], seen[rows].take(self.span_columns, 1)
-            )
+            span = seen[rows].take(self.span_columns, 1)
+            scores = self.label.logits(encoding.label, example[rows], span, self.label_output)
             logits[_index(rows, logits), FIRST_LABEL:] = scores
         return logits
 
@@ -81,22 +73,22 @@ class TopDownPolicy(_TwoHeads):
     """A split is a pointer: the structure head scores the two parts at each fencepost."""
 
     span_columns = 0, 1, 2
-
-    def __init__(self, fenceposts: Fenceposts, symbols: int, options: PolicyOptions) -> None:
-        super().__init__(fenceposts, 1, symbols, options)
+    choices = 1
 
     def score(self, encoding: Encodings, visits: Visits, memory: None) -> Tensor:
         example, seen = visits.example[visits.undecided], visits.observation[visits.undecided]
         logits = self.label_output.weight.new_zeros((len(seen), visits.legal.shape[1]))
         symbols = self.label_output.out_features
         if len(rows := np.flatnonzero(seen[:, 3] == 0)):
-            scores = self._label_logits(encoding, example[rows], seen[rows, :3])
+            span = seen[rows, :3]
+            scores = self.label.logits(encoding.label, example[rows], span, self.label_output)
             logits[_index(rows, logits), :symbols] = scores
         rows, split = visits.legal[visits.undecided, symbols:].nonzero()
         if len(rows):
             start, end = seen[rows, 0], seen[rows, 1]
-            parts = start, split, end, width_classes(split - start), width_classes(end - split)
-            scores = self._structure_logits(encoding, example[rows], np.stack(parts, 1))
+            parts = start, split, end, WIDTH_CLASS[split - start], WIDTH_CLASS[end - split]
+            spans, output = np.stack(parts, 1), self.structure_output
+            scores = self.structure.logits(encoding.structure, example[rows], spans, output)
             cells = torch.from_numpy(rows * logits.shape[1] + symbols + split).to(logits.device)
             logits.view(-1).scatter_(0, cells, scores[:, 0])
         return logits

@@ -51,7 +51,7 @@ class StackLstmPolicy(Policy[StackEncoding]):
     """Its hidden layer reads the stack, the buffer, the history, and the observed fenceposts."""
 
     def __init__(
-        self, mdp: StackMDP, fenceposts: Fenceposts, width: int, options: PolicyOptions
+        self, mdp: StackMDP, fenceposts: Fenceposts, options: PolicyOptions, width: int
     ) -> None:
         super().__init__()
         self.adopts_first_child = mdp.adopts_first_child

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import define
 
-from spg import MDP, DynamicOracle, Example, Ints, Sentence, State, compiled
+from spg import MDP, DynamicOracle, Example, Ints, Sentence, State, compiled, padded
 from spg_con.trees import MAX_DEPTH, Brackets, Chain
 
 
@@ -38,9 +38,7 @@ class BracketMDP(MDP[S]):
         self.rootless = rootless
         self.labels = sorted({label for chain in symbols for label in chain})
         self.label_numbers = {label: number for number, label in enumerate(self.labels)}
-        self._chains = np.full((len(symbols), max(map(len, symbols), default=0)), -1, np.int64)
-        for row, chain in zip(self._chains, symbols, strict=True):
-            row[: len(chain)] = [self.label_numbers[label] for label in chain]
+        self._chains = padded([[self.label_numbers[label] for label in chain] for chain in symbols])
 
     def brackets(self, state: S) -> tuple[Ints, Ints]:
         """The label number, start and end of every row's brackets, and where each row's begin."""
@@ -98,7 +96,8 @@ def _in_opening_order(built: Ints, count: Ints, chains: Ints) -> tuple[Ints, Int
 class BracketOracle(DynamicOracle[S]):
     """Its loss is the Hamming loss: false brackets plus missed ones, before any are deleted."""
 
-    mdp: Any
+    def __init__(self, mdp: Any) -> None:
+        self.mdp = mdp
 
     @abstractmethod
     def gold_path(self, gold: Brackets, words: int) -> list[int] | None:

@@ -1,11 +1,12 @@
 """What the two span parsers share: they label each span once, with a whole unary chain."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spg import Example, Floats, Ints, Origins, compiled
+from spg import MAX_WORDS, Example, Floats, Ints, Origins, compiled
 from spg_con.systems.base import BracketMDP, BracketOracle, S
 from spg_con.trees import Brackets, Chain, Span, chains, has_root
 
@@ -13,18 +14,20 @@ NO_LABEL = 0
 """The symbol of the empty chain, which leaves a span out of the tree."""
 
 WIDTH_CLASSES = 8
-_WIDTH_CLASS = np.array([0, 0, 1, 2, 3, 4, 4, 4, 5, 5, 5, 5, 6, 6, 6, 6, 6, 6, 6, 6, 7])
-
-
-def width_classes(widths: Ints) -> Ints:
-    """A coarse measure of spans' widths, which their boundary vectors convey poorly."""
-    return _WIDTH_CLASS.take(widths, mode="clip")
+WIDTH_CLASS = np.digitize(np.arange(MAX_WORDS + 1), [2, 3, 4, 5, 8, 12, 20])
+"""By a span's width, a coarse measure of it. The vectors at a span's ends convey that poorly."""
 
 
 class ChainMDP(BracketMDP[S]):
     def __init__(self, inventory: Mapping[str, Any]) -> None:
         super().__init__([(), *map(tuple, inventory["chains"])], inventory["rootless"])
         self.symbol_numbers = {chain: number for number, chain in enumerate(self.symbols)}
+
+    @staticmethod
+    def inventory(trees: Sequence[Brackets]) -> dict[str, Any]:
+        counts = Counter(chain for tree in trees for chain in chains(tree).values())
+        ranked = sorted(counts, key=lambda chain: (-counts[chain], chain))
+        return {"chains": list(map(list, ranked))}
 
     def step_limit(self, words: int) -> int:
         return 4 * words
@@ -57,7 +60,7 @@ class ChainOracle(BracketOracle[S]):
     """
 
     def __init__(self, mdp: ChainMDP[S]) -> None:
-        self.mdp = mdp
+        super().__init__(mdp)
         self._errors: dict[Chain, tuple[Ints, int]] = {}
         self._sizes = np.array([len(chain) for chain in mdp.symbols])
         self._label_counts = np.zeros((len(mdp.labels), len(mdp.symbols)), np.int16)
@@ -101,8 +104,6 @@ def label_costs(
     for span in spans:
         if span[0] == start and span[1] == end:
             row = span[2]
-    least = np.iinfo(np.int64).max
-    for symbol in range(int(must_label), len(costs)):
-        least = min(least, errors[row, symbol])
+    least = errors[row, min(int(must_label), len(costs) - 1) :].min()
     for symbol in range(len(costs)):
         costs[symbol] = errors[row, symbol] - least

@@ -22,75 +22,37 @@ from spg_con.systems.stack import (
     StackOracle,
     StackState,
 )
-from spg_con.trees import Brackets, walk
 
 _FINISHED, _NOT_GOLD = -1, -2  # In place of a label: an item that is not open; any false label.
 _IMPOSSIBLE = -(1 << 30)
 
 
 class InOrderOracle(StackOracle):
-    def gold_path(self, gold: Brackets, words: int) -> list[int] | None:
-        if not self.can_build(gold, words):
-            return None
-        actions = []
-        postponed: list[int | None] = []  # For each open phrase, its action if that is yet to come.
-        for event in walk(gold, words):
-            if isinstance(event, tuple):
-                postponed.append(FIRST_OPEN + self.mdp.label_numbers[event[0]])
-                continue
-            if event is None:
-                postponed.pop()
-            actions.append(REDUCE if event is None else SHIFT)
-            if postponed and postponed[-1] is not None:
-                actions.append(postponed[-1])
-                postponed[-1] = None
-        return [*actions, FINISH]
-
     def costs(self, state: StackState, targets: GoldBrackets) -> Floats:
-        stack = state.opened, state.depth, state.shifted, state.item, state.previous, state.run
-        return _costs(
-            self.mdp.legal(state),
-            state.example,
-            state.words,
-            *stack,
-            state.built,
-            state.count,
-            *targets,
-            self.mdp.cap,
-            self.mdp.rootless,
-        )
+        mdp = self.mdp
+        return _costs(state.arrays, mdp.legal(state), *targets, mdp.cap, mdp.rootless)
 
 
 @compiled
 def _costs(
-    legal: Bools,
-    example: Ints,
-    words: Ints,
-    opened: Ints,
-    depth: Ints,
-    shifted: Ints,
-    item: Ints,
-    previous: Ints,
-    run: Ints,
-    built: Ints,
-    count: Ints,
-    gold: Ints,
-    first: Ints,
-    cap: int,
-    rootless: bool,
+    state: StackState, legal: Bools, gold: Ints, first: Ints, cap: int, rootless: bool
 ) -> Floats:
+    previous, run = state.previous, state.run
     costs = np.zeros(legal.shape, np.float32)
     gains, labels = np.empty(legal.shape[1], np.int64), np.empty(cap + 1, np.int64)
-    for row, j in enumerate(shifted):
+    for row, j in enumerate(state.shifted):
         if previous[row] == FINISH:
             continue
-        starts, phrases, i = first[example[row]], opened[row, : depth[row]], item[row]
-        goal = gold, starts, words[row], cap, rootless
+        starts, i = first[state.example[row]], state.item[row]
+        phrases = state.opened[row, : state.depth[row]]
+        goal = gold, starts, state.words[row], cap, rootless
         for index in range(run[row]):
-            labels[index] = built[row, count[row] - run[row] + index, 0]
+            labels[index] = state.built[row, state.count[row] - run[row] + index, 0]
         chain = labels[: run[row]]
 
-        gains[FINISH] = 0
+        gains[:] = _IMPOSSIBLE
+        if legal[row, FINISH]:
+            gains[FINISH] = 0
         if legal[row, SHIFT]:
             gains[SHIFT] = _best_gain(goal, phrases, _FINISHED, j, j + 1, chain[:0])
             gains[SHIFT] -= _gain_from(gold[starts[j] : starts[j + 1]], cap)  # No longer to come.
@@ -105,14 +67,7 @@ def _costs(
             labels[height] = label
             future = _best_gain(goal, phrases[:-1], _FINISHED, i, j, labels[: height + 1])
             gains[REDUCE] = future + (1 if is_gold else -1)
-
-        best = _IMPOSSIBLE
-        for action in range(len(gains)):
-            if legal[row, action]:
-                best = max(best, gains[action])
-        for action in range(len(gains)):
-            if legal[row, action]:
-                costs[row, action] = best - gains[action]
+        costs[row] = (gains.max() - gains) * legal[row]
     return costs
 
 

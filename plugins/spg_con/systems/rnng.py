@@ -14,7 +14,7 @@ from spg_con.systems.stack import (
     StackOracle,
     StackState,
 )
-from spg_con.trees import Brackets, walk
+from spg_con.trees import Brackets
 
 
 class RnngMDP(StackMDP):
@@ -30,96 +30,37 @@ class RnngMDP(StackMDP):
         return (state.shifted == state.words) & (state.depth == 0)
 
     def legal(self, state: StackState) -> Bools:
-        rows = state.words, state.depth, state.shifted, state.run
-        return _legal(*rows, self.actions, self.cap, self.rootless)
-
-    def advance(self, state: StackState, actions: Ints) -> None:
-        stack = state.opened, state.depth, state.shifted, state.item, state.run
-        _advance(*stack, state.built, state.count, actions)
-        state.previous[:] = actions
+        return _legal(state.arrays, self.actions, self.cap, self.rootless)
 
 
 @compiled
-def _legal(
-    words: Ints, depth: Ints, shifted: Ints, run: Ints, actions: int, cap: int, rootless: bool
-) -> Bools:
-    legal = np.zeros((len(words), actions), np.bool_)
-    for row, top in enumerate(depth):
-        words_left = shifted[row] < words[row]
+def _legal(state: StackState, actions: int, cap: int, rootless: bool) -> Bools:
+    legal = np.zeros((len(state.words), actions), np.bool_)
+    for row, top in enumerate(state.depth):
+        words_left = state.shifted[row] < state.words[row]
         legal[row, SHIFT] = words_left and (top > 0 or rootless)
         closes_root_early = top == 1 and words_left and not rootless
-        legal[row, REDUCE] = top > 0 and run[row] == 0 and not closes_root_early
-        legal[row, FIRST_OPEN:] = words_left and run[row] < cap
+        legal[row, REDUCE] = top > 0 and state.run[row] == 0 and not closes_root_early
+        legal[row, FIRST_OPEN:] = words_left and state.run[row] < cap
     return legal
-
-
-@compiled
-def _advance(
-    opened: Ints,
-    depth: Ints,
-    shifted: Ints,
-    item: Ints,
-    run: Ints,
-    built: Ints,
-    count: Ints,
-    actions: Ints,
-) -> None:
-    for row, action in enumerate(actions):
-        if action == SHIFT:
-            item[row], run[row] = shifted[row], 0
-            shifted[row] += 1
-        elif action == REDUCE:
-            depth[row] -= 1
-            phrase, span = opened[row, depth[row]], built[row, count[row]]
-            span[0], span[1], span[2] = phrase[0], phrase[1], shifted[row]
-            item[row] = phrase[1]
-            count[row] += 1
-        else:
-            phrase = opened[row, depth[row]]
-            phrase[0], phrase[1] = action - FIRST_OPEN, shifted[row]
-            depth[row] += 1
-            run[row] += 1
 
 
 class RnngOracle(StackOracle):
     """It names one action, which costs 0; every other costs 1. That action is not always best."""
 
-    def gold_path(self, gold: Brackets, words: int) -> list[int] | None:
-        if not self.can_build(gold, words):
-            return None
-        actions = []
-        for event in walk(gold, words):
-            if isinstance(event, tuple):
-                actions.append(FIRST_OPEN + self.mdp.label_numbers[event[0]])
-            else:
-                actions.append(REDUCE if event is None else SHIFT)
-        return actions
-
     def costs(self, state: StackState, targets: GoldBrackets) -> Floats:
-        stack = state.opened, state.depth, state.shifted, state.built, state.count
-        return _costs(self.mdp.legal(state), state.example, *stack, *targets)
+        return _costs(state.arrays, self.mdp.legal(state), *targets)
 
 
 @compiled
-def _costs(
-    legal: Bools,
-    example: Ints,
-    opened: Ints,
-    depth: Ints,
-    shifted: Ints,
-    built: Ints,
-    count: Ints,
-    gold: Ints,
-    first: Ints,
-) -> Floats:
+def _costs(state: StackState, legal: Bools, gold: Ints, first: Ints) -> Floats:
     costs = np.ones(legal.shape, np.float32)
-    for row, j in enumerate(shifted):
-        starts, phrases = first[example[row]], opened[row, : depth[row]]
+    for row, j in enumerate(state.shifted):
+        starts, phrases = first[state.example[row]], state.opened[row, : state.depth[row]]
         if legal[row, REDUCE]:
             label, i = phrases[-1, 0], phrases[-1, 1]
-            if _should_close(
-                label, i, j, gold[starts[i] : starts[i + 1]], built[row, : count[row]]
-            ):
+            spans = state.built[row, : state.count[row]]
+            if _should_close(label, i, j, gold[starts[i] : starts[i + 1]], spans):
                 costs[row, REDUCE] = 0
                 continue
         label = _unopened(phrases, j, gold[starts[j] : starts[j + 1]])

@@ -13,11 +13,11 @@ from spg import Bools, Floats, Ints, Sentence, compiled
 from spg_con.systems.base import BracketState, empty_rows, excerpt
 from spg_con.systems.chains import (
     NO_LABEL,
+    WIDTH_CLASS,
     ChainMDP,
     ChainOracle,
     GoldSpans,
     label_costs,
-    width_classes,
 )
 from spg_con.trees import Brackets
 
@@ -46,18 +46,13 @@ class SpanMDP(ChainMDP[SpanState]):
         return state.steps == 4 * state.words - 2
 
     def legal(self, state: SpanState) -> Bools:
-        actions = FIRST_LABEL + len(self.symbols)
-        return _legal(
-            state.words, state.fenceposts, state.depth, state.steps, actions, self.rootless
-        )
+        return _legal(state.arrays, FIRST_LABEL + len(self.symbols), self.rootless)
 
     def advance(self, state: SpanState, actions: Ints) -> None:
-        _advance(state.fenceposts, state.depth, state.steps, state.built, state.count, actions)
+        _advance(state.arrays, actions)
 
     def observe(self, state: SpanState) -> Ints:
-        observation = _observe(state.fenceposts, state.depth, state.steps)
-        observation[:, 3:5] = width_classes(observation[:, 3:5])
-        return observation
+        return _observe(state.fenceposts, state.depth, state.steps)
 
     def describe(self, state: SpanState, row: int, sentence: Sentence) -> str:
         fenceposts = state.fenceposts[row, : state.depth[row] + 1].tolist()
@@ -71,13 +66,12 @@ class SpanMDP(ChainMDP[SpanState]):
 
 
 @compiled
-def _legal(
-    words: Ints, fenceposts: Ints, depth: Ints, steps: Ints, actions: int, rootless: bool
-) -> Bools:
+def _legal(state: SpanState, actions: int, rootless: bool) -> Bools:
+    words, depth = state.words, state.depth
     legal = np.zeros((len(words), actions), np.bool_)
     for row in range(len(words)):
-        words_left = fenceposts[row, depth[row]] < words[row]
-        if steps[row] % 2:
+        words_left = state.fenceposts[row, depth[row]] < words[row]
+        if state.steps[row] % 2:
             legal[row, FIRST_LABEL:] = True
             legal[row, FIRST_LABEL + NO_LABEL] = rootless or words_left or depth[row] > 1
         else:
@@ -87,9 +81,8 @@ def _legal(
 
 
 @compiled
-def _advance(
-    fenceposts: Ints, depth: Ints, steps: Ints, built: Ints, count: Ints, actions: Ints
-) -> None:
+def _advance(state: SpanState, actions: Ints) -> None:
+    fenceposts, depth = state.fenceposts, state.depth
     for row, action in enumerate(actions):
         top = depth[row]
         if action == SHIFT:
@@ -99,14 +92,11 @@ def _advance(
             fenceposts[row, top - 1] = fenceposts[row, top]
             depth[row] -= 1
         elif action != FIRST_LABEL + NO_LABEL:
-            span = built[row, count[row]]
-            span[0], span[1], span[2] = (
-                action - FIRST_LABEL,
-                fenceposts[row, top - 1],
-                fenceposts[row, top],
-            )
-            count[row] += 1
-        steps[row] += 1
+            span = state.built[row, state.count[row]]
+            span[0] = action - FIRST_LABEL
+            span[1], span[2] = fenceposts[row, top - 1], fenceposts[row, top]
+            state.count[row] += 1
+        state.steps[row] += 1
 
 
 @compiled
@@ -116,7 +106,8 @@ def _observe(fenceposts: Ints, depth: Ints, steps: Ints) -> Ints:
         seen = observation[row]
         for column in range(3):
             seen[column] = fenceposts[row, max(top - 2 + column, 0)]
-        seen[3], seen[4], seen[5] = seen[1] - seen[0], seen[2] - seen[1], steps[row] % 2
+        seen[3], seen[4] = WIDTH_CLASS[seen[1] - seen[0]], WIDTH_CLASS[seen[2] - seen[1]]
+        seen[5] = steps[row] % 2
     return observation
 
 
@@ -138,28 +129,18 @@ class SpanOracle(ChainOracle[SpanState]):
         return actions
 
     def costs(self, state: SpanState, targets: GoldSpans) -> Floats:
-        rows = state.example, state.words, state.fenceposts, state.depth, state.steps
-        return _costs(*rows, *targets, self.mdp.rootless)
+        return _costs(state.arrays, *targets, self.mdp.rootless)
 
 
 @compiled
-def _costs(
-    example: Ints,
-    words: Ints,
-    fenceposts: Ints,
-    depth: Ints,
-    steps: Ints,
-    spans: Ints,
-    offsets: Ints,
-    errors: Ints,
-    rootless: bool,
-) -> Floats:
+def _costs(state: SpanState, spans: Ints, offsets: Ints, errors: Ints, rootless: bool) -> Floats:
+    example, fenceposts = state.example, state.fenceposts
     costs = np.zeros((len(example), FIRST_LABEL + errors.shape[1]), np.float32)
-    for row, top in enumerate(depth):
+    for row, top in enumerate(state.depth):
         gold = spans[offsets[example[row]] : offsets[example[row] + 1]]
         i, j = fenceposts[row, max(top - 1, 0)], fenceposts[row, top]
-        if steps[row] % 2:
-            must_label = j - i == words[row] and not rootless
+        if state.steps[row] % 2:
+            must_label = j - i == state.words[row] and not rootless
             label_costs(costs[row, FIRST_LABEL:], gold, errors, i, j, must_label)
         elif top > 1:
             for span in gold:

@@ -1,6 +1,8 @@
 """What the RNNG and in-order systems share: a stack of open phrases, each with a single label."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ from attrs import define
 
 from spg import Example, Ints, Origins, Sentence, compiled
 from spg_con.systems.base import BracketMDP, BracketOracle, BracketState, empty_rows, excerpt
-from spg_con.trees import Brackets, has_root
+from spg_con.trees import Brackets, fold, has_root
 
 SHIFT, REDUCE, FINISH, FIRST_OPEN = range(4)
 """Action `FIRST_OPEN + x` opens a phrase with label x. Only the in-order system uses FINISH."""
@@ -44,23 +46,31 @@ class StackMDP(BracketMDP[StackState]):
         super().__init__([(label,) for label in sorted(inventory["labels"])], inventory["rootless"])
         self.cap: int = inventory["cap"]
         self.actions = FIRST_OPEN + len(self.labels)
+        self._phrases_per_word = 2 * self.cap if self.adopts_first_child else self.cap
+
+    @staticmethod
+    @abstractmethod
+    def cap_for(gold: Brackets) -> int: ...
+
+    @classmethod
+    def inventory(cls, trees: Sequence[Brackets]) -> dict[str, Any]:
+        labels = sorted({label for tree in trees for label, _, _ in tree})
+        return {"labels": labels, "cap": max(map(cls.cap_for, trees))}
 
     def start(self, sentences: Sequence[Sentence]) -> StackState:
-        example, words, built, count = empty_rows(sentences, self.phrases_per_word())
-        opened = np.zeros((len(words), words.max() * self.opens_per_word() + 1, 2), np.int32)
+        example, words, built, count = empty_rows(sentences, self._phrases_per_word)
+        opens_per_word = 1 if self.adopts_first_child else self.cap
+        opened = np.zeros((len(words), words.max() * opens_per_word + 1, 2), np.int32)
         depth, shifted, item, previous, run = np.zeros((5, len(words)), np.int64)
         return StackState(
             example, words, built, count, opened, depth, shifted, item, previous - 1, run
         )
 
-    def phrases_per_word(self) -> int:
-        return self.cap
-
-    def opens_per_word(self) -> int:
-        return self.cap
+    def advance(self, state: StackState, actions: Ints) -> None:
+        _advance(state.arrays, actions, self.adopts_first_child)
 
     def step_limit(self, words: int) -> int:
-        return words * (1 + 2 * self.phrases_per_word()) + 1
+        return words * (1 + 2 * self._phrases_per_word) + 1
 
     def observe(self, state: StackState) -> Ints:
         return _observe(state.opened, state.depth, state.item, state.shifted)
@@ -84,6 +94,30 @@ class StackMDP(BracketMDP[StackState]):
 
 
 @compiled
+def _advance(state: StackState, actions: Ints, adopts_first_child: bool) -> None:
+    depth, shifted, item, run = state.depth, state.shifted, state.item, state.run
+    for row, action in enumerate(actions):
+        if action == SHIFT:
+            item[row], run[row] = shifted[row], 0
+            shifted[row] += 1
+        elif action == REDUCE:
+            depth[row] -= 1
+            phrase, span = state.opened[row, depth[row]], state.built[row, state.count[row]]
+            span[0], span[1], span[2] = phrase[0], phrase[1], shifted[row]
+            item[row] = phrase[1]
+            state.count[row] += 1
+            if adopts_first_child:
+                run[row] = run[row] + 1 if state.previous[row] >= FIRST_OPEN else 1
+        elif action >= FIRST_OPEN:
+            start = item[row] if adopts_first_child else shifted[row]
+            phrase = state.opened[row, depth[row]]
+            phrase[0], phrase[1] = action - FIRST_OPEN, start
+            depth[row] += 1
+            run[row] += not adopts_first_child
+        state.previous[row] = action
+
+
+@compiled
 def _observe(opened: Ints, depth: Ints, item: Ints, shifted: Ints) -> Ints:
     observation = np.empty((len(depth), 3), np.int64)
     for row, top in enumerate(depth):
@@ -104,15 +138,19 @@ class GoldBrackets(NamedTuple):
 
 
 class StackOracle(BracketOracle[StackState]):
-    def __init__(self, mdp: StackMDP) -> None:
-        self.mdp = mdp
+    def gold_path(self, gold: Brackets, words: int) -> list[int] | None:
+        numbers, in_order = self.mdp.label_numbers, self.mdp.adopts_first_child
+        known = all(label in numbers for label, _, _ in gold)
+        rooted = self.mdp.rootless or has_root(gold, words)
+        if not (known and rooted and self.mdp.cap_for(gold) <= self.mdp.cap):
+            return None
 
-    def can_build(self, gold: Brackets, words: int) -> bool:
-        return (
-            all(label in self.mdp.label_numbers for label, _, _ in gold)
-            and self.mdp.cap_for(gold) <= self.mdp.cap
-            and (self.mdp.rootless or has_root(gold, words))
-        )
+        def phrase(number: int, children: list[list[int]]) -> list[int]:
+            children.insert(1 if in_order else 0, [FIRST_OPEN + numbers[gold[number][0]]])
+            return [*chain(*children), REDUCE]
+
+        actions = list(chain(*fold(gold, [[SHIFT]] * words, phrase)))
+        return [*actions, FINISH] if in_order else actions
 
     def targets(self, examples: Sequence[Example]) -> GoldBrackets:
         numbers = self.mdp.label_numbers

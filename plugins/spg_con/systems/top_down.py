@@ -13,11 +13,11 @@ from spg import Bools, Floats, Ints, Sentence, compiled
 from spg_con.systems.base import BracketState, empty_rows, excerpt
 from spg_con.systems.chains import (
     NO_LABEL,
+    WIDTH_CLASS,
     ChainMDP,
     ChainOracle,
     GoldSpans,
     label_costs,
-    width_classes,
 )
 from spg_con.trees import Brackets
 
@@ -46,18 +46,13 @@ class TopDownMDP(ChainMDP[TopDownState]):
         return state.depth == 0
 
     def legal(self, state: TopDownState) -> Bools:
-        return _legal(
-            state.fenceposts, state.depth, state.labelled, len(self.symbols), self.rootless
-        )
+        return _legal(state.arrays, len(self.symbols), self.rootless)
 
     def advance(self, state: TopDownState, actions: Ints) -> None:
-        rows = state.fenceposts, state.depth, state.labelled, state.built, state.count
-        _advance(*rows, actions, len(self.symbols))
+        _advance(state.arrays, actions, len(self.symbols))
 
     def observe(self, state: TopDownState) -> Ints:
-        observation = _observe(state.fenceposts, state.depth, state.labelled)
-        observation[:, 2] = width_classes(observation[:, 2])
-        return observation
+        return _observe(state.fenceposts, state.depth, state.labelled)
 
     def describe(self, state: TopDownState, row: int, sentence: Sentence) -> str:
         start, end = self.observe(state)[row, :2].tolist()
@@ -70,11 +65,12 @@ class TopDownMDP(ChainMDP[TopDownState]):
 
 
 @compiled
-def _legal(fenceposts: Ints, depth: Ints, labelled: Bools, symbols: int, rootless: bool) -> Bools:
+def _legal(state: TopDownState, symbols: int, rootless: bool) -> Bools:
+    fenceposts, depth = state.fenceposts, state.depth
     legal = np.zeros((len(depth), symbols + fenceposts.shape[1]), np.bool_)
     for row, top in enumerate(depth):
         start, end = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
-        if labelled[row]:
+        if state.labelled[row]:
             legal[row, symbols + start + 1 : symbols + end] = True
         else:
             legal[row, :symbols] = True
@@ -83,15 +79,8 @@ def _legal(fenceposts: Ints, depth: Ints, labelled: Bools, symbols: int, rootles
 
 
 @compiled
-def _advance(
-    fenceposts: Ints,
-    depth: Ints,
-    labelled: Bools,
-    built: Ints,
-    count: Ints,
-    actions: Ints,
-    symbols: int,
-) -> None:
+def _advance(state: TopDownState, actions: Ints, symbols: int) -> None:
+    fenceposts, depth = state.fenceposts, state.depth
     for row, action in enumerate(actions):
         top = depth[row]
         start, end = fenceposts[row, top], fenceposts[row, top - 1]
@@ -101,10 +90,10 @@ def _advance(
         elif end - start == 1:
             depth[row] -= 1
         if NO_LABEL < action < symbols:
-            span = built[row, count[row]]
+            span = state.built[row, state.count[row]]
             span[0], span[1], span[2] = action, start, end
-            count[row] += 1
-        labelled[row] = action < symbols and end - start > 1
+            state.count[row] += 1
+        state.labelled[row] = action < symbols and end - start > 1
 
 
 @compiled
@@ -113,7 +102,7 @@ def _observe(fenceposts: Ints, depth: Ints, labelled: Bools) -> Ints:
     for row, top in enumerate(depth):
         start, end = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
         seen = observation[row]
-        seen[0], seen[1], seen[2], seen[3] = start, end, end - start, labelled[row]
+        seen[0], seen[1], seen[2], seen[3] = start, end, WIDTH_CLASS[end - start], labelled[row]
     return observation
 
 
@@ -136,27 +125,18 @@ class TopDownOracle(ChainOracle[TopDownState]):
         return actions
 
     def costs(self, state: TopDownState, targets: GoldSpans) -> Floats:
-        rows = state.example, state.fenceposts, state.depth, state.labelled
-        return _costs(*rows, *targets, self.mdp.rootless)
+        return _costs(state.arrays, *targets, self.mdp.rootless)
 
 
 @compiled
-def _costs(
-    example: Ints,
-    fenceposts: Ints,
-    depth: Ints,
-    labelled: Bools,
-    spans: Ints,
-    offsets: Ints,
-    errors: Ints,
-    rootless: bool,
-) -> Floats:
+def _costs(state: TopDownState, spans: Ints, offsets: Ints, errors: Ints, rootless: bool) -> Floats:
+    example, fenceposts = state.example, state.fenceposts
     symbols = errors.shape[1]
     costs = np.zeros((len(example), symbols + fenceposts.shape[1]), np.float32)
-    for row, top in enumerate(depth):
+    for row, top in enumerate(state.depth):
         gold = spans[offsets[example[row]] : offsets[example[row] + 1]]
         i, j = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
-        if not labelled[row]:
+        if not state.labelled[row]:
             must_label = j - i == fenceposts[row, 0] and not rootless
             label_costs(costs[row, :symbols], gold, errors, i, j, must_label)
             continue
