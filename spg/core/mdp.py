@@ -28,7 +28,7 @@ class State:
     @classmethod
     def __attrs_init_subclass__(cls) -> None:
         name, names = f"{cls.__name__}Arrays", list(fields_dict(cls))
-        cls._Arrays = namedtuple(name, names, rename=True, module=cls.__module__)
+        cls._Arrays = namedtuple(name, names, rename=True, module=cls.__module__)  # type: ignore[misc]
         cls._Arrays.__qualname__ = f"{cls.__qualname__}._Arrays"  # numba's cache finds it by this.
 
     @cached_property
