@@ -3,7 +3,7 @@
 import difflib
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
@@ -14,6 +14,7 @@ from spg.core.errors import SpgError
 
 RESERVED = frozenset({"task", "algo", "encoder", "plugin", "config", "init", "resume", "out"})
 """These decide which plugins a run has, so no plugin can take them over."""
+_ACCEPTED: dict[type, Any] = {int: Integral, float: Real, str: os.PathLike}
 
 
 def flag(key: str) -> str:
@@ -41,6 +42,13 @@ def converted(field: Any, value: Any) -> Any:
     if result is not None and high is not None and result > high:
         raise SpgError(f"{flag(field.name)} must be at most {high}, not {value}")
     return result
+
+
+def require_count(key: str, value: Any, minimum: int = 1, maximum: float = math.inf) -> None:
+    """For a function's argument that is no field of an options class."""
+    if not (isinstance(value, Integral) and minimum <= int(value) <= maximum):
+        bounds = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum:,}"
+        raise SpgError(f"{flag(key)} must be a whole number, {bounds}, not {value!r}")
 
 
 def value_type(field: Any) -> Any:
@@ -75,20 +83,15 @@ def assigned(
     """The settings of each owner. Unless `strict`, unknown ones are ignored."""
     keys = setting_keys(owners)
     known = keys | {".".join(place): place for place in keys.values()}
-    if strict:
-        refuse_unknown(settings.keys() - known.keys(), keys)
     values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
     for key, value in settings.items():
         if key in known:
             values[known[key][0]][known[key][1]] = value
+        elif strict:
+            close = difflib.get_close_matches(key, keys, n=1)
+            advice = f"did you mean {flag(close[0])}?" if close else "--help lists the settings"
+            raise SpgError(f"unknown setting {flag(key)}; {advice}")
     return values
-
-
-def refuse_unknown(keys: Iterable[str], known: Iterable[str]) -> None:
-    for key in sorted(set(keys).difference(known)):
-        close = difflib.get_close_matches(key, list(known), n=1)
-        advice = f"did you mean {flag(close[0])}?" if close else "--help lists the settings"
-        raise SpgError(f"unknown setting {flag(key)}; {advice}")
 
 
 def changed(options: Any, values: Mapping[str, Any]) -> Any:
@@ -101,35 +104,24 @@ def changed(options: Any, values: Mapping[str, Any]) -> Any:
     return result
 
 
-def _strict(kind: type, accepted: Any, convert: Callable[[Any], Any]) -> Any:
+def _scalar(value: Any, kind: type) -> Any:
     """cattrs would make True of "no" and 2 of 2.5."""
-
-    def hook(value: Any, _: Any) -> Any:
-        if isinstance(value, bool) and kind is not bool:
-            raise ValueError(value)
-        if not isinstance(value, accepted):
-            raise ValueError(value)
-        result = convert(value)
-        if kind is float and not math.isfinite(result):
-            raise ValueError(value)
-        return result
-
-    return hook
+    if kind is bool:
+        return {"true": True, "false": False}[str(value).lower()]
+    if isinstance(value, bool) or not isinstance(value, (str, _ACCEPTED[kind])):
+        raise ValueError(value)
+    if kind is float and not math.isfinite(float(value)):
+        raise ValueError(value)
+    return os.fspath(value) if kind is str else kind(value)
 
 
 @cache
 def _converter() -> Any:
     import cattrs
 
-    truths = {"true": True, "false": False}
     converter = cattrs.BaseConverter()
-    for kind, accepted, convert in (
-        (bool, (bool, str), lambda value: truths[str(value).lower()]),
-        (int, (Integral, str), int),
-        (float, (Real, str), float),
-        (str, (str, os.PathLike), os.fspath),
-    ):
-        converter.register_structure_hook(kind, _strict(kind, accepted, convert))  # type: ignore[arg-type]
+    for kind in (bool, *_ACCEPTED):
+        converter.register_structure_hook(kind, _scalar)
     converter.register_structure_hook_func(
         lambda kind: get_origin(kind) is tuple and get_args(kind) == (str, ...),
         lambda value, _: tuple(

@@ -6,7 +6,6 @@ import difflib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -28,28 +27,17 @@ Kind = Literal["task", "algorithm", "encoder"]
 KINDS: tuple[Kind, ...] = ("task", "algorithm", "encoder")
 
 _THIS_PROCESS, _FILE_MODULE = "this process", "spg_file_"
-_hookspec = pluggy.HookspecMarker("spg")
-
-
-class Hooks:
-    """A plugin is a module under the entry-point group `spg`. Each hook returns its classes."""
-
-    @_hookspec
-    def spg_tasks(self) -> None: ...
-
-    @_hookspec
-    def spg_algorithms(self) -> None: ...
-
-    @_hookspec
-    def spg_encoders(self) -> None: ...
 
 
 class Registry:
-    """The installed plugins. One that fails is reported once and left out."""
+    """The installed plugins. One that fails is reported once and left out.
+
+    A plugin is a module under the entry-point group `spg`, with a hook for each kind of class that
+    it provides: `spg_tasks`, `spg_algorithms` or `spg_encoders`.
+    """
 
     def __init__(self) -> None:
         self._manager = pluggy.PluginManager("spg")
-        self._manager.add_hookspecs(Hooks)
         self._found: dict[Kind, dict[str, dict[str, Any]]] = {}
         self._added: dict[Kind, dict[str, Any]] = {"task": {}, "algorithm": {}, "encoder": {}}
         self._files: dict[Path, list[type[Task]]] = {}
@@ -110,8 +98,9 @@ class Registry:
         """For each name, the plugins that provide it, and their classes."""
         if kind not in self._found:
             found: dict[str, dict[str, Any]] = {}
+            hook = getattr(self._manager.hook, f"spg_{kind}s", None)
             # Each implementation is called apart, so that one that raises stops no other.
-            for provider in getattr(self._manager.hook, f"spg_{kind}s").get_hookimpls():
+            for provider in hook.get_hookimpls() if hook else ():
                 try:
                     items = {item.name: item for item in provider.function()}
                 except (Exception, SystemExit) as error:
@@ -131,7 +120,10 @@ class Registry:
     def find(self, kind: Kind, name: str) -> Any:
         providers = self.providers(kind)
         if name not in providers:
-            message = f"unknown {kind} {name!r}; {choices(name, providers)}"
+            close = difflib.get_close_matches(name, providers, n=1)
+            advice = f"did you mean {close[0]}? The" if close else "the"
+            choices = ", ".join(sorted(providers))
+            message = f"unknown {kind} {name!r}; {advice} choices are {choices}"
             if self.broken:
                 message += f". It may be in a plugin that failed to load: {', '.join(self.broken)}"
             raise SpgError(message)
@@ -163,13 +155,6 @@ def registry() -> Registry:
     return Registry()
 
 
-def choices(wrong: str, names: Iterable[str]) -> str:
-    names = sorted(names)
-    if close := difflib.get_close_matches(wrong, names, n=1):
-        return f"did you mean {close[0]}? The choices are {', '.join(names)}"
-    return f"the choices are {', '.join(names)}"
-
-
 def import_file(path: str | Path) -> Any:
     file = Path(path)
     spec = importlib.util.spec_from_file_location(_FILE_MODULE + file.stem, file.resolve())
@@ -198,8 +183,7 @@ def find_task(task: str | Path | type[Task]) -> type[Task]:
     return registry().find("task", str(task))
 
 
-def find_algorithm(algo: str | type[Trainer]) -> type[Trainer]:
-    name = registry().add("algorithm", algo) if isinstance(algo, type) else algo
+def find_algorithm(name: str) -> type[Trainer]:
     return registry().find("algorithm", name)
 
 

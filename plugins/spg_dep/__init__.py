@@ -6,12 +6,17 @@ from spg_dep.picture import draw_tree
 from spg_dep.projectivity import projectivised
 from spg_dep.sample import sample_corpus
 from spg_dep.scores import AttachmentScores
+from spg_dep.tasks import ArcEagerTask, ArcStandardTask, DependencyOptions, SwapTask
 from spg_dep.tree import DependencyTree
 
 __all__ = [
+    "ArcEagerTask",
+    "ArcStandardTask",
     "AttachmentScores",
     "DependencyFormat",
+    "DependencyOptions",
     "DependencyTree",
+    "SwapTask",
     "draw_tree",
     "projectivised",
     "sample_corpus",
@@ -20,6 +25,4 @@ __all__ = [
 
 @spg.hookimpl
 def spg_tasks() -> list[type[spg.Task]]:
-    from spg_dep.tasks import ArcEagerTask, ArcStandardTask, SwapTask
-
     return [ArcStandardTask, ArcEagerTask, SwapTask]

@@ -10,8 +10,7 @@ from attrs import frozen
 
 from spg import Companion, Example, OracleKind, Sentence, SpgError, Splits, Tally, Task, setting
 from spg.data import ConllColumn
-from spg_dep import DependencyTree
-from spg_dep.tasks import ArcEagerTask, ArcStandardTask, DependencyOptions, SwapTask
+from spg_dep import ArcEagerTask, ArcStandardTask, DependencyOptions, DependencyTree, SwapTask
 from spg_seq import TagFormat
 from spg_ud.files import COLUMNS, PipelineFormat, TaggedTree
 from spg_ud.sample import treebank_sample

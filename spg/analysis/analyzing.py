@@ -1,7 +1,7 @@
 """`spg.analyze`: how many of a model's errors follow from earlier ones?"""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -41,14 +41,14 @@ def analyze(
     """
     gold = as_path(gold, "the gold file")
     html = None if html is None else as_path(html, "the page")
-    models = [_loaded(model)] + ([] if baseline is None else [_loaded(baseline)])
+    given = [model] if baseline is None else [model, baseline]
+    models = [m if isinstance(m, Model) else load(as_path(m, "a model")) for m in given]
     _refuse_unfit(models)
     task, reading = configured(models[0].task, settings)
     metric = task.metric()
 
-    with ExitStack() as cleanup:
-        # The page is opened first, so that a wrong path is found before the work is done.
-        page = None if html is None else cleanup.enter_context(output_stream(html, gold))
+    # The page is opened first, so that a wrong path is found before the work is done.
+    with nullcontext() if html is None else output_stream(html, gold) as page:
         examples = _read(gold, task, reading)
         diagnoses = [_diagnosed(models[0], examples)]
         for other in models[1:]:
@@ -63,17 +63,11 @@ def analyze(
     return summary
 
 
-def _loaded(model: Model | str | Path) -> Model:
-    if isinstance(model, Model):
-        return model
-    return load(as_path(model, "a model that is not an spg.Model"))
-
-
 def _refuse_unfit(models: Sequence[Model]) -> None:
     task = models[0].task
     if task.oracle_kind < OracleKind.EXACT:
-        tasks = registry().usable("task")
-        exact = sorted(name for name in tasks if tasks[name].oracle_kind == OracleKind.EXACT)
+        tasks = sorted(registry().usable("task").items())
+        exact = [name for name, other in tasks if other.oracle_kind == OracleKind.EXACT]
         has = "an approximate one" if task.oracle_kind == OracleKind.DYNAMIC else task.oracle_kind
         raise SpgError(
             f"the analysis needs an exact dynamic oracle, but {task.name} has {has}; "

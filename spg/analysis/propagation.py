@@ -88,12 +88,10 @@ def diagnose(network: Network, examples: Sequence[Example]) -> list[Diagnosis]:
         reachable = [oracle.reachable(example) for example in batch]
         chooser = _Corrections(network.mdp, batch, reachable)
         final = network.roll_out(sentences, chooser, cost_function(oracle, batch)).final
-        results = (
-            network.mdp.output(final, sentences),
-            losses(network.mdp, oracle, reward, final, batch),
-        )
+        outputs = network.mdp.output(final, sentences)
+        lost = losses(network.mdp, oracle, reward, final, batch)
         attempts: list[list[Attempt]] = [[] for _ in batch]
-        for branch, output, loss in zip(chooser.ended, *results, strict=True):
+        for branch, output, loss in zip(chooser.ended, outputs, lost, strict=True):
             attempts[branch.example].append(Attempt(branch.errors, output, float(loss)))
         found.update(zip(numbers.tolist(), map(Diagnosis, batch, reachable, attempts), strict=True))
     return [found[number] for number in range(len(examples))]
@@ -113,9 +111,7 @@ class _Corrections(Chooser):
 
     def __init__(self, mdp: MDP, examples: Sequence[Example], reachable: Sequence[bool]) -> None:
         self._mdp, self._examples = mdp, examples
-        self._branches = [
-            _Branch(number, correcting) for number, correcting in enumerate(reachable)
-        ]
+        self._branches = list(map(_Branch, range(len(examples)), reachable))
         self.ended: list[_Branch] = []
 
     def choose(self, frontier: Frontier) -> tuple[Ints, Ints]:
@@ -136,9 +132,7 @@ class _Corrections(Chooser):
                 branch.correcting, branch.errors = False, (*branch.errors, error)
             children.append((row, likeliest[row], branch))
         self._branches = [branch for _, _, branch in children]
-        rows, actions = (
-            np.array([child[:2] for child in children], np.int64).reshape(-1, 2).T.copy()
-        )
+        rows, actions = (np.array([child[part] for child in children], np.int64) for part in (0, 1))
         return rows, actions
 
     def leaves(self) -> Ints:

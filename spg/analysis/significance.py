@@ -1,6 +1,5 @@
 """`spg.compare`: a paired bootstrap over sentences. It needs no model, and no torch."""
 
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import as_path
 from spg.model.scoring import configured, paired
+from spg.options import require_count
 from spg.reporting.significance import RESAMPLES, paired_bootstrap
 
 _MAX_RESAMPLES = 10_000_000
@@ -30,10 +30,8 @@ def compare(
 
     `score` is by default the task's main one. `settings` are for reading and scoring.
     """
-    if not (isinstance(resamples, Integral) and 1 <= resamples <= _MAX_RESAMPLES):
-        raise SpgError(f"--resamples must be from 1 to {_MAX_RESAMPLES:,}, not {resamples!r}")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise SpgError(f"--seed must be a whole number, at least 0, not {seed!r}")
+    require_count("resamples", resamples, maximum=_MAX_RESAMPLES)
+    require_count("seed", seed, minimum=0)
     gold = as_path(gold, "the gold file")
     files = [as_path(file, "a file of predictions") for file in (predicted_a, predicted_b)]
     if str(gold) == "-":

@@ -1,6 +1,7 @@
 """A corpus's error counts, as numbers and as tables."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from spg.analysis.propagation import Diagnosis
@@ -25,13 +26,8 @@ Rows = list[list[str]]
 
 def summarise(diagnoses: Sequence[Diagnosis], metric: Metric) -> dict[str, Any]:
     """Scores cover every sentence, and error counts those whose gold is reachable."""
-    bands: dict[int, list[Diagnosis]] = {}
-    for diagnosis in diagnoses:
-        band = min((len(diagnosis.example.sentence) - 1) // _BAND, _LAST_BAND)
-        bands.setdefault(band, []).append(diagnosis)
-    by_length = [
-        {"words": _band_name(band), **_figures(bands[band], metric)} for band in sorted(bands)
-    ]
+    bands = groupby(sorted(diagnoses, key=_band), _band)
+    by_length = [{"words": _band_name(band), **_figures([*own], metric)} for band, own in bands]
     about = {"score": metric.key, "lower_is_better": metric.lower_is_better}
     return _figures(diagnoses, metric) | about | {"by_length": by_length}
 
@@ -67,6 +63,10 @@ def _plain(loss: float) -> float:
     return round(loss) if float(loss).is_integer() else loss
 
 
+def _band(diagnosis: Diagnosis) -> int:
+    return min((len(diagnosis.example.sentence) - 1) // _BAND, _LAST_BAND)
+
+
 def _band_name(band: int) -> str:
     return f"{band * _BAND + 1}" + ("+" if band == _LAST_BAND else f"-{(band + 1) * _BAND}")
 
@@ -77,9 +77,8 @@ def tables(summary: Mapping[str, Any]) -> tuple[Rows, Rows]:
     models = {"baseline": summary["baseline"]} if "baseline" in summary else {}
     models["model"] = summary
     counts = [["", *models], [key, *(_cell(model["scores"][key]) for model in models.values())]]
-    counts += [
-        [title, *(_cell(m[name]) for m in models.values())] for name, title in TABLE_5.items()
-    ]
+    for name, title in TABLE_5.items():
+        counts.append([title, *(_cell(model[name]) for model in models.values())])
 
     prefixes = ["baseline ", ""][-len(models) :]
     titles = [prefix + title for title in (key, "propagated (%)") for prefix in prefixes]
@@ -91,10 +90,9 @@ def tables(summary: Mapping[str, Any]) -> tuple[Rows, Rows]:
 
 
 def notes(summary: Mapping[str, Any]) -> list[str]:
-    lines = [
-        f"Gold is unreachable in {summary['unreachable']:,} of {summary['sentences']:,} sentences."
-    ]
-    if summary["unreachable"]:
+    unreachable = summary["unreachable"]
+    lines = [f"Gold is unreachable in {unreachable:,} of {summary['sentences']:,} sentences."]
+    if unreachable:
         loss = figure(summary["unreachable_loss"])
         lines[0] += f" They are scored, but their loss of {loss} and their errors are not counted."
     if summary["lower_is_better"]:

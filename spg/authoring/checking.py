@@ -1,7 +1,7 @@
 """`spg.check`: does a task keep the promises of its interfaces?"""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,11 +14,14 @@ from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.tally import Tally
 from spg.core.task import Task
+from spg.options import require_count
 from spg.registry import registry
 from spg.settings.config import Config, resolve
 from spg.training.corpus import load_corpus
 
 BUDGET = 20_000
+
+Status = Literal["ok", "failed", "skipped"]
 
 
 class Check(NamedTuple):
@@ -34,7 +37,7 @@ class Check(NamedTuple):
 class Result(NamedTuple):
     name: str
     claim: str
-    status: Literal["ok", "failed", "skipped"]
+    status: Status
     detail: str
 
     def __str__(self) -> str:
@@ -57,52 +60,28 @@ def check(
     example, and `settings` are those of `spg.train`.
     """
     __tracebackhide__ = True  # pytest then points at the caller.
-    results = list(run_checks(task, data, budget=budget, **settings))
+    results = list(run_checks(task, budget, data=data, **settings))
     if failed := [result for result in results if result.status == "failed"]:
         raise AssertionError("the task failed spg check\n" + "\n".join(map(str, failed)))
     return {result.name: result.status for result in results}
 
 
-def run_checks(
-    task: str | Path | type[Task],
-    data: str | Path | None = None,
-    *,
-    budget: int = BUDGET,
-    **settings: Any,
-) -> Iterator[Result]:
-    if budget < 1:
-        raise SpgError(f"--budget must be at least 1, not {budget}")
+def run_checks(task: Any, budget: int = BUDGET, **settings: Any) -> Iterator[Result]:
+    require_count("budget", budget)
     # The algorithm only selects defaults, and this one suits every task.
-    config = resolve({"task": task, "algo": "reinforce", "data": data, **settings})
-    importable = not isinstance(task, type) and bool(
-        config.run.plugin or registry().package_of("task", config.run.task)
-    )
+    config = resolve({"task": task, "algo": "reinforce", **settings})
+    package = registry().package_of("task", config.run.task)
+    importable = not isinstance(task, type) and bool(package or config.run.plugin)
     given = None
     if config.run.data or config.run.train:
         config, loaded = load_corpus(config)
         given = [*loaded.train, *config.task.select(loaded.dev, Tally())]
-    first, *others = _checks(config, budget, importable)
-    harnesses: dict[str, Harness] = {}
-    try:
-        with blaming(None):
-            corpora = _corpora(config.task, given)
-            harnesses = {name: Harness(config.task, corpus) for name, corpus in corpora.items()}
-    except Fault as fault:
-        result = Result(first.name, first.claim, "failed", _explained(fault, None))
-    else:
-        if not harnesses:
-            raise SpgError(f"{config.run.task} has no sample corpus; pass --data")
-        result = _result(first, harnesses)
-    yield result
-
-    blocker = first.name if result.status == "failed" else None
-    for one in others:
-        if blocker:
-            yield Result(one.name, one.claim, "skipped", f"mend {blocker} first")
-            continue
-        yield (result := _result(one, harnesses))
+    harnesses = cache(partial(_harnesses, config.task, given))  # The first check builds them.
+    blocked: tuple[Status, str] | None = None
+    for one in _checks(config, budget, importable):
+        yield (result := Result(one.name, one.claim, *(blocked or _outcome(one, harnesses))))
         if one.basic and result.status == "failed":
-            blocker = one.name
+            blocked = "skipped", f"mend {one.name} first"
 
 
 def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
@@ -110,7 +89,7 @@ def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
     policy = partial(model_checks.policy_is_consistent, config=config)
     saved = partial(model_checks.saved_model_predicts_the_same, config=config, elsewhere=importable)
     return [
-        Check("parts", "the task builds what it declares", oracle_checks.oracle_is_as_declared),
+        Check("parts", "the task builds what it declares", oracle_checks.oracle_is_declared, True),
         Check("legal", "an unfinished state has a legal action", mdp_checks.no_dead_ends, True),
         Check("ends", "rollouts end", mdp_checks.rollouts_end, True),
         Check("replay", "replay changes nothing", mdp_checks.replay_is_exact, True),
@@ -129,35 +108,38 @@ def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
     ]
 
 
-def _corpora(task: Task, given: Sequence[Example] | None) -> dict[str, Sequence[Example]]:
+def _harnesses(task: Task, given: Sequence[Example] | None) -> dict[str, Harness]:
     """The tiny examples come first, so that a fault is shown on one of them if possible."""
-    corpora = {"tiny": task.tiny_examples()}
-    if given is not None:
-        corpora["data"] = given
-    elif sample := task.sample():
-        corpora["sample"] = task.select(sample, Tally())
-    return {name: corpus for name, corpus in corpora.items() if corpus}
+    with blaming(None):
+        corpora = {"tiny": task.tiny_examples()}
+        if given is not None:
+            corpora["data"] = given
+        elif sample := task.sample():
+            corpora["sample"] = task.select(sample, Tally())
+        if any(corpora.values()):
+            return {name: Harness(task, corpus) for name, corpus in corpora.items() if corpus}
+    raise SpgError(f"{task.name} has no sample corpus; pass --data")
 
 
-def _result(one: Check, harnesses: dict[str, Harness]) -> Result:
-    chosen = list(harnesses.items())[-1 if one.needs_network else 0 :]
-    covered, skipped = {}, {}
-    for name, harness in chosen:
-        try:
-            with blaming(None), torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(0)
-                number, cases = one.run(harness)
-            if not number:
-                raise Skip(f"there were no {cases}")
-            covered[name] = f"{number:,} {cases}"
-        except Skip as reason:
-            skipped[name] = str(reason)
-        except Fault as fault:
-            return Result(one.name, one.claim, "failed", _explained(fault, harness))
+def _outcome(one: Check, harnesses: Callable[[], dict[str, Harness]]) -> tuple[Status, str]:
+    covered, skipped, harness = {}, {}, None
+    try:
+        for name, harness in list(harnesses().items())[-1 if one.needs_network else 0 :]:
+            try:
+                with blaming(None), torch.random.fork_rng(devices=[]):
+                    torch.default_generator.manual_seed(0)
+                    number, cases = one.run(harness)
+                if not number:
+                    raise Skip(f"there were no {cases}")
+                covered[name] = f"{number:,} {cases}"
+            except Skip as reason:
+                skipped[name] = str(reason)
+    except Fault as fault:
+        return "failed", _explained(fault, harness)
     if not covered:
-        return Result(one.name, one.claim, "skipped", "; ".join(dict.fromkeys(skipped.values())))
+        return "skipped", "; ".join(dict.fromkeys(skipped.values()))
     notes = covered | {name: f"skipped, as {reason}" for name, reason in skipped.items()}
-    return Result(one.name, one.claim, "ok", "; ".join(f"{k}: {v}" for k, v in notes.items()))
+    return "ok", "; ".join(f"{name}: {note}" for name, note in notes.items())
 
 
 def _explained(fault: Fault, harness: Harness | None) -> str:

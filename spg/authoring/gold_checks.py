@@ -1,14 +1,13 @@
 """Checks of how gold is read, rewarded and kept from the policy."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import attrs
 import numpy as np
+from attrs import evolve
 
 from spg.authoring.faults import Covered, Fault, Skip, blaming, shortened
-from spg.authoring.harness import Episode, Harness, difference, same_output
+from spg.authoring.harness import Episode, Harness, same_output
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Line, ReadOptions
@@ -19,16 +18,12 @@ _KEY = "set the metric's `key` to the name of the score that selects the best mo
 
 
 def reward_is_bounded(harness: Harness) -> Covered:
-    for walked in harness.random_episodes:
-        episode = harness.replay(walked.example, walked.actions, judged=True)
-        reward, best = episode.reward, harness.best_reward(walked.example)
-        assert reward is not None
+    for episode in harness.judged_episodes:
+        reward, best = episode.reward, harness.best_reward(episode.example)
         if not (np.isfinite([reward, best]).all() and reward <= best + TOLERANCE):
-            raise Fault(
+            raise episode.fault(
                 f"the output {shortened(episode.output)} earns {reward:g}, and gold {best:g}",
                 "a reward must be finite, and highest for gold; negate a loss to make a reward",
-                episode.example,
-                episode.actions,
             )
     return Covered(len(harness.random_episodes), "rollouts")
 
@@ -75,19 +70,14 @@ def gold_does_not_leak(harness: Harness) -> Covered:
     if not episodes:
         raise Skip("no rollout built anything but gold")
     for episode in episodes:
+        altered = evolve(episode, example=evolve(episode.example, gold=episode.output))
         with blaming(episode.example):
             _refuse_gold_in_sentence(harness, episode)
-            true = _after_showing(harness, episode.example, episode.actions)
-            altered = attrs.evolve(episode.example, gold=episode.output)
-            found = difference(true, _after_showing(harness, altered, episode.actions))
-        if found:
-            step, what = found
-            raise Fault(
-                f"after gold is changed to {shortened(episode.output)}, {what}",
+            _after_showing(harness, episode).require_same(
+                _after_showing(harness, altered),
+                f"after gold is changed to {shortened(episode.output)}",
                 "the oracle, the reward or the format stores gold where the MDP reads it; "
                 "let the MDP read nothing but the sentence and the inventory",
-                episode.example,
-                episode.actions[:step],
             )
     return Covered(len(episodes), "changes of gold")
 
@@ -110,14 +100,14 @@ def _refuse_gold_in_sentence(harness: Harness, episode: Episode) -> None:
         )
 
 
-def _after_showing(harness: Harness, example: Example, actions: Sequence[int]) -> Episode:
+def _after_showing(harness: Harness, episode: Episode) -> Episode:
     """Replay, once everything that may know gold has been told this example's."""
-    _written_and_read(harness, example, example.gold)
+    _written_and_read(harness, episode.example, episode.example.gold)
     if harness.oracle is not None:
         with suppress(Exception):  # A broken oracle is no leak; its own check reports it.
-            harness.oracle.path(example)
-    harness.replay(example, actions, judged=True)
-    return harness.replay(example, actions)
+            harness.oracle.path(episode.example)
+    harness.replay(episode, judged=True)
+    return harness.replay(episode)
 
 
 def _written_and_read(harness: Harness, example: Example, output: Any) -> Example:

@@ -4,21 +4,20 @@ States are opaque, so they are compared by what the interfaces tell about them.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import define, field
 
 from spg.authoring.faults import Fault, blaming, shortened
-from spg.core.arrays import Bools, Ints
 from spg.core.example import Example
 from spg.core.oracle import DynamicOracle, OracleKind
 from spg.core.task import Task
 
-_SHORTEST, _SPREAD, _RANDOM_WALKS, _STUBBORN_WALKS = 8, 12, 3, 4
+_SHORTEST, _SPREAD, _RANDOM_WALKS = 8, 12, 3
 _FAVOURED_ACTIONS, _ACTIONS_SHOWN = 200, 24
 
 
@@ -31,6 +30,9 @@ class View(NamedTuple):
     costs: tuple[float, ...] = ()
 
 
+Choice = Callable[[View], int | None]
+
+
 @define(eq=False)
 class Episode:
     """One trajectory. It has a view of each state, so one more than it has actions."""
@@ -39,11 +41,21 @@ class Episode:
     actions: list[int] = field(factory=list)
     views: list[View] = field(factory=list)
     output: Any = None
-    reward: float | None = None
+    reward: float = 0.0
 
     @property
     def finished(self) -> bool:
         return self.views[-1].finished
+
+    def fault(self, problem: str, fix: str, step: int | None = None) -> Fault:
+        """A fault in the state after `step` actions, by default the last."""
+        return Fault(problem, fix, self.example, self.actions[:step])
+
+    def require_same(self, other: "Episode", when: str, fix: str) -> None:
+        """`other` is a run of the same actions, and `when` says what was special about it."""
+        if found := _difference(self, other):
+            step, what = found
+            raise self.fault(f"{when}, {what}", fix, step)
 
 
 class Harness:
@@ -65,9 +77,8 @@ class Harness:
         self.mdp = self.task.mdp(self.inventory)
         self.reward = self.task.reward(self.mdp)
         self.oracle = self.task.oracle(self.mdp)
-        self.dynamic_oracle = None
-        if isinstance(self.oracle, DynamicOracle) and task.oracle_kind >= OracleKind.DYNAMIC:
-            self.dynamic_oracle = self.oracle
+        declared = self.oracle if task.oracle_kind >= OracleKind.DYNAMIC else None
+        self.dynamic_oracle = declared if isinstance(declared, DynamicOracle) else None
 
     def look(self, state: Any, targets: Any = None) -> list[View]:
         """A view of each row. Given the oracle's `targets`, it has the legal actions' costs."""
@@ -76,55 +87,54 @@ class Harness:
         _require_array("finished", finished, len(state), 1, "b")
         _require_array("legal", legal, len(state), 2, "b")
         _require_array("observe", observations, len(state), 2, "iu")
-        costs = None
-        if targets is not None and self.dynamic_oracle is not None:
-            costs = self.dynamic_oracle.costs(state, targets)
-        return [
-            View(True)
-            if finished[row]
-            else View(
-                False,
-                tuple(np.flatnonzero(legal[row]).tolist()),
-                tuple(observations[row].tolist()),
-                () if costs is None else tuple(costs[row, legal[row]].tolist()),
-            )
-            for row in range(len(state))
-        ]
+        oracle = None if targets is None else self.dynamic_oracle
+        costs = oracle.costs(state, targets) if oracle else np.zeros(legal.shape)
+        views = [View(True)] * len(state)
+        for row in np.flatnonzero(~finished):
+            parts = np.flatnonzero(legal[row]), observations[row], costs[row, legal[row]]
+            views[row] = View(False, *(tuple(part.tolist()) for part in parts))
+        return views
 
-    def targets(self, examples: Sequence[Example]) -> Any:
-        return self.dynamic_oracle.targets(examples) if self.dynamic_oracle else None
-
-    def walk(
-        self, example: Example, choose: Callable[[View], int | None], judged: bool = False
-    ) -> Episode:
-        """Go on until the end, a dead end, the step limit or a choice that is not legal.
-
-        A `judged` episode has costs and a reward. Any other never shows gold to the task.
-        """
+    def walk(self, example: Example, choose: Choice, judged: bool = False) -> Episode:
         episode = Episode(example)
         with blaming(example, episode.actions):
-            state = self.mdp.start([example.sentence])
-            targets = self.targets([example]) if judged else None
-            limit = self.mdp.step_limit(len(example.sentence))
-            while True:
-                episode.views += self.look(state, targets)
-                view = episode.views[-1]
-                action = choose(view) if view.legal and len(episode.actions) < limit else None
-                if action is None or action not in view.legal:
-                    break
-                self.mdp.advance(state, np.array([action]))
-                episode.actions.append(action)
-            if episode.finished:
-                [episode.output] = self.mdp.output(state, [example.sentence])
-                if judged:
-                    [episode.reward] = np.asarray(self.reward(state, [example]), float).tolist()
+            self.extend([episode], [choose], judged)
         return episode
 
-    def replay(
-        self, example: Example, actions: Sequence[int] | Ints, judged: bool = False
-    ) -> Episode:
-        remaining = map(int, actions)
-        return self.walk(example, lambda _: next(remaining, None), judged)
+    def replay(self, episode: Episode, judged: bool = False) -> Episode:
+        return self.walk(episode.example, following(episode.actions), judged)
+
+    def extend(self, episodes: Sequence[Episode], choices: Sequence[Choice], judged: bool) -> None:
+        """Take each new episode to its end, a dead end, the step limit or an illegal choice.
+
+        As in the rollout loop, rows leave the batch when they finish, and are joined at the end.
+        A `judged` episode has costs and a reward. Any other never shows gold to the task.
+        """
+        examples = [episode.example for episode in episodes]
+        sentences = [example.sentence for example in examples]
+        limit = self.mdp.step_limit(max(map(len, sentences)))
+        state, endings = self.mdp.start(sentences), []
+        targets = self.dynamic_oracle.targets(examples) if judged and self.dynamic_oracle else None
+        for step in range(limit + 1):
+            moves = {}
+            for row, view in enumerate(self.look(state, targets)):
+                episode, choose = episodes[state.example[row]], choices[state.example[row]]
+                episode.views.append(view)
+                if view.finished:
+                    endings.append(state.take(np.array([row])))
+                elif view.legal and step < limit and (action := choose(view)) in view.legal:
+                    episode.actions.append(action)
+                    moves[row] = action
+            if not moves:
+                break
+            state = state.take(np.array(list(moves)))
+            self.mdp.advance(state, np.array(list(moves.values())))
+        if endings:
+            final = type(state).concatenate(endings)
+            rewards = self.reward(final, examples) if judged else np.zeros(len(final))
+            outputs = self.mdp.output(final, sentences)
+            for number, output, reward in zip(final.example, outputs, rewards, strict=True):
+                episodes[number].output, episodes[number].reward = output, float(reward)
 
     def state_after(self, example: Example, actions: Sequence[int]) -> Any:
         state = self.mdp.start([example.sentence])
@@ -135,33 +145,33 @@ class Harness:
     @cached_property
     def random_episodes(self) -> list[Episode]:
         rng = np.random.default_rng(0)
-        return self._until_one_fails(
-            [
-                (example, lambda view: view.legal[rng.integers(len(view.legal))])
-                for example in self.examples
-                for _ in range(_RANDOM_WALKS)
-            ]
-        )
+
+        def choose(view: View) -> int:
+            return view.legal[rng.integers(len(view.legal))]
+
+        walks = ((example, choose) for example in self.examples for _ in range(_RANDOM_WALKS))
+        return self._until_one_fails(walks)
+
+    @cached_property
+    def judged_episodes(self) -> list[Episode]:
+        """The random ones, with their costs and rewards."""
+        return [self.replay(episode, judged=True) for episode in self.random_episodes]
 
     @cached_property
     def stubborn_episodes(self) -> list[Episode]:
         """Walks with a fixed order of preference, which stay in a loop that chance would leave."""
         rng = np.random.default_rng(0)
-        walks: list[tuple[Example, Callable[[View], int]]] = []
+        walks: list[tuple[Example, Choice]] = []
         for number, example in enumerate(self.examples):
-            legal: Bools = self.mdp.legal(self.mdp.start([example.sentence]))
-            width: int = legal.shape[1]
-            orders: list[np.ndarray] = [np.arange(width), -np.arange(width)]
-            orders += [rng.random(width) for _ in range(_STUBBORN_WALKS - 2)]
+            width = self.mdp.legal(self.mdp.start([example.sentence])).shape[1]
+            orders = [np.arange(width), -np.arange(width), rng.random(width), rng.random(width)]
             if number in (0, _SHORTEST - 1):
                 favoured = rng.permutation(width)[:_FAVOURED_ACTIONS]
                 orders += [rng.random(width) - (np.arange(width) == a) for a in favoured]
-            walks += [(example, _preferring(order.tolist())) for order in orders]
+            walks += [(example, partial(_preferred, order.tolist())) for order in orders]
         return self._until_one_fails(walks)
 
-    def _until_one_fails(
-        self, walks: Sequence[tuple[Example, Callable[[View], int]]]
-    ) -> list[Episode]:
+    def _until_one_fails(self, walks: Iterable[tuple[Example, Choice]]) -> list[Episode]:
         episodes = []
         for example, choose in walks:
             episodes.append(self.walk(example, choose))
@@ -182,11 +192,10 @@ class Harness:
         names = list(map(str, actions[:_ACTIONS_SHOWN]))
         described = {}
         with suppress(Exception):
-            state = self.mdp.start([example.sentence])
-            for step, action in enumerate(actions):
-                if step < _ACTIONS_SHOWN:
-                    names[step] = self.mdp.action_name(state, 0, action)
-                self.mdp.advance(state, np.array([action]))
+            for step, action in enumerate(actions[:_ACTIONS_SHOWN]):
+                state = self.state_after(example, actions[:step])
+                names[step] = self.mdp.action_name(state, 0, action)
+            state = self.state_after(example, actions)
             described["state"] = shortened(self.mdp.describe(state, 0, example.sentence))
         if len(actions) > _ACTIONS_SHOWN:
             names.append(f"... ({len(actions):,} in all)")
@@ -199,52 +208,53 @@ def spread(examples: Sequence[Example], count: int) -> list[Example]:
     return [examples[place] for place in places.astype(int)]
 
 
+def following(actions: Iterable[int]) -> Choice:
+    remaining = map(int, actions)
+    return lambda _: next(remaining, None)
+
+
 def same_output(first: Any, second: Any) -> bool:
     return bool(np.all(first == second))
 
 
-def difference(expected: Episode, found: Episode) -> tuple[int, str] | None:
+def _difference(expected: Episode, found: Episode) -> tuple[int, str] | None:
     """The first step at which two runs of the same actions differ, and how they do."""
     for step, (old, new) in enumerate(zip(expected.views, found.views, strict=False)):
+        # A batch may widen observations. The policy's check then shows whether that matters.
+        comparable = len(old.observation) == len(new.observation)
         if old.finished != new.finished:
             return step, f"`finished` is {new.finished}, not {old.finished}"
         if old.legal != new.legal:
-            return step, f"the legal actions are {_listed(new.legal)}, not {_listed(old.legal)}"
-        # A batch may widen observations. The policy's check then shows whether that matters.
-        if len(old.observation) == len(new.observation) and old.observation != new.observation:
-            shown = f"{_listed(new.observation)}, not {_listed(old.observation)}"
-            return step, f"the observation is {shown}"
+            return step, f"the legal actions are {_contrast(new.legal, old.legal)}"
+        if comparable and old.observation != new.observation:
+            return step, f"the observation is {_contrast(new.observation, old.observation)}"
         if old.costs != new.costs and not np.allclose(old.costs, new.costs, equal_nan=True):
-            return step, f"the oracle's costs are {_listed(new.costs)}, not {_listed(old.costs)}"
+            return step, f"the oracle's costs are {_contrast(new.costs, old.costs)}"
     end = len(expected.actions)
     if not same_output(expected.output, found.output):
         return end, f"the output is {shortened(found.output)}, not {shortened(expected.output)}"
-    rewards = expected.reward or 0.0, found.reward or 0.0
-    if not np.isclose(*rewards, equal_nan=True):
-        return end, f"the reward is {rewards[1]:g}, not {rewards[0]:g}"
+    if not np.isclose(expected.reward, found.reward, equal_nan=True):
+        return end, f"the reward is {found.reward:g}, not {expected.reward:g}"
     return None
 
 
-def _listed(values: Sequence[float]) -> str:
-    return shortened(list(values), 100)
+def _contrast(found: Sequence[float], expected: Sequence[float]) -> str:
+    return f"{shortened(list(found), 100)}, not {shortened(list(expected), 100)}"
 
 
-def _preferring(ranks: Sequence[float]) -> Callable[[View], int]:
-    def choose(view: View) -> int:
-        if view.legal[-1] >= len(ranks):
-            raise ValueError("`legal` must keep the width that it had at the start")
-        return min(view.legal, key=ranks.__getitem__)
-
-    return choose
+def _preferred(ranks: Sequence[float], view: View) -> int:
+    if view.legal[-1] >= len(ranks):
+        raise ValueError("`legal` must keep the width that it had at the start")
+    return min(view.legal, key=ranks.__getitem__)
 
 
 def _require_array(method: str, value: Any, rows: int, dimensions: int, kinds: str) -> None:
-    is_array = isinstance(value, np.ndarray)
-    if not (is_array and value.ndim == dimensions and len(value) == rows) or (
-        value.dtype.kind not in kinds
-    ):
-        found = f"{value.dtype} of shape {value.shape}" if is_array else type(value).__name__
-        raise TypeError(
-            f"`{method}` must return a {dimensions}-dimensional array of "
-            f"{'booleans' if kinds == 'b' else 'integers'} with {rows} rows, not {found}"
-        )
+    found = type(value).__name__
+    if isinstance(value, np.ndarray):
+        if value.ndim == dimensions and len(value) == rows and value.dtype.kind in kinds:
+            return
+        found = f"{value.dtype} of shape {value.shape}"
+    raise TypeError(
+        f"`{method}` must return a {dimensions}-dimensional array of "
+        f"{'booleans' if kinds == 'b' else 'integers'} with {rows} rows, not {found}"
+    )

@@ -1,21 +1,19 @@
 """Checks of the network, with random weights."""
 
-import json
 import os
-import subprocess
-import sys
+import pickle
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from attrs import asdict, fields_dict
-from attrs.filters import include
 
 from spg.authoring.faults import Covered, Fault, blaming, shortened
 from spg.authoring.harness import Episode, Harness
 from spg.core.arrays import Floats
+from spg.core.child import Child
 from spg.core.example import Example, Sentence
 from spg.core.policy import Visits
 from spg.core.prediction import MAIN
@@ -29,31 +27,27 @@ from spg.settings.schedule import tag_defaults
 from spg.training.start import new_network
 
 _TOLERANCE = 1e-3
-_RELOAD = "import sys; from spg.authoring.model_checks import reload; reload(*sys.argv[1:])"
 
 
 def policy_is_consistent(harness: Harness, config: Config) -> Covered:
     model = _random_model(harness, config)
     episodes = list({id(e.example): e for e in harness.random_episodes}.values())
     batched, _ = _log_probs(model, episodes)
-    for episode, in_batch in zip(episodes, batched, strict=True):
-        [alone], _ = _log_probs(model, [episode])
-        if (gap := _gap(alone, in_batch)) > _TOLERANCE:
-            raise Fault(
-                f"in a batch, a log-probability differs by {gap:.3g}",
-                "mask the padding, and let no layer mix sentences; "
-                "`visits.example` gives each row's sentence",
-                episode.example,
-            )
+    _require_close(
+        episodes,
+        [_log_probs(model, [episode])[0][0] for episode in episodes],
+        batched,
+        "in a batch",
+        "mask the padding, and let no layer mix sentences; "
+        "`visits.example` gives each row's sentence",
+    )
     model.network.train()
-    for episode, stepwise, at_once in zip(episodes, *_log_probs(model, episodes), strict=True):
-        if (gap := _gap(stepwise, at_once)) > _TOLERANCE:
-            raise Fault(
-                f"when the states are scored again in one call, a log-probability differs by "
-                f"{gap:.3g}, which would bias the gradient",
-                "draw every dropout mask in `encode`, and keep what `score` remembers in `memory`",
-                episode.example,
-            )
+    _require_close(
+        episodes,
+        *_log_probs(model, episodes),
+        "when the states are scored again in one call, as they are for the gradient",
+        "draw every dropout mask in `encode`, and keep what `score` remembers in `memory`",
+    )
     return Covered(sum(len(scores) > 0 for scores in batched), "examples with a choice")
 
 
@@ -64,57 +58,42 @@ def saved_model_predicts_the_same(harness: Harness, config: Config, elsewhere: b
     with TemporaryDirectory() as folder:
         storage.save(model, folder)
         if elsewhere:
-            loaded = _predictions_elsewhere(folder, config.run.plugin, sentences)
+            loaded = _predictions_elsewhere(Path(folder), config.run.plugin, sentences)
         else:
             loaded = _predictions(storage.load(folder, device="cpu"), sentences)
-    for example, old, new in zip(
-        harness.examples, _predictions(model, sentences), loaded, strict=True
-    ):
+    original = _predictions(model, sentences)
+    for example, old, new in zip(harness.examples, original, loaded, strict=True):
         if old[0] != new[0] or not abs(old[1] - new[1]) <= _TOLERANCE:
-            was, now = (
-                f"{shortened(repr(text))} (log p {score:.3f})" for text, score in (old, new)
-            )
+            was, now = (f"{shortened(repr(text))} (log p {p:.3f})" for text, p in (old, new))
             raise Fault(
                 f"the model predicts {was}, but once it is saved and loaded {now}",
                 "put all that the MDP learns into the inventory, sort any set that numbers "
                 "something, and make every tensor of the policy a parameter or a buffer",
                 example,
             )
-    return Covered(
-        len(sentences), f"examples, loaded in {'a new' if elsewhere else 'this'} process"
-    )
-
-
-def reload(folder: str, threads: str, plugin: str) -> None:
-    """The new process's part."""
-    torch.set_num_threads(int(threads))
-    model = storage.load(folder, device="cpu", plugin=plugin or None)
-    file = Path(folder, "exchange.json")
-    sentences = [Sentence(**record) for record in json.loads(file.read_text())]
-    file.write_text(json.dumps(_predictions(model, sentences)))
+    process = "a new" if elsewhere else "this"
+    return Covered(len(sentences), f"examples, loaded in {process} process")
 
 
 def _predictions_elsewhere(
-    folder: str, plugin: str | None, sentences: Sequence[Sentence]
+    folder: Path, plugin: str | None, sentences: Sequence[Sentence]
 ) -> list[tuple[str, float]]:
-    file = Path(folder, "exchange.json")
-    own = include(*fields_dict(Sentence))
-    file.write_text(json.dumps([asdict(sentence, filter=own) for sentence in sentences]))
+    (file := folder / "exchange").write_bytes(pickle.dumps(sentences))
+    call = partial(_reload, file, torch.get_num_threads(), plugin)
     hash_seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-    finished = subprocess.run(
-        [sys.executable, "-c", _RELOAD, folder, str(torch.get_num_threads()), plugin or ""],
-        env=os.environ | {"PYTHONHASHSEED": hash_seed, "PYTHONPATH": os.pathsep.join(sys.path)},
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    if finished.returncode:
-        cause = (finished.stderr.strip().splitlines() or [f"status {finished.returncode}"])[-1]
+    if cause := Child(call, folder / "log", PYTHONHASHSEED=hash_seed).failure():
         raise Fault(
             f"a new process cannot use the saved model: {cause}",
             "put all that the MDP and the policy learn from the data into the inventory",
         )
-    return json.loads(file.read_text())
+    return pickle.loads(file.read_bytes())
+
+
+def _reload(file: Path, threads: int, plugin: str | None) -> None:
+    """The new process's part: replace the file's sentences by their predictions."""
+    torch.set_num_threads(threads)
+    model = storage.load(file.parent, device="cpu", plugin=plugin)
+    file.write_bytes(pickle.dumps(_predictions(model, pickle.loads(file.read_bytes()))))
 
 
 def _predictions(model: Model, sentences: Sequence[Sentence]) -> list[tuple[str, float]]:
@@ -158,5 +137,9 @@ def _log_probs(model: Model, episodes: Sequence[Episode]) -> tuple[list[Floats],
     return stepwise, at_once
 
 
-def _gap(first: Floats, second: Floats) -> float:
-    return float(np.nan_to_num(np.abs(first - second), nan=np.inf).max(initial=0))
+def _require_close(
+    episodes: Sequence[Episode], first: list[Floats], second: list[Floats], when: str, fix: str
+) -> None:
+    for episode, one, other in zip(episodes, first, second, strict=True):
+        if not (gap := np.abs(one - other).max(initial=0)) <= _TOLERANCE:
+            raise episode.fault(f"{when}, a log-probability differs by {gap:.3g}", fix, step=0)

@@ -1,8 +1,6 @@
 """`spg.trace`: one example, step by step."""
 
-from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +11,12 @@ from spg.console import log
 from spg.core.arrays import Ints
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import Block, Format, Line, ReadOptions
+from spg.core.format import Block, Format, ReadOptions
 from spg.core.oracle import DynamicOracle
-from spg.data.reading import Splitter
 from spg.model.model import Model
 from spg.model.scoring import configured, reported_examples
 from spg.model.storage import load
+from spg.options import require_count
 from spg.rollout import Frontier, Walk, greedy
 from spg.rollout.costs import cost_function
 
@@ -42,22 +40,18 @@ class Step:
 
 @frozen
 class Trace:
-    """`output` is as the task's format writes it. The rewards are None without gold.
+    """`output` is as the task's format writes it. The rewards are None without gold."""
 
-    A document's later sentences begin at its `breaks`.
-    """
-
-    words: Sequence[str]
+    sentence: Sentence
     steps: list[Step]
     output: str
-    reward: float | None
-    best_reward: float | None
+    reward: float | None = None
+    best_reward: float | None = None
     reachable: bool = True
-    breaks: Sequence[int] = ()
 
     def __str__(self) -> str:
-        bounds = Sentence(self.words, breaks=self.breaks).bounds()
-        lines = [*(" ".join(self.words[start:end]) for start, end in bounds), ""]
+        words, bounds = self.sentence.words, self.sentence.bounds()
+        lines = [*(" ".join(words[start:end]) for start, end in bounds), ""]
         width = max((len(c.action) for step in self.steps for c in step.candidates), default=0)
         for number, step in enumerate(self.steps, 1):
             lines.append(f"{number:3}  {step.state}")
@@ -88,13 +82,17 @@ def trace(
 
     Each step has its `top` likeliest actions, and also the likeliest of the oracle's best.
     """
-    for name, value in (("sentence", sentence), ("top", top)):
-        if not isinstance(value, Integral) or value < 1:
-            raise SpgError(f"--{name} must be at least 1, not {value!r}")
+    require_count("sentence", sentence)
+    require_count("top", top)
     model = model if isinstance(model, Model) else load(model)
     task, reading = configured(model.task, settings)
+    reader: Any = _GoldIfPresent(task.format())
     splitter = model.splitter if model.networks[1:] else None
-    example = _read(source, task.format(), reading, sentence, splitter)
+    examples = list(islice(reported_examples(source, reader, reading, False, splitter), sentence))
+    if len(examples) < sentence:
+        raise SpgError(f"{source} holds {len(examples):,} sentences, and not {sentence:,}")
+    if (example := examples[-1]).gold is None:
+        log.info(f"The sentence has no gold{reader.cause}, so it has no costs and no reward.")
     list(model.network.readable([example]))
     mdp, steps = model.network.mdp, []
 
@@ -109,13 +107,12 @@ def trace(
     final = model.network.roll_out([example.sentence], Walk([0], recording), costs).final
     [output] = mdp.output(final, [example.sentence])
     written = task.format().write(example, output)
-    words, breaks = example.sentence.words, example.sentence.breaks
     if example.gold is None:
-        return Trace(words, steps, written, None, None, breaks=breaks)
+        return Trace(example.sentence, steps, written)
     reward = task.reward(mdp)
     rewards = float(reward(final, [example])[0]), float(reward.maximum([example])[0])
     reachable = oracle is None or oracle.reachable(example)
-    return Trace(words, steps, written, *rewards, reachable, breaks)
+    return Trace(example.sentence, steps, written, *rewards, reachable)
 
 
 def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:
@@ -135,50 +132,18 @@ def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:
     ]
 
 
-def _read(
-    source: str | Path,
-    file_format: Format,
-    options: ReadOptions,
-    number: int,
-    splitter: Splitter | None,
-) -> Example:
-    """The sentence with its gold, if the file has that."""
-    reader = _GoldIfPresent(file_format)
-    examples = reported_examples(source, reader, options, False, splitter)
-    count = 0
-    for count, example in enumerate(islice(examples, number), 1):
-        if count == number:
-            if example.gold is None:
-                cause = f" ({reader.cause})" if reader.cause else ""
-                log.info(f"The sentence has no gold{cause}, so it has no costs and no reward.")
-            return example
-    raise SpgError(f"{source} holds {count:,} sentences, so there is no sentence {number}")
-
-
-class _GoldIfPresent(Format):
-    """Decides sentence by sentence, since standard input cannot be read twice."""
+class _GoldIfPresent:
+    """A format that decides sentence by sentence, since standard input cannot be read twice."""
 
     def __init__(self, inner: Format) -> None:
-        self._inner, self.suffixes = inner, inner.suffixes
-        self.reads_documents = inner.reads_documents
-        self.layouts, self.roles = inner.layouts, inner.roles
-        self.cause: str | None = None
+        self._inner, self.cause = inner, ""
 
-    def recognises(self, head: Sequence[str]) -> bool:
-        return self._inner.recognises(head)
-
-    def outweighs_text(self, head: Sequence[str]) -> bool:
-        return self._inner.outweighs_text(head)
-
-    def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
-        return self._inner.split(path, lines, options)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         try:
             return self._inner.parse(block, options, True)
         except InputError as error:
-            self.cause = str(error)
+            self.cause = f" ({error})"
             return self._inner.parse(block, options, False)
-
-    def write(self, example: Example, output: Any) -> str:
-        return self._inner.write(example, output)

@@ -70,7 +70,11 @@ def _dispatch(arguments: list[str]) -> int | None:
     elif arguments[0] not in COMMANDS:
         raise SpgError(f"unknown command {arguments[0]!r}; the commands are {', '.join(COMMANDS)}")
     else:
-        return import_module(f"spg.cli.{arguments[0].replace('-', '_')}").run(arguments[1:])
+        from spg.cli.arguments import Parser
+
+        name, *words = arguments
+        command = import_module(f"spg.cli.{name.replace('-', '_')}")
+        return command.run(Parser(name, COMMANDS[name], words))
     return None
 
 

@@ -2,12 +2,12 @@
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin
 
-from spg.cli import COMMANDS
 from spg.console import figure, inert, table
 from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
@@ -17,14 +17,35 @@ from spg.registry import registry
 if TYPE_CHECKING:
     from spg.model.model import Model
 
+_SHARED: dict[str, dict[str, Any]] = {
+    "gold": {"metavar": "GOLD", "help": "a file or a folder"},
+    "--task": {"required": True, "help": "the task whose format and scores apply"},
+    "--threads": {"type": int, "metavar": "N", "help": "CPU threads"},
+    "--plugin": {"metavar": "FILE", "help": "a Python file that defines the task"},
+    "--json": {"action": "store_true", "help": "print one JSON object"},
+    "--by-label": {"action": "store_true", "help": "add each label's scores and its confusions"},
+}
+
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str) -> None:
-        super().__init__(f"spg {command}", description=COMMANDS[command], allow_abbrev=False)
+    """A command's flags. Its settings are those that it hands on to the library as keywords."""
+
+    def __init__(self, command: str, summary: str, argv: Sequence[str]) -> None:
+        super().__init__(f"spg {command}", description=summary, allow_abbrev=False)
+        self.argv = argv
         self._settings: set[str] = set()
 
     def error(self, message: str) -> NoReturn:
         raise SpgError(f"{message}; see {self.prog} --help")
+
+    def add_shared(self, *names: str) -> None:
+        for name in names:
+            self.add_argument(name, **_SHARED[name])
+
+    def add_number(self, name: str, text: str, metavar: str = "N") -> None:
+        """A setting whose default is the library's."""
+        style: dict[str, Any] = {"type": int, "metavar": metavar, "default": argparse.SUPPRESS}
+        self._settings.add(self.add_argument(name, help=text, **style).dest)
 
     def add_settings(
         self, owner: str, title: str, fields: Mapping[str, Any], values: Mapping[str, Any]
@@ -33,9 +54,8 @@ class Parser(argparse.ArgumentParser):
         group = self.add_argument_group(title)
         for key, field in fields.items():
             default, kind = values.get(field.name, field.default), value_type(field)
-            text = field.metadata.get("help", "") + (
-                f" [{default}]" * (default not in (None, "", ()))
-            )
+            text = field.metadata.get("help", "")
+            text += "" if default in (None, "", ()) else f" [{default}]"
             style: dict[str, Any] = {"metavar": {int: "N", float: "X"}.get(kind, "TEXT")}
             if kind is bool:
                 style = {"action": argparse.BooleanOptionalAction}
@@ -47,12 +67,12 @@ class Parser(argparse.ArgumentParser):
                     self._settings.add(group.add_argument(flag(name), **style).dest)
                     break
 
-    def parse_with_settings(self, argv: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+    def parse_with_settings(self) -> tuple[Any, dict[str, Any]]:
         """The command's own arguments, and the settings for reading files and for the task.
 
         Every task's flags are accepted, since only the model may tell which task is meant.
         """
-        for before, word in pairwise(["", *argv]):
+        for before, word in pairwise(["", *self.argv]):
             switch, _, file = word.partition("=") if word.startswith("--") else (before, "", word)
             if file.endswith(".py") and switch in ("--plugin", "--task"):
                 registry().add_file(file)
@@ -63,43 +83,30 @@ class Parser(argparse.ArgumentParser):
             new = {key[0]: field for key, field in fields.items() if key not in seen}
             self.add_settings("task", f"{name} and its like", new, {})
             seen.update(fields)
-        return self._parsed(argv)
+        return self._parsed()
 
-    def parse_for_training(self, argv: Sequence[str]) -> tuple[Any, dict[str, Any]]:
+    def parse_for_training(self) -> tuple[Any, dict[str, Any]]:
         """The same for the flags of a run, which only the library can tell from mistakes."""
-        for name in dict.fromkeys(
-            word.partition("=")[0] for word in argv if word[2:] and word[:2] == "--"
-        ):
+        for name in (word.partition("=")[0] for word in self.argv if re.match("--.", word)):
             key = name[2:].replace("-", "_")
             style: dict[str, Any] = {"nargs": "?", "const": not key.startswith("no_")}
             if key.removeprefix("run.") in ("teacher", "text"):
                 style = {"action": "append"}
             style |= {"default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
-            with suppress(argparse.ArgumentError):  # It is the command's own.
+            with suppress(argparse.ArgumentError):  # It is the command's own, or came before.
                 self._settings.add(self.add_argument(name, dest=key, **style).dest)
-        given, settings = self._parsed(argv)
+        given, settings = self._parsed()
         return given, {k.removeprefix("no_") if v is False else k: v for k, v in settings.items()}
 
-    def _parsed(self, argv: Sequence[str]) -> tuple[Any, dict[str, Any]]:
-        given = self.parse_args(argv)
+    def _parsed(self) -> tuple[Any, dict[str, Any]]:
+        given = self.parse_args(self.argv)
         return given, {key: value for key, value in vars(given).items() if key in self._settings}
 
     def add_model(self) -> None:
         self.add_argument("model", metavar="MODEL", help="the folder that training wrote")
-        self.add_argument("--threads", type=int, metavar="N", help="CPU threads")
         self.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
         self.add_argument("--precision", default="float32", help="float32, or int8 on the CPU")
-        self.add_plugin()
-
-    def add_plugin(self) -> None:
-        self.add_argument("--plugin", metavar="FILE", help="a Python file that defines the task")
-
-    def add_by_label(self) -> None:
-        text = "add each label's scores, and the commonest confusions"
-        self.add_argument("--by-label", action="store_true", help=text)
-
-    def add_json(self) -> None:
-        self.add_argument("--json", action="store_true", help="print one JSON object")
+        self.add_shared("--threads", "--plugin")
 
 
 def _built_in_first(item: tuple[str, type]) -> tuple[bool, str]:
@@ -112,25 +119,22 @@ def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model
     from spg.model.storage import load
 
     set_threads(arguments.threads)
-    return load(
-        path or arguments.model,
-        device=arguments.device,
-        plugin=arguments.plugin,
-        precision=arguments.precision,
-    )
+    how = {key: getattr(arguments, key) for key in ("device", "plugin", "precision")}
+    return load(path or arguments.model, **how)
 
 
-def print_scores(scores: Mapping[str, Any], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(scores))
-        return
-    print(table([(k, figure(v)) for k, v in scores.items() if not isinstance(v, dict | list)]))
+def show(arguments: argparse.Namespace, result: Any, *paragraphs: str) -> None:
+    print(json.dumps(result) if arguments.json else "\n\n".join(paragraphs))
+
+
+def score_tables(scores: Mapping[str, Any]) -> Iterator[str]:
+    yield table([(k, figure(v)) for k, v in scores.items() if not isinstance(v, dict | list)])
     if isinstance(scores.get("labels"), dict):
-        rows = [{"label": label} | row for label, row in scores["labels"].items()]
-        for records, texts in ((rows, 1), (scores["confusions"], 2)):
-            cells = [
-                [inert(v) if isinstance(v, str) else figure(v) for v in record.values()]
-                for record in records
-            ]
+        labels = [{"label": label} | row for label, row in scores["labels"].items()]
+        for records, texts in ((labels, 1), (scores["confusions"], 2)):
             if records:
-                print("\n" + table([list(records[0]), *cells], texts))
+                yield table([[*records[0]], *([*map(_cell, r.values())] for r in records)], texts)
+
+
+def _cell(value: str | float) -> str:
+    return inert(value) if isinstance(value, str) else figure(value)

@@ -1,27 +1,19 @@
-import json
-
 from spg.analysis.significance import compare
-from spg.cli.arguments import Parser
+from spg.cli.arguments import Parser, show
 from spg.console import figure, table
 from spg.reporting.significance import RESAMPLES
 
 
-def run(argv: list[str]) -> None:
-    parser = Parser("compare")
-    parser.add_argument("--task", required=True, help="the task whose format and scores apply")
-    parser.add_argument("gold", metavar="GOLD")
+def run(parser: Parser) -> None:
+    parser.add_shared("--task", "gold")
     parser.add_argument("a", metavar="PREDICTED_A")
     parser.add_argument("b", metavar="PREDICTED_B", help="the difference is B's score less A's")
     parser.add_argument("--score", metavar="NAME", help="by default the task's main score")
-    parser.add_argument(
-        "--resamples", type=int, default=RESAMPLES, metavar="N", help=f"[{RESAMPLES}]"
-    )
-    parser.add_argument("--seed", type=int, default=1, metavar="N", help="[1]")
-    parser.add_plugin()
-    parser.add_json()
-    given, settings = parser.parse_with_settings(argv)
-    own = {"score": given.score, "resamples": given.resamples, "seed": given.seed}
-    result = compare(given.task, given.gold, given.a, given.b, **own, **settings)
+    parser.add_number("--resamples", f"[{RESAMPLES}]")
+    parser.add_number("--seed", "[1]")
+    parser.add_shared("--plugin", "--json")
+    given, settings = parser.parse_with_settings()
+    result = compare(given.task, given.gold, given.a, given.b, score=given.score, **settings)
     rows = [
         (f"{result['score']} of A", figure(result["a"])),
         (f"{result['score']} of B", figure(result["b"])),
@@ -31,4 +23,4 @@ def run(argv: list[str]) -> None:
         ("p, two-sided", f"{result['p_value']:.2g}"),
         ("sentences", figure(result["sentences"])),
     ]
-    print(json.dumps(result) if given.json else table(rows))
+    show(given, result, table(rows))

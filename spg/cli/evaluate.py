@@ -1,15 +1,11 @@
-from spg.cli.arguments import Parser, load_model, print_scores
+from spg.cli.arguments import Parser, load_model, score_tables, show
 
 
-def run(argv: list[str]) -> None:
-    parser = Parser("evaluate")
+def run(parser: Parser) -> None:
     parser.add_model()
-    parser.add_argument("gold", metavar="GOLD", help="a file or a folder")
-    parser.add_argument("--beam", type=int, default=1, metavar="N", help="beam width; 1 is greedy")
-    parser.add_by_label()
-    parser.add_json()
-    given, settings = parser.parse_with_settings(argv)
-    scores = load_model(given).evaluate(
-        given.gold, beam=given.beam, by_label=given.by_label, **settings
-    )
-    print_scores(scores, given.json)
+    parser.add_shared("gold")
+    parser.add_number("--beam", "beam width; 1 is greedy")
+    parser.add_shared("--by-label", "--json")
+    given, settings = parser.parse_with_settings()
+    scores = load_model(given).evaluate(given.gold, by_label=given.by_label, **settings)
+    show(given, scores, *score_tables(scores))

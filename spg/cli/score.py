@@ -1,15 +1,11 @@
-from spg.cli.arguments import Parser, print_scores
+from spg.cli.arguments import Parser, score_tables, show
 from spg.model.scoring import score
 
 
-def run(argv: list[str]) -> None:
-    parser = Parser("score")
-    parser.add_argument("--task", required=True, help="the task whose format and scores apply")
-    parser.add_argument("gold", metavar="GOLD")
+def run(parser: Parser) -> None:
+    parser.add_shared("--task", "gold")
     parser.add_argument("predicted", metavar="PREDICTED")
-    parser.add_plugin()
-    parser.add_by_label()
-    parser.add_json()
-    given, settings = parser.parse_with_settings(argv)
+    parser.add_shared("--plugin", "--by-label", "--json")
+    given, settings = parser.parse_with_settings()
     scores = score(given.task, given.gold, given.predicted, by_label=given.by_label, **settings)
-    print_scores(scores, given.json)
+    show(given, scores, *score_tables(scores))

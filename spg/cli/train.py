@@ -10,18 +10,19 @@ from spg.settings.config import defaults_of, owners_of
 from spg.settings.run import RunOptions
 
 
-def run(argv: list[str]) -> None:
-    flags = [word for word in argv if word not in ("-h", "--help")]
-    _, settings = Parser("train").parse_for_training(flags)
-    if flags != argv:
-        _help(settings).print_help()
+def run(parser: Parser) -> None:
+    words = parser.argv
+    parser.argv = [word for word in words if word not in ("-h", "--help")]
+    _, settings = parser.parse_for_training()
+    if parser.argv != words:
+        _help(settings, Parser("train", parser.description or "", [])).print_help()
         return
     from spg.training.train import train
 
     train(**settings)
 
 
-def _help(settings: dict[str, Any]) -> Parser:
+def _help(settings: dict[str, Any], parser: Parser) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
@@ -29,7 +30,6 @@ def _help(settings: dict[str, Any]) -> Parser:
     encoder, _ = find_encoder(str(settings.get("encoder", RunOptions().encoder)))
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
-    parser = Parser("train")
     parser.usage = "spg train --task TASK --algo ALGO [--data DATA] [--out DIR] [settings]"
     parser.epilog = "Give --task, --algo or --encoder with --help to see their own settings."
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings; flags win")

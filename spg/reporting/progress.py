@@ -3,13 +3,11 @@
 import logging
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, track
+from tqdm import tqdm
 
 from spg.console import figure, log, table
 from spg.core.reward import Metric
@@ -24,90 +22,52 @@ _LATER_PHASE_COST = 2
 
 
 class EpochReport:
-    """Collects one epoch's figures. Use it as a context manager, which shows the bar."""
+    """Collects one epoch's figures."""
 
     def __init__(
         self, phase: str, epoch: int, epochs: Sequence[int], batches: int, board: Board | None
     ) -> None:
         """`epochs` are the lengths of the phases still to finish, the current one first."""
         self.title = f"{phase} {epoch}/{epochs[0]}"
-        self._board, self._batches, self._done, self._words = board, batches, 0, 0
+        self._board, self._batches = board, batches
         self._epochs_after = epochs[0] - epoch + _LATER_PHASE_COST * sum(epochs[1:])
-        self._values: dict[str, list[float]] = defaultdict(list)
-        self._recent: dict[str, list[float]] = defaultdict(list)
+        self._steps: list[tuple[Mapping[str, float], int]] = []
         self._started = self._point_time = time.perf_counter()
-        self._cpu_started, self._point_words = time.process_time(), 0
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TextColumn("{task.fields[note]}"),
-            console=Console(stderr=True),
-            transient=True,
-            refresh_per_second=4,
-            disable=not _shows_bars(),
-        )
-        self._task = self._bar.add_task(self.title, total=batches, note="")
-
-    def __enter__(self) -> "EpochReport":
-        if not self._bar.disable:
-            self._bar.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        if not self._bar.disable:
-            self._bar.stop()
+        self._cpu_started, self._point = time.process_time(), 0
 
     def add(self, values: Mapping[str, float], words: int, step: int) -> None:
-        self._done += 1
-        self._words += words
-        for name, value in values.items():
-            self._values[name].append(value)
-            self._recent[name].append(value)
-        now = time.perf_counter()
-        if self._board and (self._done % _STEPS_A_POINT == 0 or self._done == self._batches):
-            means = {name: fmean(recent) for name, recent in self._recent.items()}
-            speed = (self._words - self._point_words) / (now - self._point_time)
-            self._board.scalars("train", means | {"words_per_second": speed}, step)
-            self._recent.clear()
-            self._point_time, self._point_words = now, self._words
-        note = f"{self._words / (now - self._started):,.0f} words/s, {self._time_left()} left"
-        self._bar.update(self._task, completed=self._done, note=note)
+        self._steps.append((values, words))
+        done, now = len(self._steps), time.perf_counter()
+        if self._board and (done % _STEPS_A_POINT == 0 or done == self._batches):
+            self._board.scalars("train", self._means(self._point, now - self._point_time), step)
+            self._point, self._point_time = done, now
 
     def summary(self) -> dict[str, Any]:
-        seconds = time.perf_counter() - self._started
-        means = {name: fmean(values) for name, values in self._values.items()}
-        return {
-            "seconds": seconds,
-            "cpu_seconds": time.process_time() - self._cpu_started,
-            "train": means | {"words_per_second": self._words / seconds},
-        }
+        seconds, cpu = time.perf_counter() - self._started, time.process_time() - self._cpu_started
+        return {"seconds": seconds, "cpu_seconds": cpu, "train": self._means(0, seconds)}
 
     def announce(self, record: Mapping[str, Any], is_best: bool) -> None:
         train = record["train"]
         reward = f"  reward {train['reward']:.3f}" if "reward" in train else ""
-        left = f", {self._time_left()} left" if self._epochs_after else ""
+        seconds_left = (time.perf_counter() - self._started) * self._epochs_after
+        left = f", {tqdm.format_interval(seconds_left)} left" if self._epochs_after else ""
         log.info(
             f"{self.title}  loss {train['loss']:.4f}{reward}  dev {scores_line(record['dev'])}"
-            f"{' *' if is_best else '  '}  {_duration(record['seconds'])}{left}"
+            f"{' *' if is_best else '  '}  {tqdm.format_interval(record['seconds'])}{left}"
         )
 
-    def _time_left(self) -> str:
-        epoch = (time.perf_counter() - self._started) * self._batches / self._done
-        return _duration(epoch * (self._epochs_after + 1 - self._done / self._batches))
+    def _means(self, first: int, seconds: float) -> dict[str, float]:
+        """Of the steps from `first` on. A step may lack some figures."""
+        steps, words = zip(*self._steps[first:], strict=True)
+        names = dict.fromkeys(name for step in steps for name in step)
+        means = {name: fmean(step[name] for step in steps if name in step) for name in names}
+        return means | {"words_per_second": sum(words) / seconds}
 
 
 def tracked(items: Sequence[Item], title: str) -> Iterable[Item]:
     """The items, with a progress bar on a terminal."""
-    return (
-        track(items, title, console=Console(stderr=True), transient=True)
-        if _shows_bars()
-        else items
-    )
-
-
-def _shows_bars() -> bool:
-    return sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+    shown = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
+    return tqdm(items, title, leave=False, unit="batch") if shown else items
 
 
 def percentages(scores: Mapping[str, float]) -> dict[str, float]:
@@ -162,11 +122,4 @@ def control_table(
     return (
         f"{table(rows)}\n\nThe kept models differ with p = {test['p_value']:.2g} (95% interval "
         f"{interval}).\nThis bootstrap covers dev's sentences; spg sweep also covers the seeds."
-    )
-
-
-def _duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
     )

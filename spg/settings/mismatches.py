@@ -12,6 +12,10 @@ from spg.settings.run import RunOptions
 from spg.trainers.base import Trainer
 
 
+class MissingOracle(SpgError):
+    """The task lacks the oracle that the algorithm needs."""
+
+
 def refuse_mismatches(run: RunOptions, task: Task, trainer: Trainer, pretrains: bool) -> None:
     """`pretrains` says that the user chose the number of pretraining epochs."""
     _check_oracle(run, task.oracle_kind, trainer, pretrains)
@@ -23,7 +27,7 @@ def _check_oracle(run: RunOptions, has: OracleKind, trainer: Trainer, pretrains:
     needs = trainer.needs()
     if needs > has:
         which = "with these settings " if type(trainer)().needs() <= has else ""
-        raise SpgError(
+        raise MissingOracle(
             f"{run.algo} {which}needs {needs}, but {run.task} has {has}; "
             f"it trains with {', '.join(algorithms_for(has))}"
         )

@@ -216,6 +216,13 @@ def test_a_plugins_settings_are_qualified_where_the_sweep_has_their_names(grid, 
     assert not any(job.is_trained() for job in jobs)
 
 
+def test_scores_on_golds_words_say_nothing_about_cutting_text(single):
+    settings = {"task": "ud.pipeline", "segmenter_epochs": 0, "analyze": False, "seed": 1}
+    [row] = spg.sweep(single, **settings)["rows"]
+    assert row["scores"]["test"].keys() == row["scores"]["dev"].keys()
+    assert "words_f1" not in row["scores"]["test"]
+
+
 def test_names_stay_text(single):
     name = "_a_ *b* $c$ <i>|&amp; [d](e) 100% #1 {f} ~^\\"
     single.write_text(single.read_text() + f"[methods.{json.dumps(name)}]\n")

@@ -1,14 +1,12 @@
 """Tasks and algorithms combine freely."""
 
-import json
-
 import numpy as np
 import pytest
 
 import spg
 from spg.registry import Registry
 from spg.rollout import Walk, greedy
-from support import SMALL_FLAT, flags
+from support import SMALL_FLAT, flags, history
 
 TASKS, ALGORITHMS = (sorted(Registry().usable(kind)) for kind in ("task", "algorithm"))
 UNTAGGED = SMALL_FLAT | {"use_tags": False}
@@ -34,12 +32,14 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
             ("dynamic-oracle", "none"),
             ("dynamic-oracle", "static"),
         ]
-        assert (mark, status) == (("-", 2) if lacks_oracle else ("yes", 0)), err
+        assert mark == ("-" if lacks_oracle else "yes")
         if lacks_oracle:
-            assert "oracle" in err
+            assert status == 2 and "oracle" in err
             assert not out.exists()
         else:
-            last = json.loads((out / "metrics.jsonl").read_text().splitlines()[-1])
+            # Three steps need not beat the start on dev. The next test shows that more do.
+            assert status == 0 or "the model is untrained" in err, err
+            last = history(out)[-1]
             assert last["step"] == 3
             assert last["train"]["gradient_norm"] > 0
 
@@ -52,7 +52,7 @@ def share_of_best_reward(model, examples):
 
 @pytest.mark.parametrize("task", ["seq.tag", "con.top_down"], ids=["count", "F1"])
 @pytest.mark.parametrize("algo", ALGORITHMS)
-def test_each_algorithm_raises_the_reward_and_its_negative_does_not(tmp_path, task, algo):
+def test_each_algorithm_raises_the_reward_and_its_negative_lowers_it(tmp_path, task, algo):
     chosen, trainer = Registry().usable("task")[task](), Registry().usable("algorithm")[algo]
     short = sorted(chosen.sample(), key=lambda example: len(example.sentence))[:120]
     file, unseen = tmp_path / "short", short[1::2]
@@ -68,6 +68,10 @@ def test_each_algorithm_raises_the_reward_and_its_negative_does_not(tmp_path, ta
         def update_losses(self, batch):
             return (-loss for loss in super().update_losses(batch))
 
+    class Idle(trainer):
+        def update_losses(self, batch):
+            return (0 * loss for loss in super().update_losses(batch))
+
     def reward(trainer, epochs, name):
         model = spg.train(task, trainer, epochs=epochs, out=tmp_path / name, **settings)
         return share_of_best_reward(model, unseen)
@@ -75,4 +79,10 @@ def test_each_algorithm_raises_the_reward_and_its_negative_does_not(tmp_path, ta
     before = reward(trainer, 0, "start")
     assert reward(trainer, 6, "trained") > before + 0.25
     if task == "seq.tag":
-        assert reward(Flipped, 6, "flipped") < before + 0.2
+        with pytest.raises(spg.SpgError, match="the model is untrained"):
+            reward(Idle, 1, "idle")
+        settings["init"] = tmp_path / "trained"
+        reward(Flipped, 6, "flipped")
+        records = history(tmp_path / "flipped")
+        first, *_, last = (line["dev"][chosen.metric().key] for line in records)
+        assert last < first - 10

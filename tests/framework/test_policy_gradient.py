@@ -1,5 +1,8 @@
 """GRPO, PPO and the regularisers, against the gradients that enumeration gives."""
 
+from collections import defaultdict
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -91,6 +94,21 @@ def test_clipping_stops_only_the_steps_that_have_moved_far_their_own_way():
     assert batch.logged["clipped_share"] == pytest.approx(0.8)
 
 
+def summed_over_decisions(paths, now, before):
+    """The entropy and the KL of a path's decisions, from whole paths' probabilities, on average."""
+
+    def choices(prefix, probabilities):
+        totals = defaultdict(float)
+        for path, probability in zip(paths, probabilities.tolist(), strict=True):
+            if path[: len(prefix)] == prefix:
+                totals[path[len(prefix)]] += probability
+        return np.array([*totals.values()]) / sum(totals.values())
+
+    prefixes = [path[:step] for path in paths for step in range(len(path))]
+    pairs = [(choices(prefix, now), choices(prefix, before)) for prefix in prefixes]
+    return np.sum([(-p @ np.log(p), p @ np.log(p / q)) for p, q in pairs], axis=0) / len(paths)
+
+
 @pytest.mark.parametrize(
     "trainer",
     [
@@ -114,13 +132,15 @@ def test_the_regularisers_have_their_enumerated_values(trainer):
         return next(trainer(**own).update_losses(problem.batch())).item() / 500
 
     plain, gold = loss(), log_probs[paths.index(tuple(problem.problem.gold_path(0)))].item()
-    # APG averages over distinct trajectories, which are not the policy's own distribution.
-    close = {"rel": 0.35 if isinstance(trainer(), APG) else 0.05}
-    assert plain - loss(entropy=1.0) == pytest.approx(
-        -(log_probs.exp() @ log_probs).item(), **close
-    )
-    divergence = (log_probs.exp() @ (log_probs - before)).item()
-    assert loss(kl=1.0) - plain == pytest.approx(divergence, **close)
+    probabilities = log_probs.exp()
+    entropy, divergence = -probabilities @ log_probs, probabilities @ (log_probs - before)
+    close = {"rel": 0.05}
+    if isinstance(trainer(), APG):  # It averages over distinct trajectories: here, all of them.
+        trainer, close = partial(trainer, sampling="distinct", samples=len(paths)), {"rel": 1e-3}
+        plain = loss()
+        entropy, divergence = summed_over_decisions(paths, probabilities, before.exp())
+    assert plain - loss(entropy=1.0) == pytest.approx(entropy.item(), **close)
+    assert loss(kl=1.0) - plain == pytest.approx(divergence.item(), **close)
     if not isinstance(trainer(), PPO):  # Its critic's loss is not shared out.
         assert loss(supervised_share=0.25) == pytest.approx(0.75 * plain - 0.25 * gold, abs=1e-3)
 
@@ -132,3 +152,21 @@ def test_a_share_in_the_corpus_score_is_linear_in_the_counts():
     correct, words = batch.rewards(rollout), batch.lengths[rollout.example]
     slopes = (correct - correct.sum() / words.sum() * words) / words.sum()
     assert batch.metric_shares(rollout) == pytest.approx(slopes, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        # Centred, they are (-1, -1, 2) and (0, 0, 0). The mean square of those that differ is 2.
+        ([1, 1, 4, 7, 7, 7], np.array([-1, -1, 2, 0, 0, 0]) / np.sqrt(2)),
+        # A metric that tells none apart gives way to the rewards: (-1, 0, 1) and (-2, -2, 4).
+        ([1, 1, 1, 7, 7, 7], np.array([-1, 0, 1, -2, -2, 4]) / np.sqrt(26 / 5)),
+    ],
+)
+def test_corpus_credit_is_centred_by_sentence_and_scaled_by_the_batch(shares, expected):
+    batch = TinyProblem([(2, 0, 2), (0, 1)]).batch()
+    rollout = batch.roll_out(Walk([0, 0, 0, 1, 1, 1], sample(batch.seeds(3))))
+    batch.rewards = lambda _: np.array([0.0, 1, 2, 0, 0, 6])
+    batch.metric_shares = lambda _: np.array(shares, float)
+    credits = GRPO(GRPOOptions(credit="corpus")).rewards(batch, rollout)
+    assert credits == pytest.approx(expected)

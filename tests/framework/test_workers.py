@@ -20,6 +20,8 @@ ALGORITHMS = {
     "ppo": {"algo": "ppo", "kl": 0.1},
     "running": {"algo": "reinforce", "baseline": "running"},
     "memory": {"algo": "apg", "strategy": "memory", "forget": 0.3},
+    "corpus": {"algo": "reinforce", "credit": "corpus"},
+    "distill": {"algo": "distill"},
 }
 # Dropout differs between workers, and Adam would magnify rounding. So would ReLU: workers add in
 # another order, and the last bit of an input near 0 can turn a unit's gradient on or off.
@@ -54,6 +56,7 @@ def torchrun(*arguments):
 def test_two_workers_train_as_one_does_and_can_resume(treebank, tmp_path):
     common = COMMON | {"data": str(treebank)}
     runs = {name: common | settings for name, settings in ALGORITHMS.items()}
+    runs["distill"]["teacher"] = str(tmp_path / "supervised-alone")
     for name, settings in runs.items():
         spg.train(out=tmp_path / f"{name}-alone", **settings)
     runs["unbroken"] = runs["memory"] | {"dropout": 0.3, "optimizer": "adamw"}

@@ -1,7 +1,6 @@
 """One run of a sweep, and the record that says how far it has come."""
 
 import json
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -64,15 +63,16 @@ class Job:
             self._train()
             record["history"] = self.history()
             self._save(record)
-        done = self.results()
-        with ExitStack() as cleanup:
-            cleanup.callback(torch.set_num_threads, torch.get_num_threads())
-            set_threads(self.config.run.threads)
+        done, threads = self.results(), torch.get_num_threads()
+        set_threads(self.config.run.threads)
+        try:
             for test in (test for test in self.tests if test not in done):
                 result = test.run(self.folder, self.config)
                 result["digest"] = test.digest(self.folder, self.config)
                 record.setdefault("results", {})[str(test)] = result
                 self._save(record)
+        finally:
+            torch.set_num_threads(threads)
 
     def _train(self) -> None:
         settings = self.settings | {"out": self.folder, "resume": True}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
+from operator import itemgetter
 from statistics import fmean, stdev
 from typing import Any
 
@@ -33,21 +34,14 @@ def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
     first, histories = jobs[0], [job.history() for job in jobs]
     metric = first.config.task.metric()
     key = WithMeanReward.key if first.config.run.reward else metric.key
-
-    def merit(scores: Record) -> float:
-        return metric.merit(scores) if key == metric.key else scores[key]
-
+    merit = metric.merit if key == metric.key else itemgetter(key)
     kept = [kept_record(history, merit) for history in histories]
     own, others = ({job.config.run.seed: job.results() for job in side} for side in (jobs, control))
     row: Record = {
         "task": first.task,
         "method": first.method,
         "seeds": list(own),
-        "kept_start": [
-            seed
-            for seed, line, history in zip(own, kept, histories, strict=True)
-            if line is history[0] and line["epoch"] == 0
-        ],
+        "kept_start": [seed for seed, line in zip(own, kept, strict=True) if not line["epoch"]],
         "lower_is_better": metric.lower_is_better,
         "scores": {
             "dev": _spreads([percentages(line["dev"]) for line in kept]),
@@ -69,7 +63,10 @@ def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
                 before, after = ({k: sum(r[k] for r in side) for k in errors} for side in sides)
                 row["avoided_propagated_share"] = avoided(after, before)["avoided_propagated_share"]
         else:
-            row["scores"][test.title] = _spreads([percentages(r["scores"]) for r in found])
+            scores = _spreads([percentages(result["scores"]) for result in found])
+            # The test keeps gold's words, so it says nothing about cutting a text.
+            shown = (name for name in scores if name not in metric.alignment_scores)
+            row["scores"][test.title] = {name: scores[name] for name in shown}
             if shared:
                 a, b = (np.array([result["counts"] for result in side]) for side in sides)
                 row["against_control"][test.title] = paired_bootstrap(metric, a, b)

@@ -1,15 +1,8 @@
 """`spg.sweep`: run what is left of a grid, and report on it."""
 
-import os
-import pickle
-import subprocess
-import sys
+import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from numbers import Integral
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 from spg.analysis.sweeps.grid import read_grid
@@ -17,12 +10,14 @@ from spg.analysis.sweeps.jobs import Job
 from spg.analysis.sweeps.report import write_report
 from spg.analysis.sweeps.results import collect
 from spg.console import log
+from spg.core.child import Child
 from spg.core.errors import SpgError
 from spg.core.process import interruptible
 from spg.data.files import as_path
 from spg.model.gate import admit_writing
+from spg.options import require_count
 
-_GRACE_SECONDS = 0.5
+_POLL_SECONDS, _GRACE_SECONDS = 0.1, 0.5
 
 
 @interruptible()
@@ -34,8 +29,7 @@ def sweep(
     Finished runs are skipped, and interrupted ones resumed. `settings` replace the file's, and may
     include `out`. A dry run checks the file, and reports on what is finished without writing.
     """
-    if not isinstance(jobs, Integral) or jobs < 1:
-        raise SpgError(f"--jobs must be a whole number, at least 1, not {jobs!r}")
+    require_count("jobs", jobs)
     grid = read_grid(as_path(file, "the sweep file"), settings)
     admit_writing(grid.out)
     for refusal in grid.refusals:
@@ -77,48 +71,25 @@ def _run_here(job: Job, place: str) -> str | None:
 
 
 def _run_side_by_side(jobs: Sequence[Job], width: int) -> list[str | None]:
-    """Each thread minds a process of its own.
-
-    In a process pool one crash would end every run, and users' scripts would need a main guard.
-    """
-    futures: dict[Path, Future[str | None]] = {}
-    stopping = Event()
-
-    def run(job: Job) -> str | None:
-        if job.parent is not None and job.parent.folder in futures:
-            futures[job.parent.folder].result()
-        return "interrupted" if stopping.is_set() else _run_in_worker(job, stopping)
-
-    with ThreadPoolExecutor(width) as pool:
-        try:
-            for job in sorted(jobs, key=lambda job: job.parent is not None):
-                futures[job.folder] = pool.submit(run, job)
-            return [futures[job.folder].result() for job in jobs]
-        finally:
-            stopping.set()
-
-
-def _run_in_worker(job: Job, stopping: Event) -> str | None:
-    job.folder.parent.mkdir(parents=True, exist_ok=True)
-    file = job.folder.with_suffix(".log")
-    log.info(f"Started {job}; its messages are in {file}")
-    with file.open("ab") as messages:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "spg.analysis.sweeps.worker", pickle.dumps(job).hex()],
-            stdin=subprocess.DEVNULL,
-            stdout=messages,
-            stderr=messages,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-    while process.returncode is None:
-        # The worker may have had the signal too, and a second one would cut its clean-up short.
-        overdue = stopping.is_set()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_SECONDS)
-        if overdue:
-            process.terminate()
-    log.info(f"{'Stopped' if process.returncode else 'Finished'} {job}")
-    if process.returncode < 0:
-        return f"it was stopped by signal {-process.returncode}"
-    last = file.read_text(errors="replace").strip().rpartition("\n")[2]
-    return (last or f"exit status {process.returncode}") if process.returncode else None
+    waiting, causes = sorted(jobs, key=lambda job: job.parent is not None), {}
+    running: dict[Child, Job] = {}
+    try:
+        while unfinished := [*waiting, *running.values()]:
+            for job in [j for j in waiting if j.parent not in unfinished][: width - len(running)]:
+                waiting.remove(job)
+                job.folder.parent.mkdir(parents=True, exist_ok=True)
+                running[child := Child(job.run, job.folder.with_suffix(".log"))] = job
+                log.info(f"Started {job}; its messages are in {child.log}")
+            time.sleep(_POLL_SECONDS)
+            for child in [child for child in running if child.poll() is not None]:
+                job = running.pop(child)
+                causes[job.folder] = child.failure()
+                log.info(f"{'Stopped' if child.returncode else 'Finished'} {job}")
+    finally:
+        # A child may have had the signal too, and a second one would cut its clean-up short.
+        time.sleep(_GRACE_SECONDS if running else 0)
+        for child in running:
+            child.terminate()
+        for child in running:
+            child.wait()
+    return [causes[job.folder] for job in jobs]

@@ -1,16 +1,14 @@
 """What a sweep's tables and their notes say, as plain text."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from spg.analysis.summary import TABLE_5, Rows
 from spg.analysis.sweeps.results import Record
 
 
 def by_task(results: Record) -> dict[str, list[Record]]:
-    tasks: dict[str, list[Record]] = {}
-    for row in results["rows"]:
-        tasks.setdefault(row["task"], []).append(row)
-    return tasks
+    return {task: list(rows) for task, rows in groupby(results["rows"], lambda row: row["task"])}
 
 
 def tables(rows: Sequence[Record]) -> list[Rows]:
@@ -21,11 +19,10 @@ def tables(rows: Sequence[Record]) -> list[Rows]:
 
 def notes(rows: Sequence[Record], control: str) -> list[str]:
     seeds = {result["seeds"] for row in rows for result in row["against_control"].values()}
+    kept_start = any(row["kept_start"] for row in rows)
     applies = {
         "Figures are means ± sample deviations over seeds, at dev's best epoch unless last.": True,
-        "† No epoch beat the starting model on dev, so that model was kept and tested.": any(
-            row["kept_start"] for row in rows
-        ),
+        "† No epoch beat the starting model on dev, so that model was kept and tested.": kept_start,
         f"Gains are over {control}, on the seeds that both have. p is two-sided.": bool(seeds),
         "Where lower is better, a fall counts as a gain.": any(r["lower_is_better"] for r in rows),
         "With several seeds, p covers chance in both seeds and test sentences.": bool(seeds - {1}),
