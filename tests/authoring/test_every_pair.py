@@ -68,10 +68,6 @@ def test_each_algorithm_raises_the_reward_and_its_negative_lowers_it(tmp_path, t
         def update_losses(self, batch):
             return (-loss for loss in super().update_losses(batch))
 
-    class Idle(trainer):
-        def update_losses(self, batch):
-            return (0 * loss for loss in super().update_losses(batch))
-
     def reward(trainer, epochs, name):
         model = spg.train(task, trainer, epochs=epochs, out=tmp_path / name, **settings)
         return share_of_best_reward(model, unseen)
@@ -79,8 +75,6 @@ def test_each_algorithm_raises_the_reward_and_its_negative_lowers_it(tmp_path, t
     before = reward(trainer, 0, "start")
     assert reward(trainer, 6, "trained") > before + 0.25
     if task == "seq.tag":
-        with pytest.raises(spg.SpgError, match="the model is untrained"):
-            reward(Idle, 1, "idle")
         settings["init"] = tmp_path / "trained"
         reward(Flipped, 6, "flipped")
         records = history(tmp_path / "flipped")

@@ -55,6 +55,9 @@ def torchrun(*arguments):
 
 def test_two_workers_train_as_one_does_and_can_resume(treebank, tmp_path):
     common = COMMON | {"data": str(treebank)}
+    # From scratch, a run this short might be refused as untrained.
+    spg.train(out=tmp_path / "start", **common | {"epochs": 0})
+    common["init"] = str(tmp_path / "start")
     runs = {name: common | settings for name, settings in ALGORITHMS.items()}
     runs["distill"]["teacher"] = str(tmp_path / "supervised-alone")
     for name, settings in runs.items():
