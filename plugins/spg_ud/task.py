@@ -8,8 +8,7 @@ from attrs import frozen
 
 from spg import Companion, Example, OracleKind, Sentence, SpgError, Tally, setting
 from spg.data import ConllColumn
-from spg_dep import DependencyTree
-from spg_dep.tasks import ArcEagerTask, ArcStandardTask, DependencyTask, SwapTask
+from spg_dep import ArcEagerTask, ArcStandardTask, DependencyTask, DependencyTree, SwapTask
 from spg_seq import TagFormat
 from spg_ud.files import COLUMNS, PipelineFormat, TaggedTree
 from spg_ud.sample import treebank_sample
