@@ -14,6 +14,7 @@ from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.oracle import OracleKind
+from spg.core.process import signals_between_kernels
 from spg.core.task import Task
 from spg.data.files import as_path
 from spg.model.model import Model
@@ -26,6 +27,7 @@ _MAX_WORDS = 1_000
 """Each error starts another decoding, so for a parser the time grows with the length's cube."""
 
 
+@signals_between_kernels()
 def analyze(
     model: Model | str | Path,
     gold: str | Path,

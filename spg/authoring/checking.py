@@ -12,6 +12,7 @@ from spg.authoring.faults import Covered, Fault, Skip, blaming
 from spg.authoring.harness import Harness
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.process import signals_between_kernels
 from spg.core.tally import Tally
 from spg.core.task import Task
 from spg.registry import registry
@@ -44,6 +45,7 @@ class Result(NamedTuple):
         return f"{'FAILED':8}{self.name:10}{self.claim}{lines}"
 
 
+@signals_between_kernels()
 def check(
     task: str | Path | type[Task],
     data: str | Path | None = None,

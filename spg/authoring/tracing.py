@@ -15,6 +15,7 @@ from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Block, Format, Line, ReadOptions
 from spg.core.oracle import DynamicOracle
+from spg.core.process import signals_between_kernels
 from spg.data.reading import Splitter
 from spg.model.model import Model
 from spg.model.scoring import configured, reported_examples
@@ -76,6 +77,7 @@ class Trace:
         return "\n".join(lines)
 
 
+@signals_between_kernels()
 def trace(
     model: Model | str | Path,
     source: str | Path,

@@ -1,17 +1,9 @@
 """Growing a trained model to cover the labels and words of new data."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self
 
 from attrs import frozen
-
-if TYPE_CHECKING:
-    from torch import nn
-
-_HANDICAP = 2.0
-"""In logits. It is small, so that a new action is soon learned."""
 
 
 @frozen
@@ -34,12 +26,10 @@ class Origins:
         actions = [known[name] if name in known else stand_in(name) for name in new]
         return cls(actions, [name not in known for name in new])
 
-    def output_layer(self, old: nn.Linear, name: str) -> dict[str, Any]:
-        """The state of a layer of logits. Rows after those of the fixed actions stay the last."""
-        rest = range(self.is_new.count(False), old.out_features)
-        bias = old.bias[[*self.actions, *rest]].detach()
-        bias[: len(self.actions)] -= _HANDICAP * bias.new_tensor(self.is_new)
-        return {f"{name}.weight": old.weight[[*self.actions, *rest]], f"{name}.bias": bias}
+    def rows(self, height: int, first: int = 0) -> list[int]:
+        """The rows to take from an old table, in which the actions' rows begin at `first`."""
+        rest = range(first + self.is_new.count(False), height)
+        return [*range(first), *(first + action for action in self.actions), *rest]
 
 
 def merged(old: Any, new: Any) -> Any:
@@ -50,13 +40,3 @@ def merged(old: Any, new: Any) -> Any:
         known = set(map(repr, old))
         return old + [item for item in new if repr(item) not in known]
     return max(old, new) if isinstance(old, int) and isinstance(new, int) else old
-
-
-def additions(old: Mapping[str, Any], grown: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """The names that each list or table of an inventory has gained."""
-    gained = {
-        key: [item for item in list(items)[len(old.get(key, ())) :] if type(item) is not float]
-        for key, items in grown.items()
-        if isinstance(items, list | dict)
-    }
-    return {key: items for key, items in gained.items() if items}

@@ -15,6 +15,7 @@ from spg.core.errors import Location, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.prediction import Prediction
+from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter
 from spg.data.conll import ConllRows
 from spg.data.reading import Splitter, text_examples
@@ -126,6 +127,7 @@ class Model:
             for example, prediction in results:
                 stream.write(written(file_format, example, prediction).encode())
 
+    @signals_between_kernels()
     def evaluate(
         self, gold: str | Path, *, beam: int = 1, by_label: bool = False, **settings: Any
     ) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from spg.console import log
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import Format, ReadOptions
+from spg.core.process import signals_between_kernels
 from spg.core.reward import Metric
 from spg.core.tally import Tally
 from spg.core.task import Task
@@ -19,6 +20,7 @@ from spg.options import assigned, build, changed
 from spg.registry import find_task
 
 
+@signals_between_kernels()
 def score(
     task: str | type[Task],
     gold: str | Path,

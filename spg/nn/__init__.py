@@ -4,6 +4,7 @@ from spg.nn.candidates import CandidatePolicy
 from spg.nn.dropout import dropout_mask
 from spg.nn.forest import ForestLSTM
 from spg.nn.pointer import PointerPolicy
+from spg.nn.resizable import ResizableOutput, carry_over
 from spg.nn.slot_policy import SlotPolicy
 from spg.nn.slots import SlotEncoding, SlotLayer
 from spg.nn.table import Table
@@ -12,9 +13,11 @@ __all__ = [
     "CandidatePolicy",
     "ForestLSTM",
     "PointerPolicy",
+    "ResizableOutput",
     "SlotEncoding",
     "SlotLayer",
     "SlotPolicy",
     "Table",
+    "carry_over",
     "dropout_mask",
 ]

@@ -1,24 +1,26 @@
 """A feed-forward policy whose actions choose among things that the state offers."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from attrs import asdict, define
 from torch import Tensor, nn
 
 from spg.core.policy import TokenVectors, Visits
 from spg.core.settings import PolicyOptions
-from spg.nn.slot_policy import SlotBasedPolicy
+from spg.nn.resizable import ResizableOutput
+from spg.nn.slot_policy import SlotPolicy
 from spg.nn.slots import SlotEncoding, SlotLayer
 
 
-class CandidateEncoding(NamedTuple):
-    state: SlotEncoding
+@define(eq=False, kw_only=True)
+class CandidateEncoding(SlotEncoding):
     candidate: SlotEncoding
 
 
-class CandidatePolicy(SlotBasedPolicy[CandidateEncoding]):
+class CandidatePolicy(SlotPolicy):
     """Logits for `actions` fixed actions, then for each candidate: a span, a cluster or a rule.
 
     An observation has the state's columns, as for `SlotPolicy`, then as many for each candidate as
@@ -36,20 +38,22 @@ class CandidatePolicy(SlotBasedPolicy[CandidateEncoding]):
         candidate_symbols: Sequence[int],
         options: PolicyOptions,
     ) -> None:
+        self._described_by = candidate_slots, candidate_symbols
         super().__init__(token_width, token_slots, symbols, actions, options)
-        self.actions = actions
-        self._columns = token_slots + len(symbols), candidate_slots + len(candidate_symbols)
-        self.candidate = SlotLayer(token_width, candidate_slots, candidate_symbols, options)
+
+    def _add_scorers(self, token_width: int, options: PolicyOptions) -> None:
+        self.candidate = SlotLayer(token_width, *self._described_by, options)
         self.context = nn.Linear(options.hidden, options.hidden, bias=False)
-        self.output = nn.Linear(options.hidden, actions + options.hidden)
+        self.output = ResizableOutput(options.hidden, self.actions + options.hidden)
 
     def encode(self, tokens: TokenVectors) -> CandidateEncoding:
-        return CandidateEncoding(self._encode_slots(tokens), self.candidate.encode(tokens))
+        slots = asdict(super().encode(tokens), recurse=False)
+        return CandidateEncoding(**slots, candidate=self.candidate.encode(tokens))
 
     def score(self, encoding: CandidateEncoding, visits: Visits, memory: Any) -> Tensor:
-        rows, (own, each) = visits.undecided, self._columns
-        example, recalled = visits.example[rows], self._recalled(encoding.state, visits, memory)
-        hidden = self.slots(encoding.state, example, visits.observation[rows, :own], recalled)
+        rows, own, each = visits.undecided, self.slots.columns, self.candidate.columns
+        example, recalled = visits.example[rows], self._recalled(encoding, visits, memory)
+        hidden = self.slots(encoding, example, visits.observation[rows, :own], recalled)
         fixed, queries = self.output(hidden).tensor_split([self.actions], dim=1)
         logits = nn.functional.pad(fixed, (0, visits.legal.shape[1] - self.actions))
 
@@ -64,8 +68,3 @@ class CandidatePolicy(SlotBasedPolicy[CandidateEncoding]):
         vectors = self.candidate(encoding.candidate, example[owner], described, context)
         scores = (vectors * queries.index_select(0, owners)).sum(dim=1)
         return logits.flatten().scatter(0, cells, scores).view_as(logits)
-
-    def state_vectors(self, encoding: CandidateEncoding, visits: Visits) -> Tensor:
-        rows = visits.undecided
-        seen = visits.observation[rows, : self._columns[0]]
-        return self.slots(encoding.state, visits.example[rows], seen)

@@ -1,6 +1,8 @@
 """Hugging Face's checkpoints and configurations, read as data: none can name code or a file."""
 
+import inspect
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,14 +13,8 @@ import torch
 
 from spg.core.errors import SpgError
 
-FAMILIES = frozenset(
-    """albert bert big_bird camembert convbert data2vec-text deberta deberta-v2 distilbert electra
-    ernie eurobert gemma gemma2 gemma3_text gpt2 gpt_neox gte jina_embeddings_v3 llama longformer
-    luke megatron-bert mistral mobilebert modernbert mpnet nomic_bert nystromformer qwen2 qwen3
-    rembert roberta roberta-prelayernorm roformer squeezebert xlm xlm-roberta xlm-roberta-xl xlnet
-    xmod""".split()
-)
-"""Those that are built from their settings alone. Some others fetch a backbone or a kernel."""
+_NAMES_A_MODEL = re.compile(r"AutoConfig|CONFIG_MAPPING|backbone_config|\b[Tt]imm")
+_LOADS_A_KERNEL = re.compile(r"\b(get_kernel|lazy_load_kernel|load_cuda_kernels?)\(")
 
 
 def read_checkpoint(source: str) -> tuple[dict[str, Any], str]:
@@ -85,14 +81,24 @@ def _located(source: str) -> tuple[str, str]:
 
 def _configuration(transformers: Any, stored: Mapping[str, Any]) -> Any:
     """It has the network's settings, and none that steer the library."""
-    if (family := stored.get("model_type")) not in FAMILIES:
-        raise ValueError(
-            f"its model_type is {family!r}, and spg reads {', '.join(sorted(FAMILIES))}"
-        )
+    if (family := str(stored.get("model_type"))) not in transformers.CONFIG_MAPPING:
+        raise ValueError(f"transformers {transformers.__version__} has no model_type {family!r}")
+    if _may_fetch(transformers.CONFIG_MAPPING[family]):
+        raise ValueError(f"a {family} can fetch a kernel or another model; choose a plain encoder")
     # Each key becomes an attribute, and one such as `attribute_map` could rename the others.
     reserved = set(dir(transformers.PretrainedConfig)) - {"rope_scaling"}
     settings = {key: value for key, value in _inert(stored).items() if key not in reserved}
     return transformers.AutoConfig.for_model(family, **settings)
+
+
+def _may_fetch(kind: type) -> bool:
+    """A family does so as it is built, and only its source can tell beforehand."""
+    networks = Path(inspect.getfile(kind)).parent.glob("modeling_*.py")
+    return (
+        bool(_NAMES_A_MODEL.search(inspect.getsource(kind)))
+        or any(_LOADS_A_KERNEL.search(file.read_text("utf-8")) for file in networks)
+        or any(map(_may_fetch, getattr(kind, "sub_configs", {}).values()))
+    )
 
 
 def _inert(config: Mapping[str, Any]) -> dict[str, Any]:

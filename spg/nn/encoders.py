@@ -1,7 +1,7 @@
 """The encoders that are trained from scratch."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from attrs import evolve, frozen
 
@@ -9,9 +9,9 @@ from spg.core.example import Sentence
 from spg.core.growth import merged
 from spg.core.policy import Encoder, TokenVectors
 from spg.core.settings import MAX_LAYERS, setting, width
-from spg.data.vocabulary import Vocabulary
 from spg.nn.bilstm import BiLSTM
 from spg.nn.lexicon import Lexicon, LexiconOptions
+from spg.nn.resizable import carry_over
 
 
 class ChenManningEncoder(Encoder):
@@ -23,8 +23,8 @@ class ChenManningEncoder(Encoder):
         "word_width": 50,
         "spelling_width": 0,
     }
-
     text_defaults: ClassVar[Mapping[str, Any]] = {"min_count": 3, "dropout": 0.1}
+    inherit_weights = carry_over
 
     def __init__(self, inventory: Mapping[str, Any], options: LexiconOptions) -> None:
         super().__init__(inventory, options)
@@ -49,13 +49,6 @@ class ChenManningEncoder(Encoder):
         if not self.lexicon.options.spelling_width:
             del found["characters"]
         return merged(inventory, found)
-
-    def inherit_weights(self, old: Self) -> None:
-        """What was unknown keeps the embedding of the unknown."""
-        state = self.state_dict()
-        for name, weights in old.state_dict().items():
-            state[name][: len(weights)] = weights
-            state[name][len(weights) :] = weights[Vocabulary.UNKNOWN]
 
     def forward(self, sentences: Sequence[Sentence]) -> TokenVectors:
         return self.lexicon(sentences, per_occurrence=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from spg.core.errors import SpgError
 from spg.core.example import Sentence
 from spg.core.policy import TokenVectors
 from spg.data.vocabulary import Vocabulary
+from spg.nn.resizable import ResizableTable
 
 Kinds = Mapping[str, str]
 """For each field, "word" or "example"."""
@@ -29,7 +30,7 @@ class FieldEmbeddings(nn.Module):
         self.kinds = kinds
         self.vocabularies = [Vocabulary(inventory[name]) for name in kinds]
         self.tables = nn.ModuleList(
-            nn.Embedding(len(values), width, Vocabulary.UNKNOWN) for values in self.vocabularies
+            ResizableTable(len(values), width, Vocabulary.UNKNOWN) for values in self.vocabularies
         )
         with torch.no_grad():
             for weights in self.parameters():
@@ -57,11 +58,6 @@ class FieldEmbeddings(nn.Module):
         index = np.arange(tokens.index.size).reshape(tokens.index.shape)
         ends = np.minimum(np.arange(tokens.index.shape[1]), tokens.lengths[:, None] + 1)
         return TokenVectors(vectors.flatten(0, 1), index[:, :1] + ends, tokens.lengths)
-
-    def inherit_weights(self, old: Self) -> None:
-        with torch.no_grad():
-            for weights, known in zip(self.parameters(), old.parameters(), strict=True):
-                weights.zero_()[: len(known)] = known
 
 
 def field_fault(sentence: Sentence, kinds: Kinds) -> str | None:

@@ -46,6 +46,5 @@ class History(nn.Module):
         states = self.lstm.grow(memory, inputs, visits.parent + 1)[:, : self.lstm.width]
         return self.summary(states[torch.from_numpy(visits.undecided).to(words.device)])
 
-    def inherited(self, old: Self, origins: Origins, name: str) -> dict[str, Tensor]:
-        rows = [0, *(action + 1 for action in origins.actions), -1]
-        return {f"{name}.actions.weight": old.actions.weight[rows]}
+    def resized(self, old: Self, origins: Origins) -> dict[str, Tensor]:
+        return {"actions.weight": old.actions.weight[origins.rows(len(old.actions.weight), 1)]}

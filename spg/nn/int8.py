@@ -5,6 +5,7 @@ Only the products change, so each network is still defined once, and its weights
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from spg.core.arrays import Floats, Ints, compiled
 from spg.core.errors import SpgError
 from spg.nn.bilstm import BiLSTM
+from spg.nn.resizable import ResizableOutput
 
 _MIN_WEIGHTS = 16_000
 """A smaller product gains less than a call to the runtime costs."""
@@ -26,9 +28,10 @@ _THREAD_WORK = 1 << 26
 
 def quantise(network: nn.Module) -> None:
     """For prediction on the CPU. The network cannot be trained afterwards."""
+    layer: Any
     for layer in network.modules():
-        if type(layer) is nn.Linear and layer.weight.numel() >= _MIN_WEIGHTS:
-            layer.forward = int8_product(layer.weight, layer.bias)  # type: ignore[method-assign,assignment]
+        if type(layer) in (nn.Linear, ResizableOutput) and layer.weight.numel() >= _MIN_WEIGHTS:
+            layer.forward = int8_product(layer.weight, layer.bias)
         elif isinstance(layer, BiLSTM) and layer.forwards[0].weight_hh_l0.numel() >= _MIN_WEIGHTS:  # type: ignore[operator]
             layer.fix_products(int8_product)
 
@@ -61,27 +64,18 @@ def int8_product(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tens
 def _integer_product(matrix: Ints) -> Callable[[Ints], Floats]:
     try:
         import onnxruntime
-        from onnx import TensorProto, helper, numpy_helper
+        from onnx import numpy_helper, parser
     except ImportError:
         raise SpgError(
             "--precision int8 needs ONNX Runtime; pip install onnxruntime onnx"
         ) from None
 
-    constants = {
-        "matrix": matrix,
-        "one": np.ones((), np.float32),
-        "zero": np.array(_ZERO, np.uint8),
-    }
-    inputs = ["x", "matrix", "one", "one", "zero"]
-    graph = helper.make_graph(
-        [helper.make_node("MatMulIntegerToFloat", inputs, ["y"], domain="com.microsoft")],
-        "linear",
-        [helper.make_tensor_value_info("x", TensorProto.UINT8, None)],
-        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(array, name) for name, array in constants.items()],
-    )
-    versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    model = helper.make_model(graph, ir_version=8, opset_imports=versions)
+    model = parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>
+        linear (uint8[M, K] x) => (float[M, N] y) <float one = {{1}}, uint8 zero = {{{_ZERO}}}>
+        {{ y = com.microsoft.MatMulIntegerToFloat(x, matrix, one, one, zero) }}
+    """)
+    model.graph.initializer.append(numpy_helper.from_array(matrix, "matrix"))
     options = onnxruntime.SessionOptions()
     # Or each product would keep a pool of threads, which a forked process would be without.
     options.intra_op_num_threads = 1

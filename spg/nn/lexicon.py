@@ -18,6 +18,7 @@ from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
 from spg.nn.dropout import dropped
 from spg.nn.inference import predicts_on_cpu
+from spg.nn.resizable import ResizableTable
 
 _SPELLING = 14
 """A longer word is spelled by its first and last characters."""
@@ -183,7 +184,7 @@ def _pooled(tables: Floats, words: Ints, end: int) -> Floats:
 
 
 def _embedding(size: int, width: int) -> nn.Embedding:
-    return nn.Embedding(size, width, _weight=torch.randn(size, width) * 0.1)
+    return ResizableTable(size, width, _weight=torch.randn(size, width) * 0.1)
 
 
 def _distinct_tokens(sentences: Sequence[Sentence], with_tags: bool) -> tuple[list[Any], Ints]:

@@ -1,61 +1,52 @@
 """A feed-forward policy whose actions point at words."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from attrs import define
+from attrs import asdict, define
 from torch import Tensor, nn
 
 from spg.core.arrays import Ints
 from spg.core.policy import TokenVectors, Visits
 from spg.core.settings import PolicyOptions
-from spg.nn.slot_policy import SlotBasedPolicy
+from spg.nn.resizable import ResizableOutput
+from spg.nn.slot_policy import SlotPolicy
 from spg.nn.slots import SlotEncoding
 
 _REACH = 8
 """Words that are further from the first slot count as equally far."""
 
 
-@define(eq=False)
-class PointerEncoding:
+@define(eq=False, kw_only=True)
+class PointerEncoding(SlotEncoding):
     """`keys` and `values` are [sentences, words, hidden]."""
 
-    slots: SlotEncoding
     keys: Tensor
     values: Tensor
 
 
-class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
+class PointerPolicy(SlotPolicy):
     """Logits for `actions` fixed actions, then for each word of the batch's longest sentence.
 
     The hidden layer is a `SlotLayer` that also sees the mean of the words on offer. A word's logit
     is its match with that layer, plus a term for its distance from the word in the first slot.
     """
 
-    def __init__(
-        self,
-        token_width: int,
-        token_slots: int,
-        symbols: Sequence[int],
-        actions: int,
-        options: PolicyOptions,
-    ) -> None:
-        super().__init__(token_width, token_slots, symbols, actions, options)
-        self.actions = actions
+    def _add_scorers(self, token_width: int, options: PolicyOptions) -> None:
         self.words = nn.Linear(token_width, 2 * options.hidden)
-        self.output = nn.Linear(options.hidden, actions + 2 * _REACH + 1)
+        self.output = ResizableOutput(options.hidden, self.actions + 2 * _REACH + 1)
 
     def encode(self, tokens: TokenVectors) -> PointerEncoding:
         index = torch.from_numpy(tokens.index[:, 1:-1]).to(tokens.vectors.device)
         words = self.words(tokens.vectors).float().index_select(0, index.flatten())
         keys, values = words.view(*index.shape, -1).chunk(2, dim=2)
-        return PointerEncoding(self._encode_slots(tokens), keys.contiguous(), values.contiguous())
+        slots = asdict(super().encode(tokens), recurse=False)
+        return PointerEncoding(**slots, keys=keys.contiguous(), values=values.contiguous())
 
     def score(self, encoding: PointerEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, device = visits.undecided, encoding.keys.device
-        recalled = self._recalled(encoding.slots, visits, memory)
+        recalled = self._recalled(encoding, visits, memory)
         if not len(rows):  # An empty slice of the graph, since a loss may be built on it.
             return encoding.keys.flatten()[:0].view(0, 1).expand(0, visits.legal.shape[1])
         example, observation = visits.example[rows], visits.observation[rows]
@@ -65,7 +56,7 @@ class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
         shares = offered / offered.sum(dim=1, keepdim=True).clamp(min=1)
         mean = by_sentence.multiply(shares, encoding.values)
         hidden = self.slots(
-            encoding.slots, example, observation, mean if recalled is None else mean + recalled
+            encoding, example, observation, mean if recalled is None else mean + recalled
         )
 
         matches = by_sentence.multiply(hidden, encoding.keys.transpose(1, 2))
@@ -74,10 +65,6 @@ class PointerPolicy(SlotBasedPolicy[PointerEncoding]):
         distances = torch.from_numpy(self.actions + _REACH + offsets.clip(-_REACH, _REACH))
         words = matches + logits.gather(1, distances.to(device))
         return torch.cat([logits[:, : self.actions], words], dim=1)
-
-    def state_vectors(self, encoding: PointerEncoding, visits: Visits) -> Tensor:
-        rows = visits.undecided
-        return self.slots(encoding.slots, visits.example[rows], visits.observation[rows])
 
 
 class _BySentence:

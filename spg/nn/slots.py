@@ -13,6 +13,7 @@ from attrs import define
 from torch import Tensor, nn
 
 from spg.core.arrays import Ints, compiled
+from spg.core.growth import Origins
 from spg.core.policy import TokenVectors
 from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags
@@ -49,7 +50,7 @@ class SlotLayer(nn.Module):
     ) -> None:
         super().__init__()
         self.options = options
-        self.token_slots = token_slots
+        self.token_slots, self.columns = token_slots, token_slots + len(symbols)
         self.activation = _ACTIVATIONS[options.activation]
         self.project = nn.Linear(token_width, token_slots * options.hidden, bias=False)
         self.bias = nn.Parameter(torch.zeros(options.hidden))
@@ -67,14 +68,12 @@ class SlotLayer(nn.Module):
         self._sizes = list(symbols)
         self._first_rows = np.cumsum([1, *symbols], dtype=np.int64)
 
-    def inherited(self, old: Self, name: str) -> dict[str, Tensor]:
+    def resized(self, old: Self, origins: Origins) -> dict[str, Tensor]:
         """The symbol tables of a layer that had fewer symbols. The new ones add nothing yet."""
         if len(set(zip(self._sizes, old._sizes, strict=True))) > len(set(self._sizes)):
             raise RuntimeError("two kinds of symbol now have equally many values, and so one table")
         return {
-            f"{name}.symbols.{size}": nn.functional.pad(
-                old.symbols[str(was)], (0, 0, 0, size - was)
-            )
+            f"symbols.{size}": nn.functional.pad(old.symbols[str(was)], (0, 0, 0, size - was))
             for size, was in zip(self._sizes, old._sizes, strict=True)
         }
 

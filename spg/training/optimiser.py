@@ -1,5 +1,6 @@
 """One gradient step: the optimiser, the learning rate's schedule and clipping."""
 
+import math
 from collections.abc import Mapping
 
 import torch
@@ -59,15 +60,11 @@ class Optimiser:
         for parameter in self._parameters:
             if parameter.grad is None:  # Otherwise the update would depend on the sharding.
                 parameter.grad = torch.zeros_like(parameter)
-        gradients = [p.grad for p in self._parameters if p.grad is not None]
-        self._workers.add_up(gradients)
+        self._workers.add_up([p.grad for p in self._parameters if p.grad is not None])
 
-        norm = torch.stack([torch.dot(g.flatten(), g.flatten()) for g in gradients]).sum().sqrt()
-        size = norm.item() if loss.isfinite() or self._workers.size > 1 else float("nan")
-        if size < float("inf"):
-            if 0 < self._run.clip < size:
-                for gradient in gradients:
-                    gradient.mul_(self._run.clip / size)
+        norm = nn.utils.clip_grad_norm_(self._parameters, self._run.clip or math.inf)
+        size = norm.item() if loss.isfinite() or self._workers.size > 1 else math.nan
+        if math.isfinite(size):
             rate = self._peak_rate * rate_factor(self._run.schedule, step, steps)
             for group in self._optimiser.param_groups:
                 group["lr"] = rate * group["scale"]

@@ -1,32 +1,27 @@
 """The network that a run starts from: a new one, or a stored one grown to cover new data."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import torch
 
-from spg.console import log
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.growth import Origins, additions, merged
-from spg.core.optional import has
 from spg.core.prediction import TAGS
 from spg.core.tally import Tally
 from spg.core.task import Task
 from spg.model import storage
 from spg.model.model import assembled
-from spg.model.network import Head, Network, head_tasks, with_gold_of
+from spg.model.network import Network, head_tasks, with_gold_of
 from spg.model.spec import Spec
 from spg.nn.fields import FieldEmbeddings, field_fault
 from spg.registry import find_encoder, registry
 from spg.rollout.teacher import action_names
 from spg.settings.config import Config
+from spg.training.growing import as_stored, grown
 from spg.training.teachers import Teacher
 from spg.training.workers import Workers
-
-_NAMES_SHOWN = 8
 
 
 def starting_networks(
@@ -57,7 +52,7 @@ def starting_networks(
         place = [spec.task for spec in specs].index(config.run.task)
         specs[place] = attrs.evolve(specs[place], **_options(config))
         *before, old = assembled(specs, weights, torch.device("cpu")).networks[: place + 1]
-        network, grew = _grown(old, labels, sentences)
+        network, grew = grown(old, labels, sentences)
     else:
         network, grew = new_network(config, labels, sentences), False
         network.encoder.load_pretrained()
@@ -69,7 +64,7 @@ def starting_networks(
 def _inventory(
     task: Task, head: str, train: Sequence[Example], teachers: Sequence[Teacher]
 ) -> dict[str, Any]:
-    labels = _stored(task.inventory(train))
+    labels = as_stored(task.inventory(train))
     for teacher in teachers:
         if head in teacher.network.heads:
             labels = _with_teachers(task, head, labels, teacher, train)
@@ -93,7 +88,7 @@ def _with_teachers(
         )
     known = teacher.network.spec.heads[head]
     order = (labels, known) if unknown and not task.open_actions else (known, labels)
-    return _stored(task.grow_inventory(*order))
+    return as_stored(task.grow_inventory(*order))
 
 
 def new_network(config: Config, heads: dict[str, Any], sentences: Sequence[Sentence]) -> Network:
@@ -104,80 +99,12 @@ def new_network(config: Config, heads: dict[str, Any], sentences: Sequence[Sente
         run.task,
         registry().package_of("task", run.task),
         run.encoder,
-        encoder_inventory=_stored(encoder.inventory(sentences, config.encoder_options, argument)),
+        encoder_inventory=as_stored(encoder.inventory(sentences, config.encoder_options, argument)),
         field_inventory=FieldEmbeddings.inventory(config.task.input_fields, sentences),
         heads=heads,
         **_options(config),
     )
     return Network(spec)
-
-
-def _grown(
-    old: Network, found: dict[str, Any], sentences: Sequence[Sentence]
-) -> tuple[Network, bool]:
-    spec = old.spec
-    if lacking := [name for name in found if name not in spec.heads]:
-        log.info(f"The model does not predict {', '.join(lacking)}, and --init adds no such step.")
-    labels, origins, new_labels = {}, {}, dict[str, Any]()
-    for name, head in old.heads.items():
-        labels[name], origins[name] = _grown_head(head, spec.heads[name], found.get(name))
-        new = additions(spec.heads[name], labels[name])
-        new_labels |= {f"{name} {kind}".strip(): items for kind, items in new.items()}
-    words = _stored(old.encoder.grow_inventory(spec.encoder_inventory, sentences))
-    fields = merged(
-        spec.field_inventory, FieldEmbeddings.inventory(old.task.input_fields, sentences)
-    )
-    grown = attrs.evolve(spec, heads=labels, encoder_inventory=words, field_inventory=fields)
-    if grown == spec:
-        return old, False
-    network = Network(grown)
-    if fields:
-        network.fields.inherit_weights(old.fields)
-    network.encoder.inherit_weights(old.encoder)
-    for name, head in old.heads.items():
-        if (stems := origins[name]) is None:
-            network.heads[name].policy.load_state_dict(head.policy.state_dict())
-            continue
-        try:
-            network.heads[name].policy.inherit_weights(head.policy, stems)
-        except RuntimeError as error:  # A subclass has weights for each action of its own.
-            raise _cannot_grow(head.task, new_labels) from error
-    new_words = additions(spec.encoder_inventory, words) | additions(spec.field_inventory, fields)
-    counts = [f"{len(items):,} {kind}" for kind, items in new_words.items()]
-    gains = ", ".join(filter(None, [_described(new_labels), *counts])) or "wider limits"
-    log.info(f"To cover the data, the model grows by: {gains}")
-    return network, any(any(stems.is_new) for stems in origins.values() if stems)
-
-
-def _grown_head(
-    head: Head, known: dict[str, Any], found: dict[str, Any] | None
-) -> tuple[dict[str, Any], Origins | None]:
-    labels = known if found is None else _stored(head.task.grow_inventory(known, found))
-    can_grow = labels != known and has(head.policy, "inherit_weights")
-    if can_grow and (origins := head.task.mdp(labels).action_origins(head.mdp)):
-        return labels, origins
-    if new_labels := additions(known, labels):
-        raise _cannot_grow(head.task, new_labels)
-    return known, None
-
-
-def _cannot_grow(task: Task, new_labels: dict[str, list[Any]]) -> SpgError:
-    return SpgError(
-        f"the policy of {task.name} cannot grow, and the data adds {_described(new_labels)}; "
-        "train without --init, or remove them from the data"
-    )
-
-
-def _described(new: dict[str, list[Any]]) -> str:
-    parts: list[str] = []
-    seen: list[str] = []
-    for kind, items in new.items():
-        names = [" ".join(map(str, i)) if isinstance(i, list) else str(i) for i in items]
-        if not set(names) <= set(seen):  # An inventory may list a label in several places.
-            shown = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
-            parts.append(f"{len(names):,} {kind.replace('_', ' ')} ({shown})")
-        seen += names
-    return ", ".join(parts)
 
 
 def _options(config: Config) -> dict[str, Any]:
@@ -186,8 +113,3 @@ def _options(config: Config) -> dict[str, Any]:
         "encoder_options": attrs.asdict(config.encoder_options),
         "policy_options": attrs.asdict(config.policy_options),
     }
-
-
-def _stored(inventory: dict[str, Any]) -> dict[str, Any]:
-    """Going through JSON now means that a loaded model is built from exactly the same values."""
-    return json.loads(json.dumps(inventory))

@@ -206,7 +206,7 @@ def test_a_stored_configuration_cannot_name_code(tiny_bert):
     assert not hasattr(kept, "use_kernels")
 
 
-@pytest.mark.parametrize("family", ["detr", "timm_wrapper", "rag", "yoso", "mamba", None, []])
+@pytest.mark.parametrize("family", ["detr", "timm_wrapper", "rag", "yoso", "rwkv", None, []])
 def test_a_stored_family_that_could_fetch_something_is_never_built(tiny_bert, monkeypatch, family):
     kind, argument = find_encoder(f"hf:{tiny_bert}")
     inventory = kind.inventory(SENTENCES, kind.Options(), argument)
@@ -215,6 +215,22 @@ def test_a_stored_family_that_could_fetch_something_is_never_built(tiny_bert, mo
     with pytest.raises(spg.SpgError, match="cannot load the transformer"):
         kind(inventory, kind.Options())
     assert not built
+
+
+@pytest.mark.parametrize("family", ["layoutlm", "roc_bert", "esm", "opt", "bloom", "mpt"])
+def test_any_plain_family_is_built_and_gives_its_own_vectors(tiny_bert, tmp_path, family):
+    import transformers
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=len(VOCABULARY), pad_token_id=0, **sizes
+    )
+    saved = transformers.AutoModel.from_config(config).eval()
+    stored = json.loads(config.to_json_string(use_diff=False))
+    built = transformer_encoder(tiny_bert, config=stored).eval().transformer
+    built.load_state_dict(saved.state_dict())
+    ids = torch.tensor([[2, 4, 5, 3]])
+    torch.testing.assert_close(built(ids)[0], saved(ids)[0])
 
 
 def test_settings_of_a_later_transformers_are_not_ignored(tiny_bert):

@@ -4,14 +4,14 @@ A span's features are differences of the vectors at its ends, so a linear layer 
 linear layer over fenceposts. Each fencepost is projected once, and a state only gathers and adds.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits
-from spg.nn import SlotEncoding, SlotLayer
+from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
+from spg.nn import ResizableOutput, SlotEncoding, SlotLayer, carry_over
 from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.chains import WIDTH_CLASSES, width_classes
 from spg_con.systems.span import FIRST_LABEL
@@ -27,6 +27,7 @@ class _TwoHeads(Policy[Encodings]):
 
     span_columns: tuple[int, int, int]
     """Where an observation has the current span's ends and width."""
+    inherit_weights = carry_over
 
     def __init__(
         self, fenceposts: Fenceposts, choices: int, symbols: int, options: PolicyOptions
@@ -36,15 +37,11 @@ class _TwoHeads(Policy[Encodings]):
         self.structure = SlotLayer(fenceposts.width, 3, [WIDTH_CLASSES] * 2, options)
         self.structure_output = nn.Linear(options.hidden, choices)
         self.label = SlotLayer(fenceposts.width, 2, [WIDTH_CLASSES], options)
-        self.label_output = nn.Linear(options.hidden, symbols)
+        self.label_output = ResizableOutput(options.hidden, symbols)
 
     def encode(self, tokens: TokenVectors) -> Encodings:
         fenceposts = self.fenceposts(tokens)
         return Encodings(self.structure.encode(fenceposts), self.label.encode(fenceposts))
-
-    def inherit_weights(self, old: Self, origins: Origins) -> None:
-        grown = origins.output_layer(old.label_output, "label_output")
-        self.load_state_dict(old.state_dict() | grown)
 
     def state_vectors(self, encoding: Encodings, visits: Visits) -> Tensor:
         span = visits.observation[visits.undecided].take(self.span_columns, 1)

@@ -14,7 +14,15 @@ from attrs import define
 from torch import Tensor, nn
 
 from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits, compiled
-from spg.nn import ForestLSTM, SlotEncoding, SlotLayer, Table, dropout_mask
+from spg.nn import (
+    ForestLSTM,
+    ResizableOutput,
+    SlotEncoding,
+    SlotLayer,
+    Table,
+    carry_over,
+    dropout_mask,
+)
 from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.stack import FIRST_OPEN, REDUCE, SHIFT, StackMDP
 
@@ -50,6 +58,8 @@ class StackMemory:
 class StackLstmPolicy(Policy[StackEncoding]):
     """Its hidden layer reads the stack, the buffer, the history, and the observed fenceposts."""
 
+    inherit_weights = carry_over
+
     def __init__(
         self, mdp: StackMDP, fenceposts: Fenceposts, width: int, options: PolicyOptions
     ) -> None:
@@ -70,7 +80,7 @@ class StackLstmPolicy(Policy[StackEncoding]):
         self.phrase = nn.Linear(self.children_lstm.width, width)
         self.summary = nn.Linear(2 * width + _HISTORY_WIDTH, options.hidden, bias=False)
         self.hidden = SlotLayer(fenceposts.width, 3, [], options)
-        self.output = nn.Linear(options.hidden, mdp.actions)
+        self.output = ResizableOutput(options.hidden, mdp.actions)
 
     def encode(self, tokens: TokenVectors) -> StackEncoding:
         device = tokens.vectors.device
@@ -123,14 +133,12 @@ class StackLstmPolicy(Policy[StackEncoding]):
         rows = visits.undecided
         return self.hidden(encoding.fenceposts, visits.example[rows], visits.observation[rows])
 
-    def inherit_weights(self, old: Self, origins: Origins) -> None:
-        actions = np.array(origins.actions)
-        grown = {
-            "markers": old.markers[actions],
-            "action.weight": old.action.weight[np.append(0, actions + 1)],
-            "label_states": old.label_states[actions[FIRST_OPEN:] - FIRST_OPEN],
+    def resized(self, old: Self, origins: Origins) -> dict[str, Tensor]:
+        return {
+            "markers": old.markers[origins.actions],
+            "action.weight": old.action.weight[origins.rows(len(old.action.weight), 1)],
+            "label_states": old.label_states[np.array(origins.actions[FIRST_OPEN:]) - FIRST_OPEN],
         }
-        self.load_state_dict(old.state_dict() | grown | origins.output_layer(old.output, "output"))
 
     def _push(self, memory: StackMemory, visits: Visits, last_word: Ints) -> Ints:
         """The cells of the visited nodes. The phrases that they close are composed."""

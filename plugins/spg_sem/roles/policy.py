@@ -4,15 +4,13 @@ Marking the predicate in the input would run the whole encoder for each, and wou
 predicates before encoding. Here the encoder runs once, and only a small BiLSTM sees the mark.
 """
 
-from typing import Self
-
 import numpy as np
 import torch
 from attrs import define, field
 from torch import Tensor, nn
 
-from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits
-from spg.nn import SlotEncoding, SlotLayer
+from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
+from spg.nn import ResizableOutput, SlotEncoding, SlotLayer, carry_over
 from spg_sem.roles.labeller import (
     DISTANCES,
     PREDICATE_SLOT,
@@ -66,6 +64,8 @@ class PredicateReader(nn.Module):
 
 
 class RolePolicy(Policy[RoleEncoding]):
+    inherit_weights = carry_over
+
     def __init__(
         self, mdp: RoleLabeller, token_width: int, width: int, options: PolicyOptions
     ) -> None:
@@ -76,7 +76,7 @@ class RolePolicy(Policy[RoleEncoding]):
         self.project = nn.Sequential(nn.Linear(token_width, 2 * width), nn.LayerNorm(2 * width))
         self.reader = PredicateReader(width)
         self.summary = nn.Linear(2 * width, options.hidden, bias=False)
-        self.output = nn.Linear(options.hidden, len(mdp.names))
+        self.output = ResizableOutput(options.hidden, len(mdp.names))
 
     def encode(self, tokens: TokenVectors) -> RoleEncoding:
         as_word, as_predicate = self.project(tokens.vectors).float().chunk(2, dim=1)
@@ -91,11 +91,6 @@ class RolePolicy(Policy[RoleEncoding]):
 
     def state_vectors(self, encoding: RoleEncoding, visits: Visits) -> Tensor:
         return self._hidden(encoding, visits, self.memory(encoding))
-
-    def inherit_weights(self, old: Self, origins: Origins) -> None:
-        state = {key: value for key, value in old.state_dict().items() if ".symbols." not in key}
-        state |= self.slots.inherited(old.slots, "slots")
-        self.load_state_dict(state | origins.output_layer(old.output, "output"))
 
     def _hidden(self, encoding: RoleEncoding, visits: Visits, memory: Readings) -> Tensor:
         predicate = visits.observation[:, PREDICATE_SLOT]
