@@ -1,7 +1,8 @@
 """Files, vocabularies and corpora: the parts that a task's format is built from."""
 
 from spg.data.columns import join_columns, split_columns, split_on_blank_lines
-from spg.data.conll import ConllColumn, ConllFormat, ConllRows
+from spg.data.conll import ConllFormat
+from spg.data.conll_rows import ConllColumn, ConllRows
 from spg.data.corpora import cache_folder, download, fetch_ud, find_splits, nltk_corpus
 from spg.data.files import atomic_write, read_lines
 from spg.data.reading import read_examples

@@ -4,11 +4,11 @@ import logging
 import os
 import re
 import sys
-import tempfile
 import zipfile
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from spg.console import log
 from spg.core.errors import SpgError
@@ -18,6 +18,7 @@ from spg.data.files import COMPRESSED_SUFFIXES, as_path
 
 UD_RELEASE = "r2.16"
 _UD_URL = "https://github.com/UniversalDependencies"
+_UD_FILES = r"[^/]+/[^/]+-ud-[^/]+\.conllu"
 _NLTK_URL = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora"
 _SPLIT_NAMES = {
     "train": {"train", "training", "trn"},
@@ -110,57 +111,49 @@ def cache_folder() -> Path:
 
 def download(url: str, name: str) -> Path:
     """The cached file `name`, fetched atomically from `url` if it is not there yet."""
+    return _cached(name, partial(_fetch, url))
+
+
+def _cached(name: str, make: Callable[[Path], object]) -> Path:
+    """An entry of the cache appears complete, and a second process waits for the first."""
+    from filelock import FileLock
+
+    if not (target := cache_folder() / name).exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(target.with_name(f".{target.name}.lock"))
+        with lock, TemporaryDirectory(dir=target.parent) as scratch:
+            if not target.exists():
+                make(draft := Path(scratch, "draft"))
+                draft.rename(target)
+    return target
+
+
+def _fetch(url: str, file: Path) -> Path:
     import pooch
 
-    target = cache_folder() / name
-    if target.exists():
-        return target
     pooch.get_logger().setLevel(logging.WARNING)
     log.debug(f"Downloading {url}")
-    source = pooch.Pooch(cache_folder(), "", {name: None}, {name: url}, retry_if_failed=2)
+    source = pooch.Pooch(file.parent, "", {file.name: None}, {file.name: url}, retry_if_failed=2)
     try:
-        with _locked(target):
-            source.fetch(name, progressbar=sys.stderr.isatty())
+        return Path(source.fetch(file.name, progressbar=sys.stderr.isatty()))
     except OSError as error:  # The errors of `requests` are OSErrors too.
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = f"HTTP {status}" if status else error.strerror or type(error).__name__
         raise SpgError(f"cannot download {url} ({cause})") from error
-    return target
 
 
-def _locked(target: Path) -> AbstractContextManager[object]:
-    """Makes a second process wait, so that it finds the target complete."""
-    from filelock import FileLock
-
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(target.with_name(f".{target.name}.lock"))
-
-
-def _unpacked(source: str | Path, name: str, members: str) -> Path:
-    """A cached folder with those files of a zip archive, or of its URL, that match a pattern."""
-    import pooch
-
-    folder = cache_folder() / name
-    if folder.is_dir():
-        return folder
-    pooch.get_logger().setLevel(logging.WARNING)
-    with _locked(folder), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        if folder.is_dir():
-            return folder
-        log.info(f"Fetching {source} to {folder}")
-        everything, kept = Path(scratch, "all").absolute(), Path(scratch, "kept")
-        kept.mkdir()
-        archive = source
-        if isinstance(source, str):
-            archive = download(source, f"{name}.zip").rename(Path(scratch, "zip"))
-        try:
-            files = pooch.Unzip(extract_dir=str(everything))(str(archive), "download", None)
-        except zipfile.BadZipFile as error:
-            raise SpgError(f"{source} did not give a sound zip file ({error}); try again") from None
-        for file in map(Path, files):
-            if re.fullmatch(members, file.relative_to(everything).as_posix()):
-                file.replace(kept / file.name)
-        return kept.rename(folder)
+def _unpack(source: str | Path, members: str, folder: Path) -> None:
+    """Fill a folder with those files of a zip archive, or of its URL, that match a pattern."""
+    log.info(f"Fetching {source} to {cache_folder()}")
+    folder.mkdir()
+    file = source if isinstance(source, Path) else _fetch(source, folder.with_name("zip"))
+    try:
+        with zipfile.ZipFile(file) as archive:
+            for member in archive.namelist():
+                if re.fullmatch(members, member) and not member.endswith("/"):
+                    (folder / Path(member).name).write_bytes(archive.read(member))
+    except zipfile.BadZipFile as error:
+        raise SpgError(f"{source} did not give a sound zip file ({error}); try again") from None
 
 
 def fetch_ud(name: str, file_format: Format) -> Splits | None:
@@ -173,7 +166,7 @@ def fetch_ud(name: str, file_format: Format) -> Splits | None:
     repository, release = f"UD_{match[1]}", f"r{match[2]}" if match[2] else UD_RELEASE
     url = f"{os.environ.get('SPG_UD_URL', _UD_URL)}/{repository}/archive/refs/tags/{release}.zip"
     try:
-        folder = _unpacked(url, f"ud/{repository}-{release}", r"[^/]+/[^/]+-ud-[^/]+\.conllu")
+        folder = _cached(f"ud/{repository}-{release}", partial(_unpack, url, _UD_FILES))
     except SpgError as error:
         raise SpgError(f"{error}; universaldependencies.org lists the treebanks") from error
     return find_splits(folder, file_format)
@@ -193,5 +186,5 @@ def nltk_corpus(package: str, members: str) -> list[Path]:
             return found
     url = f"{os.environ.get('SPG_NLTK_URL', _NLTK_URL)}/{package}.zip"
     copies = (Path(root, "corpora", f"{package}.zip") for root in nltk.data.path)
-    source = next(filter(Path.is_file, copies), None) or url
-    return sorted(_unpacked(source, f"nltk/{package}", f"{package}/(?:{members})").iterdir())
+    unpack = partial(_unpack, next(filter(Path.is_file, copies), url), f"{package}/(?:{members})")
+    return sorted(_cached(f"nltk/{package}", unpack).iterdir())

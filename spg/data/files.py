@@ -31,7 +31,8 @@ UNDECODED = "\udcff"
 codecs.register_error("spg.mark", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_SEAMS = "\ufeff\x1a"
+"""Joined files have a byte order mark at each seam, and DOS tools end a file with Ctrl-Z."""
 _CHUNK = 4096
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/([0-9]+)(?:/task/[0-9]+)?)/fd/[0-9]{1,9}")
 _MAX_LINKS = 40
@@ -76,39 +77,32 @@ def read_lines(
                 lines: Iterator[Line] = map(
                     tuple.__new__, repeat(Line), enumerate(texts, number + 1)
                 )
-                if not _is_ordinary(chunk):
+                if any(mark in chunk for mark in _SEAMS) or _fault(chunk, codec, strict):
                     lines = (_checked(line, name, codec, strict) for line in lines)
                 yield from lines
                 number += len(texts) - (not chunk.endswith("\n"))
         except (SpgError, MemoryError):
             raise
         except Exception as error:  # The decompressors' errors share no other base.
-            cause = f"the file is damaged or cut short ({error})"
+            cause = f"the file is encrypted, damaged or cut short ({error})"
             raise InputError(Location(name, number + 1), cause) from error
 
 
-def _is_ordinary(chunk: str) -> bool:
-    """Whether `_checked` would pass every line unchanged. A regular expression is far slower."""
-    try:
-        chunk.encode()
-    except UnicodeEncodeError:
-        return False
-    is_odd = any(mark in chunk for mark in "\0\ufeff\x1a") or has_too_many_marks(chunk)
-    return len(chunk) <= MAX_LINE and not is_odd
+def _fault(text: str, codec: str, strict: bool) -> str | None:
+    """What is wrong with a line. Asking once about many lines together saves time."""
+    if len(text) > MAX_LINE:
+        return f"the line is longer than {MAX_LINE:,} characters"
+    if strict and ("\0" in text or UNDECODED in text):
+        fault = "holds a zero byte" if "\0" in text else f"is not valid {codec}"
+        advice = "save the file as UTF-8 text, or name its encoding, as in --encoding cp1252"
+        return f"the line {fault}; {advice}"
+    return TOO_MANY_MARKS if has_too_many_marks(text) else None
 
 
 def _checked(line: Line, name: str, codec: str, strict: bool) -> Line:
-    number, text = line
-    if len(text) > MAX_LINE:
-        raise InputError(Location(name, number), f"the line is longer than {MAX_LINE:,} characters")
-    if has_too_many_marks(text):
-        raise InputError(Location(name, number), TOO_MANY_MARKS)
-    if strict and _NOT_TEXT.search(text):
-        fault = "holds a zero byte" if "\0" in text else f"is not valid {codec}"
-        advice = "save the file as UTF-8 text, or name its encoding, as in --encoding cp1252"
-        raise InputError(Location(name, number), f"the line {fault}; {advice}")
-    # Joined files have a mark at each seam; DOS tools end a file with Ctrl-Z.
-    return Line(number, text.lstrip("\ufeff\x1a").rstrip("\x1a"))
+    if cause := _fault(line.text, codec, strict):
+        raise InputError(Location(name, line.number), cause)
+    return Line(line.number, line.text.lstrip(_SEAMS).rstrip("\x1a"))
 
 
 def check_encoding(encoding: str | None) -> None:
@@ -133,22 +127,12 @@ def _opened(path: str | Path) -> AbstractContextManager[Any]:
 def _decompressed(stream: Any, name: str) -> Any:
     from xopen import xopen
 
-    is_zip = stream.peek(4).startswith(b"PK\x03\x04")  # The one format that xopen lacks.
-    return _only_member(stream, name) if is_zip else xopen(stream, "rb", threads=0)
-
-
-def _only_member(stream: IO[bytes], name: str) -> IO[bytes]:
-    try:
-        archive = zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(stream.read()))
-        members = [
-            member
-            for member in archive.namelist()
-            if not member.endswith("/") and not member.startswith(("__MACOSX", "."))
-        ]
-        if len(members) == 1:
-            return archive.open(members[0])
-    except (RuntimeError, ValueError) as error:  # Encrypted, or packed by an unknown method.
-        raise InputError(Location(name, 1), f"cannot unpack this zip file ({error})") from None
+    if not stream.peek(4).startswith(b"PK\x03\x04"):  # Zip is the one format that xopen lacks.
+        return xopen(stream, "rb", threads=0)
+    archive = zipfile.ZipFile(stream if stream.seekable() else io.BytesIO(stream.read()))
+    members = [path for path in archive.namelist() if not re.match(r"__MACOSX|\.|.*/$", path)]
+    if len(members) == 1:
+        return archive.open(members[0])
     if "[Content_Types].xml" in members or "mimetype" in members:
         raise InputError(Location(name, 1), "this is an office document; save it as plain text")
     raise InputError(Location(name, 1), f"this zip file holds {len(members)} files; unpack it")
@@ -158,33 +142,38 @@ def _only_member(stream: IO[bytes], name: str) -> IO[bytes]:
 def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
     """Write a file that appears complete or not at all. On failure the old one stays."""
     target = as_path(path, "the file to write")
-    if (descriptor := _descriptor(target)) is not None:
-        sys.stdout.flush()
-        with os.fdopen(descriptor, "wb", closefd=False) as stream:
-            yield stream
-        return
-    if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
-        with target.open("wb") as stream:
-            yield stream
-        return
-    target = target.resolve()
-    machine = f"{zlib.crc32(socket.gethostname().encode()):x}"
+    with ExitStack() as stack:
+        if (descriptor := _descriptor(target)) is not None:
+            sys.stdout.flush()
+            yield stack.enter_context(os.fdopen(descriptor, "wb", closefd=False))
+            return
+        if target.is_file() or not target.exists():  # A device or a pipe cannot be replaced.
+            target = stack.enter_context(draft_of(target))
+        yield stack.enter_context(target.open("wb"))
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """A file to fill, which then replaces `path`. Its hidden folder takes a library's scratch."""
+    target, machine = path.resolve(), f"{zlib.crc32(socket.gethostname().encode()):x}"
     _remove_abandoned(target.parent.glob(f".*.{machine}.*.partial"))
-    partial = target.with_name(f".{target.name}.{machine}.{os.getpid()}.partial")
+    draft = target.with_name(f".{target.name}.{machine}.{os.getpid()}.partial") / "draft"
     try:
-        with partial.open("wb") as stream:
-            yield stream
-            stream.flush()
+        draft.parent.mkdir(exist_ok=True)
+        draft.touch()
+        mode = (target if target.exists() else draft).stat().st_mode
+        yield draft
+        with draft.open("ab") as stream:
             os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        _replace(partial, target)
+        if draft.stat().st_mode != mode:  # Some file systems refuse any chmod.
+            draft.chmod(mode)
+        _replace(draft, target)
     except OSError as error:
-        if error.filename in (None, str(partial)):
+        if error.filename in (None, str(draft), str(draft.parent)):
             error.filename = str(path)
         raise
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(draft.parent, ignore_errors=True)
 
 
 def _descriptor(path: Path) -> int | None:
@@ -205,7 +194,7 @@ def _remove_abandoned(partials: Iterable[Path]) -> None:
     for partial in partials:
         with suppress(OSError, ValueError, OverflowError):
             if sys.platform == "win32" or not _is_alive(int(partial.name.split(".")[-2])):
-                partial.unlink()
+                shutil.rmtree(partial)
 
 
 def _is_alive(process: int) -> bool:

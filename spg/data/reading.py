@@ -62,8 +62,10 @@ def read_examples(
             if not is_native and (layout := layout_of(head)):
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
-            parse = partial(_parse_native, file_format, options, gold)
-            yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
+            blocks = file_format.split(name, lines, options)
+            yield from _parsed(
+                blocks, lambda b: file_format.parse(b, options, gold), options, tally
+            )
         else:
             yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
 
@@ -113,10 +115,6 @@ def _parsed(
                 raise
             if tally is not None:
                 tally.add("were malformed and skipped", error.location, error.cause)
-
-
-def _parse_native(file_format: Format, options: ReadOptions, gold: bool, block: Block) -> Example:
-    return file_format.parse(block, options, gold)
 
 
 def _peek(lines: Iterator[Line], size: int) -> tuple[list[str], Iterator[Line]]:

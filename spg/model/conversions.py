@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from attrs import evolve
+
 from spg.core.example import Example
-from spg.data.conll import ConllColumn, plain_conllu
+from spg.data import ConllColumn, ConllFormat
 
 _COLUMNS = "lemma", "upos", "xpos", "feats", "head", "deprel"
 
 
 def conll_rows(example: Example, words: Sequence[Any]) -> str:
     """For a task with another format. An entity tag goes into MISC, as `NER=B-PER`."""
-    columns = {
+    columns: dict[int, list[str]] = {
         ConllColumn[name.upper()]: [str(getattr(word, name)) for word in words]
         for name in _COLUMNS
         if getattr(words[0], name) is not None
     }
     if words[0].entity:
         columns[ConllColumn.MISC] = [f"NER={word.entity}" for word in words]
-    return plain_conllu(example, columns)
+    return ConllFormat.write_columns(evolve(example, source=None), columns)
 
 
 def nltk_view(output: Any, words: Sequence[Any]) -> Any:

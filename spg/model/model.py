@@ -17,7 +17,7 @@ from spg.core.format import ReadOptions
 from spg.core.prediction import Prediction
 from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter
-from spg.data.conll import ConllRows
+from spg.data import ConllRows
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
 from spg.model.host import own_arithmetic, own_randomness

@@ -15,7 +15,7 @@ from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.prediction import Confidences, Prediction
 from spg.core.task import Task
-from spg.data.conll import ConllColumn, ConllFormat, ConllRows
+from spg.data import ConllColumn, ConllFormat, ConllRows
 from spg.model.conversions import conll_rows, nltk_view, spacy_doc
 
 _DRAWN_SENTENCES, _DRAWN_WORDS = 10, 100

@@ -9,7 +9,7 @@ from spg.core.errors import InputError, Location
 from spg.core.example import Example, Sentence
 from spg.core.format import MAX_WORDS, Line
 from spg.core.task import Segmenter
-from spg.data.conll import ConllColumn, ConllRows
+from spg.data import ConllColumn, ConllRows
 
 Annotate = Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]]
 

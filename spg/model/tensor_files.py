@@ -1,5 +1,6 @@
 """Safetensors files with a JSON record and a checksum. Reading one runs no code from it."""
 
+import errno
 import json
 import zlib
 from collections.abc import Mapping
@@ -12,29 +13,24 @@ from torch import Tensor
 
 from spg.core.errors import SpgError
 from spg.core.version import FORMAT, __version__
-from spg.data.files import atomic_write
+from spg.data.files import draft_of
 from spg.model import migration
 
 
 def write_tensors(file: Path, tensors: Mapping[str, Tensor], record: Any) -> None:
-    """One tensor at a time. The library's `save` holds two more copies of them all, which for a
-    transformer is gigabytes, and its `save_file` cannot write to a file that is open.
-    """
     header = {"format": FORMAT, "spg": __version__, "record": record}
     header["checksum"] = _checksum(tensors, record)
-    empty = {name: torch.empty(0, dtype=tensor.dtype) for name, tensor in tensors.items()}
-    index = json.loads(safetensors.torch.save(empty, {"spg": json.dumps(header)})[8:])
-    # Wide types first, so that every tensor is aligned.
-    names, end = sorted(tensors, key=lambda name: (-tensors[name].element_size(), name)), 0
-    for name in names:
-        start, end = end, end + tensors[name].nbytes
-        index[name] |= {"shape": tensors[name].shape, "data_offsets": [start, end]}
-    text = json.dumps(index, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 8)
-    with atomic_write(file) as stream:
-        stream.write(len(text).to_bytes(8, "little") + text)
-        for name in names:
-            stream.write(_bytes(tensors[name]))
+    # The library refuses tensors that share memory, as tied weights do.
+    owners = {tensor.untyped_storage().data_ptr(): name for name, tensor in tensors.items()}
+    apart = {
+        name: (tensor if name in owners.values() else tensor.clone()).contiguous()
+        for name, tensor in tensors.items()
+    }
+    with draft_of(file) as draft:
+        try:
+            safetensors.torch.save_file(apart, draft, {"spg": json.dumps(header)})
+        except safetensors.SafetensorError as error:  # As for a full disk.
+            raise OSError(errno.EIO, str(error)) from error
 
 
 def read_tensors(file: Path, is_checkpoint: bool = False) -> tuple[dict[str, Tensor], Any]:

@@ -68,7 +68,7 @@ def test_labels_that_move_between_root_and_words_change_no_prediction(parser, tr
     assert tree.labels[tree.heads.index(0)] == "nsubj"
     assert (
         spg.train(**settings | {"init": tmp_path / "b"}, out=tmp_path / "c", epochs=0).specs
-        == tuned.spec
+        == tuned.specs
     )
 
 

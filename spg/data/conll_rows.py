@@ -1,0 +1,66 @@
+"""A sentence of a CoNLL file, as cells."""
+
+from enum import IntEnum
+
+from attrs import field, frozen
+
+from spg.core.prediction import Confidences
+
+
+class ConllColumn(IntEnum):
+    ID = 0
+    FORM = 1
+    LEMMA = 2
+    UPOS = 3
+    XPOS = 4
+    FEATS = 5
+    HEAD = 6
+    DEPREL = 7
+    DEPS = 8
+    MISC = 9
+
+
+NAMES = tuple(column.name for column in ConllColumn)
+WIDTH = len(NAMES)
+
+
+@frozen
+class ConllRows:
+    """One sentence. `rows` holds the cells of every line, and `words` those that are words.
+
+    Comments, multiword tokens and empty nodes are in `rows` only. `numbers` are the words' lines.
+    Cells are in the order of `ConllColumn`, with `_` for a column that the file lacks. Any others
+    follow them. `names` are the file's own columns. `confidences` are to be written into MISC.
+    """
+
+    rows: list[list[str]]
+    words: list[list[str]]
+    numbers: list[int]
+    names: tuple[str, ...] = NAMES
+    confidences: Confidences = field(factory=dict)
+
+    def column(self, column: int) -> list[str]:
+        return [cells[column] for cells in self.words]
+
+    def optional_column(self, column: int) -> list[str] | None:
+        values = self.column(column)
+        return None if values.count("_") == len(values) else values
+
+    def tokens(self) -> list[tuple[list[str], list[list[str]]]]:
+        """The cells of each token of the text, and those of its words."""
+        tokens, covered = [], 0
+        for cells in self.rows:
+            first, dash, last = cells[0].partition("-")
+            if len(cells) > 1 and "." not in first and int(first) > covered:
+                words = self.words[covered : int(last)] if dash else [cells]
+                covered += len(words)
+                tokens += [(cells, words)] if words else []
+        return tokens
+
+    def comment(self, key: str) -> str | None:
+        """The value of a comment such as `# text = Hello`; empty for one such as `# newpar`."""
+        for cells in self.rows:
+            name, _, value = cells[0].removeprefix("#").partition("=")
+            if len(cells) == 1 and name.split() in ([key], [key, "id"]):
+                return value.strip()
+        return None
