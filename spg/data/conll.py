@@ -94,13 +94,8 @@ class ConllFormat(Format):
             if ":" in "".join(table[ConllColumn.DEPS]):  # In CoNLL-X, this column is PHEAD.
                 table[ConllColumn.DEPS] = ("_",) * len(source.words)
             kept = [cells for cells in kept if len(cells) == 1 or "." not in cells[0]]
-        rows: list[Sequence[str]] = list(zip(*table, strict=True))
-        others = len(kept) - len(rows)
-        if kept[others] is source.words[0]:
-            rows[:0] = kept[:others]
-        else:
-            remaining = iter(rows)
-            rows = [next(remaining) if cells[0].isdecimal() else cells for cells in kept]
+        words = zip(*table, strict=True)
+        rows: list[Sequence[str]] = [next(words) if row[0].isdecimal() else row for row in kept]
         if source.names != NAMES:
             written = {*columns, ConllColumn.MISC} if source.confidences else columns
             rows = _as_named(rows, source.names, written)

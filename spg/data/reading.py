@@ -46,6 +46,10 @@ def read_examples(
     is a `splitter`, or else tokenised. Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
+
+    def parse(block: Block) -> Example:
+        return file_format.parse(block, options, gold)
+
     for role in options.named().keys() - set(file_format.roles):
         roles = ", ".join(file_format.roles) or "none"
         raise SpgError(f"--columns names {role!r}, but the roles in this task's files are: {roles}")
@@ -62,10 +66,7 @@ def read_examples(
             if not is_native and (layout := layout_of(head)):
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
-            blocks = file_format.split(name, lines, options)
-            yield from _parsed(
-                blocks, lambda b: file_format.parse(b, options, gold), options, tally
-            )
+            yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
         else:
             yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
 

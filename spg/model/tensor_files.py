@@ -51,11 +51,7 @@ def _checksum(tensors: Mapping[str, Tensor], record: Any) -> int:
     checksum = zlib.crc32(json.dumps(record, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         checksum = zlib.crc32(f"{name}{list(tensor.shape)}".encode(), checksum)
-        checksum = zlib.crc32(_bytes(tensor), checksum)
+        flat = tensor.detach().cpu().contiguous().view(-1)
+        # The stride of a lone element may be anything, and a view as bytes needs 1.
+        checksum = zlib.crc32(flat.as_strided(flat.shape, (1,)).view(torch.uint8).numpy(), checksum)
     return checksum
-
-
-def _bytes(tensor: Tensor) -> memoryview:
-    flat = tensor.detach().cpu().contiguous().view(-1)
-    # The stride of a lone element may be anything, and a view as bytes needs 1.
-    return flat.as_strided(flat.shape, (1,)).view(torch.uint8).numpy().data

@@ -78,15 +78,11 @@ def _run(
     Step t reads from `bounds[t]` to the next.
     """
     project, recur, width = lstm
-    shared = project(inputs).numpy() if len(inputs) < len(rows) else None
+    projected = project(inputs).numpy()
     hidden, cell = np.zeros((2, bounds[1], width), np.float32)
     for start, end in pairwise(bounds):
-        projected, read = shared, rows[start:end]
-        if projected is None:
-            projected = project(inputs.index_select(0, torch.from_numpy(read))).numpy()
-            read = np.arange(end - start)
         gates = recur(torch.from_numpy(hidden[: end - start])).numpy()
-        _step(gates, projected, read, cell, hidden, states, visits[start:end], first)
+        _step(gates, projected, rows[start:end], cell, hidden, states, visits[start:end], first)
 
 
 @compiled

@@ -30,7 +30,6 @@ class Table:
 
     def read(self, rows: Ints) -> Tensor:
         """[*rows.shape, width]"""
-        values = self._values.index_select(
-            0, torch.from_numpy(rows.ravel()).to(self._values.device)
-        )
+        index = torch.from_numpy(rows.ravel()).to(self._values.device)
+        values = self._values.index_select(0, index)
         return values if rows.ndim == 1 else values.view(*rows.shape, values.shape[1])

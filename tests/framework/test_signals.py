@@ -47,3 +47,14 @@ def test_the_hosts_handler_runs_after_the_kernel(parser, monkeypatch, number, ha
         assert signal.getsignal(number) is handler
     finally:
         signal.signal(number, before)
+
+
+def test_a_signal_waits_for_a_kernel_in_scoring_too(treebank, monkeypatch):
+    def signalled(*_):
+        first, second = kernel(int(signal.SIGINT))
+        assert first + second == 1
+        time.sleep(5)
+
+    monkeypatch.setattr("spg_dep.DependencyFormat.parse", signalled)
+    with pytest.raises(KeyboardInterrupt):
+        spg.score("dep.swap", *[treebank / "toy-ud-dev.conllu"] * 2)

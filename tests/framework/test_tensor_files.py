@@ -1,5 +1,6 @@
 import tracemalloc
 
+import pytest
 import safetensors.torch
 import torch
 
@@ -34,3 +35,19 @@ def test_writing_makes_no_copy_of_the_file_in_memory(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < tensors["0"].nbytes
+
+
+def test_a_file_gets_the_usual_mode_and_a_failed_write_leaves_the_old_one(tmp_path):
+    resource = pytest.importorskip("resource")
+    (usual := tmp_path / "usual").touch()
+    write_tensors(file := tmp_path / "weights", {"a": torch.ones(2)}, "old")
+    assert file.stat().st_mode == usual.stat().st_mode
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, before[1]))
+    try:
+        with pytest.raises(OSError, match="File too large") as raised:
+            write_tensors(file, {"a": torch.ones(10**6)}, "new")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert raised.value.filename == str(file) and read_tensors(file)[1] == "old"
+    assert sorted(tmp_path.iterdir()) == [usual, file]
