@@ -92,7 +92,7 @@ def _fault(text: str, codec: str, strict: bool) -> str | None:
     """What is wrong with a line. Asking once about many lines together saves time."""
     if len(text) > MAX_LINE:
         return f"the line is longer than {MAX_LINE:,} characters"
-    if strict and ("\0" in text or UNDECODED in text):
+    if strict and ("\0" in text or text.encode(errors="ignore").decode() != text):  # A surrogate.
         fault = "holds a zero byte" if "\0" in text else f"is not valid {codec}"
         advice = "save the file as UTF-8 text, or name its encoding, as in --encoding cp1252"
         return f"the line {fault}; {advice}"

@@ -3,21 +3,27 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-
-import regex
+from itertools import takewhile
 
 from spg.core.errors import SpgError
 
 MAX_MARKS = 500
 """Unicode's normalisation sorts a run of combining marks in quadratic time."""
 TOO_MANY_MARKS = f"a letter has more than {MAX_MARKS} combining marks, which is the limit"
-_MARK = regex.compile(r"\p{M}")
-_TOO_MANY = regex.compile(rf"(?<!\p{{M}})\p{{M}}{{{MAX_MARKS + 1}}}")
 
 
 def has_too_many_marks(text: str) -> bool:
-    """So long a run covers one of the sampled places, which are quicker to search."""
-    return bool(_MARK.search(text[::MAX_MARKS]) and _TOO_MANY.search(text))
+    """So long a run covers one of the sampled places, and only their surroundings are read."""
+    sampled = () if text.isascii() else range(MAX_MARKS, len(text), MAX_MARKS)
+    return any(
+        _marks(text[at : at + MAX_MARKS + 1]) + _marks(text[at - MAX_MARKS : at][::-1]) > MAX_MARKS
+        for at in sampled
+    )
+
+
+def _marks(text: str) -> int:
+    """How many combining marks the text begins with."""
+    return len(list(takewhile(lambda point: unicodedata.category(point)[0] == "M", text)))
 
 
 def composed(text: str) -> str:
