@@ -53,5 +53,6 @@ def _checksum(tensors: Mapping[str, Tensor], record: Any) -> int:
         checksum = zlib.crc32(f"{name}{list(tensor.shape)}".encode(), checksum)
         flat = tensor.detach().cpu().contiguous().view(-1)
         # The stride of a lone element may be anything, and a view as bytes needs 1.
-        checksum = zlib.crc32(flat.as_strided(flat.shape, (1,)).view(torch.uint8).numpy(), checksum)
+        octets = flat.as_strided(flat.shape, (1,)).view(torch.uint8)
+        checksum = zlib.crc32(octets.numpy().data, checksum)
     return checksum

@@ -51,7 +51,7 @@ PROSE = [
 RAW = ["Owls hoot.", "Well, owls hoot", "I love Rome.", 'She said "go."', "我们走吧。", "वह गया।"]
 
 
-def lines_as_they_are(path, lines, numbers):
+def lines_as_they_are(path, lines, numbers, sentence_per_line):
     return (spg.Example(spg.Sentence(line.text.split())) for line in lines if line.text)
 
 
