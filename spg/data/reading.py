@@ -46,6 +46,10 @@ def read_examples(
     is a `splitter`, or else tokenised. Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
+
+    def parse(block: Block) -> Example:
+        return file_format.parse(block, options, gold)
+
     for role in options.named().keys() - set(file_format.roles):
         roles = ", ".join(file_format.roles) or "none"
         raise SpgError(f"--columns names {role!r}, but the roles in this task's files are: {roles}")
@@ -62,7 +66,6 @@ def read_examples(
             if not is_native and (layout := layout_of(head)):
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
-            parse = partial(_parse_native, file_format, options, gold)
             yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
         else:
             yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
@@ -113,10 +116,6 @@ def _parsed(
                 raise
             if tally is not None:
                 tally.add("were malformed and skipped", error.location, error.cause)
-
-
-def _parse_native(file_format: Format, options: ReadOptions, gold: bool, block: Block) -> Example:
-    return file_format.parse(block, options, gold)
 
 
 def _peek(lines: Iterator[Line], size: int) -> tuple[list[str], Iterator[Line]]:

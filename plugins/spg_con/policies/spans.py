@@ -4,14 +4,14 @@ A span's features are differences of the vectors at its ends, so a linear layer 
 linear layer over fenceposts. Each fencepost is projected once, and a state only gathers and adds.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spg import Ints, Origins, Policy, PolicyOptions, TokenVectors, Visits
-from spg.nn import SlotEncoding, SlotLayer
+from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
+from spg.nn import ResizableOutput, SlotEncoding, SlotLayer, carry_over
 from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.chains import WIDTH_CLASS, WIDTH_CLASSES, ChainMDP
 from spg_con.systems.span import FIRST_LABEL
@@ -29,6 +29,7 @@ class _TwoHeads(Policy[Encodings]):
     """Where an observation has the current span's ends and width."""
     choices: int
     """How many scores the structure head gives."""
+    inherit_weights = carry_over
 
     def __init__(self, mdp: ChainMDP, fenceposts: Fenceposts, options: PolicyOptions) -> None:
         super().__init__()
@@ -36,15 +37,11 @@ class _TwoHeads(Policy[Encodings]):
         self.structure = SlotLayer(fenceposts.width, 3, [WIDTH_CLASSES] * 2, options)
         self.structure_output = nn.Linear(options.hidden, self.choices)
         self.label = SlotLayer(fenceposts.width, 2, [WIDTH_CLASSES], options)
-        self.label_output = nn.Linear(options.hidden, len(mdp.symbols))
+        self.label_output = ResizableOutput(options.hidden, len(mdp.symbols))
 
     def encode(self, tokens: TokenVectors) -> Encodings:
         fenceposts = self.fenceposts(tokens)
         return Encodings(self.structure.encode(fenceposts), self.label.encode(fenceposts))
-
-    def inherit_weights(self, old: Self, origins: Origins) -> None:
-        grown = origins.output_layer(old.label_output, "label_output")
-        self.load_state_dict(old.state_dict() | grown)
 
     def state_vectors(self, encoding: Encodings, visits: Visits) -> Tensor:
         span = visits.observation[visits.undecided].take(self.span_columns, 1)
