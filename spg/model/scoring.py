@@ -9,6 +9,7 @@ from spg.console import log
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import Format, ReadOptions
+from spg.core.process import signals_between_kernels
 from spg.core.reward import Metric
 from spg.core.tally import Tally
 from spg.core.task import Task, metric_of
@@ -19,6 +20,7 @@ from spg.options import assigned, build, changed
 from spg.registry import find_task
 
 
+@signals_between_kernels()
 def score(
     task: str | type[Task],
     gold: str | Path,
@@ -39,9 +41,9 @@ def paired(
     metric, file_format = task.metric(), task.format()
     if not metric.aligns:
         pairs = _same_sentences(gold, predicted, task, options)
-        return ((truth, guess.gold) for truth, guess in pairs)
+        return ((truth, file_format.predicted(guess)) for truth, guess in pairs)
     truths, guesses = (reported_examples(path, file_format, options) for path in (gold, predicted))
-    return metric.aligned(truths, ((guess, guess.gold) for guess in guesses))
+    return metric.aligned(truths, ((guess, file_format.predicted(guess)) for guess in guesses))
 
 
 def scores_of(

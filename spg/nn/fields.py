@@ -1,7 +1,7 @@
 """Embeddings of a task's own inputs, which are added to any encoder's vectors."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from spg.core.errors import SpgError
 from spg.core.example import Sentence
 from spg.core.policy import TokenVectors
 from spg.data.vocabulary import Vocabulary
+from spg.nn.resizable import ResizableTable
 
 Kinds = Mapping[str, str]
 """For each field, "word", "example" or "vector"."""
@@ -31,7 +32,7 @@ class FieldEmbeddings(nn.Module):
                 self.tables.append(nn.Linear(len(moments), width))
                 continue
             self._vocabularies[name] = values = Vocabulary(inventory[name])
-            self.tables.append(table := nn.Embedding(len(values), width, Vocabulary.UNKNOWN))
+            self.tables.append(table := ResizableTable(len(values), width, Vocabulary.UNKNOWN))
             table.weight.detach().mul_(0.3)
 
     @staticmethod
@@ -67,11 +68,6 @@ class FieldEmbeddings(nn.Module):
         index = np.arange(tokens.index.size).reshape(tokens.index.shape)
         ends = np.minimum(np.arange(tokens.index.shape[1]), tokens.lengths[:, None] + 1)
         return TokenVectors(vectors.flatten(0, 1), index[:, :1] + ends, tokens.lengths)
-
-    def inherit_weights(self, old: Self) -> None:
-        with torch.no_grad():
-            for weights, known in zip(self.parameters(), old.parameters(), strict=True):
-                weights.zero_()[: len(known)] = known
 
 
 def field_fault(

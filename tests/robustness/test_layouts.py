@@ -18,6 +18,7 @@ NOT_PROSE = {
     "json lines": json.dumps(RECORD),
     "titled json": "My export\n" + f"{json.dumps(RECORD)}\n" * 2,
     "indented": json.dumps(RECORD, indent=2),
+    "titled, indented": "My export\n" + json.dumps(RECORD, indent=2),
     "array": json.dumps([RECORD], indent=2),
     "lists": json.dumps([RECORD["tokens"]], indent=1),
     "xml": '<?xml version="1.0"?>\n<text>\nOwls hoot .\n</text>\n',
@@ -51,7 +52,7 @@ PROSE = [
 RAW = ["Owls hoot.", "Well, owls hoot", "I love Rome.", 'She said "go."', "我们走吧。", "वह गया।"]
 
 
-def lines_as_they_are(path, lines, numbers):
+def lines_as_they_are(path, lines, numbers, per_line):
     return (spg.Example(spg.Sentence(line.text.split())) for line in lines if line.text)
 
 
