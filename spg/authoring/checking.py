@@ -12,6 +12,7 @@ from spg.authoring.faults import Covered, Fault, Skip, blaming
 from spg.authoring.harness import Harness
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.optional import has
 from spg.core.process import signals_between_kernels
 from spg.core.tally import Tally
 from spg.core.task import Task
@@ -19,8 +20,9 @@ from spg.options import require_count
 from spg.registry import registry
 from spg.settings.config import Config, resolve
 from spg.training.corpus import load_corpus
+from spg.training.generated import generated
 
-BUDGET = 20_000
+BUDGET, _GENERATED = 20_000, 200
 
 Status = Literal["ok", "failed", "skipped"]
 
@@ -78,6 +80,8 @@ def run_checks(task: Any, budget: int = BUDGET, **settings: Any) -> Iterator[Res
     if config.run.data or config.run.train:
         config, loaded = load_corpus(config)
         given = [*loaded.train, *config.task.select(loaded.dev, Tally())]
+    elif has(config.task, "generate"):
+        given = generated(config.task, _GENERATED, [config.run.seed])
     harnesses = cache(partial(_harnesses, config.task, given))  # The first check builds them.
     blocked: tuple[Status, str] | None = None
     for one in _checks(config, budget, importable):
@@ -100,6 +104,7 @@ def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
         Check("leak", "gold does not leak", gold_checks.gold_does_not_leak, True),
         Check("batching", "batching changes nothing", mdp_checks.batching_changes_nothing, True),
         Check("reward", "no output earns more than gold", gold_checks.reward_is_bounded),
+        Check("verifier", "verdicts are finite and repeat", gold_checks.verdicts_repeat),
         Check("metric", "the key score is best for gold", gold_checks.metric_selects_gold),
         Check("static", "the oracle earns the top reward", oracle_checks.static_oracle_is_best),
         Check("dynamic", "free actions lead to gold", oracle_checks.dynamic_oracle_leads_to_gold),

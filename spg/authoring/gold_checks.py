@@ -11,6 +11,8 @@ from spg.authoring.harness import Episode, Harness, same_output
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Line, ReadOptions
+from spg.core.optional import has
+from spg.core.verifier import Verifier
 from spg.model.scoring import corpus_scores
 
 TOLERANCE = 1e-4
@@ -28,7 +30,23 @@ def reward_is_bounded(harness: Harness) -> Covered:
     return Covered(len(harness.random_episodes), "rollouts")
 
 
+def verdicts_repeat(harness: Harness) -> Covered:
+    if not has(harness.task, "verify"):
+        raise Skip("the task has no verifier")
+    for episode in harness.random_episodes:
+        case = episode.example, episode.output
+        with blaming(episode.example, episode.actions, "mend `verify`"):
+            first, second = (Verifier(harness.task.verify)([case]) for _ in range(2))
+        if first != second:
+            raise episode.fault(
+                f"the output {shortened(episode.output)} earns {first[0]}, and then {second[0]}",
+                "spg judges each output once, so `verify` must depend on its arguments alone",
+            )
+    return Covered(len(harness.random_episodes), "outputs")
+
+
 def metric_selects_gold(harness: Harness) -> Covered:
+    harness.require_gold()
     metric, episodes = harness.task.metric(), harness.random_episodes
     if not hasattr(metric, "key"):
         raise Fault(f"{type(metric).__name__} has no key", _KEY)
@@ -51,7 +69,7 @@ def files_read_back(harness: Harness) -> Covered:
     metric = harness.task.metric()
     for episode in harness.random_episodes:
         example = episode.example
-        for output in (example.gold, episode.output):
+        for output in [example.gold] * harness.has_gold + [episode.output]:
             with blaming(example):
                 read = _written_and_read(harness, example, output).gold
                 kept = np.allclose(metric.count(read, example), metric.count(output, example))
@@ -61,11 +79,12 @@ def files_read_back(harness: Harness) -> Covered:
                     "make the format's `parse` undo its `write`, or spg score will be wrong",
                     example,
                 )
-    return Covered(2 * len(harness.random_episodes), "outputs")
+    return Covered((1 + harness.has_gold) * len(harness.random_episodes), "outputs")
 
 
 def gold_does_not_leak(harness: Harness) -> Covered:
     """Change an example's gold to some other output. Nothing that the policy sees may change."""
+    harness.require_gold()
     episodes = [e for e in harness.random_episodes if not same_output(e.output, e.example.gold)]
     if not episodes:
         raise Skip("no rollout built anything but gold")

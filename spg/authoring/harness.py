@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import define, field
 
-from spg.authoring.faults import Fault, blaming, shortened
+from spg.authoring.faults import Fault, Skip, blaming, shortened
 from spg.core.example import Example
+from spg.core.optional import has
 from spg.core.oracle import DynamicOracle, OracleKind
 from spg.core.task import Task
 
@@ -76,7 +77,8 @@ class Harness:
         self.task = type(task)(task.options)
         self.mdp = self.task.mdp(self.inventory)
         self.reward = self.task.reward(self.mdp)
-        self.oracle = self.task.oracle(self.mdp)
+        self.has_gold = all(example.gold is not None for example in corpus)
+        self.oracle = self.task.oracle(self.mdp) if self.has_gold else None
         declared = self.oracle if task.oracle_kind >= OracleKind.DYNAMIC else None
         self.dynamic_oracle = declared if isinstance(declared, DynamicOracle) else None
 
@@ -179,7 +181,13 @@ class Harness:
                 break
         return episodes
 
+    def require_gold(self) -> None:
+        if not self.has_gold:
+            raise Skip("the examples have no gold")
+
     def best_reward(self, example: Example) -> float:
+        if not has(self.reward, "maximum"):
+            raise Skip("the reward has no highest value")
         with blaming(example):
             return float(self.reward.maximum([example])[0])
 
@@ -187,7 +195,9 @@ class Harness:
         """An example and a state in it, for a person. The task's own descriptions may be broken."""
         shown = {
             "example": f"{shortened(' '.join(example.sentence.words))}  ({example.location})",
-            "gold": shortened(example.gold),
+            "gold" if self.has_gold else "answer": shortened(
+                example.gold if self.has_gold else example.answer
+            ),
         }
         names = list(map(str, actions[:_ACTIONS_SHOWN]))
         described = {}

@@ -22,7 +22,7 @@ _ENDGAME_SHARE = 20
 
 
 def oracle_is_declared(harness: Harness) -> Covered:
-    declared, oracle = harness.task.oracle_kind, harness.oracle
+    declared, oracle = harness.task.oracle_kind, harness.task.oracle(harness.mdp)
     has = OracleKind.NONE if oracle is None else OracleKind.STATIC
     if isinstance(oracle, DynamicOracle):
         has = OracleKind.EXACT

@@ -12,6 +12,7 @@ from spg.core.arrays import Ints
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Block, Format, ReadOptions
+from spg.core.optional import has
 from spg.core.oracle import DynamicOracle
 from spg.core.process import signals_between_kernels
 from spg.model.model import Model
@@ -41,7 +42,7 @@ class Step:
 
 @frozen
 class Trace:
-    """`output` is as the task's format writes it. The rewards are None without gold."""
+    """`output` is as the task's format writes it. A reward needs gold, or a verifier."""
 
     sentence: Sentence
     steps: list[Step]
@@ -65,7 +66,9 @@ class Trace:
                 lines.append(line)
         lines += ["", self.output.rstrip("\n")]
         if self.reward is not None:
-            lines += ["", f"reward {self.reward:g} of {self.best_reward:g}"]
+            lines += ["", f"reward {self.reward:g}"]
+        if self.best_reward is not None:
+            lines[-1] += f" of {self.best_reward:g}"
         if not self.reachable:
             lines.append("The task cannot build this gold output, so the costs may be estimates.")
         return "\n".join(lines)
@@ -93,7 +96,8 @@ def trace(
     examples = list(islice(reported_examples(source, reader, reading, False, splitter), sentence))
     if len(examples) < sentence:
         raise SpgError(f"{source} holds {len(examples):,} sentences, and not {sentence:,}")
-    if (example := examples[-1]).gold is None:
+    example = examples[-1]
+    if not (is_judged := example.gold is not None or has(task, "verify")):
         log.info(f"The sentence has no gold{reader.cause}, so it has no costs and no reward.")
     list(model.network.readable([example]))
     mdp, steps = model.network.mdp, []
@@ -109,12 +113,14 @@ def trace(
     final = model.network.roll_out([example.sentence], Walk([0], recording), costs).final
     [output] = mdp.output(final, [example.sentence])
     written = task.format().write(example, output)
-    if example.gold is None:
+    if not is_judged:
         return Trace(example.sentence, steps, written)
     reward = task.reward(mdp)
-    rewards = float(reward(final, [example])[0]), float(reward.maximum([example])[0])
+    best = float(reward.maximum([example])[0]) if has(reward, "maximum") else None
     reachable = oracle is None or oracle.reachable(example)
-    return Trace(example.sentence, steps, written, *rewards, reachable)
+    return Trace(
+        example.sentence, steps, written, float(reward(final, [example])[0]), best, reachable
+    )
 
 
 def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:

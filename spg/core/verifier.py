@@ -55,6 +55,8 @@ class Verifier:
     @contextmanager
     def running(self, jobs: int, timeout: float | None) -> Iterator[None]:
         """Meanwhile, calls go to other processes, since only a process can be stopped."""
+        if not (isinstance(jobs, int) and 1 <= jobs <= 256 and (timeout is None or timeout > 0)):
+            raise SpgError("--jobs must be from 1 to 256, and --verify-timeout above 0")
         if jobs == 1 and timeout is None:
             yield
             return

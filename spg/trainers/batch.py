@@ -105,7 +105,7 @@ class Batch:
 
     @property
     def is_fresh(self) -> bool:
-        """Whether the examples were generated for this epoch, so that their ids will name others."""
+        """Whether the examples were generated for this epoch, and will never come again."""
         return self._problem.is_fresh
 
     @property

@@ -8,6 +8,7 @@ import torch
 
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
+from spg.core.optional import has
 from spg.core.prediction import TAGS
 from spg.core.tally import Tally
 from spg.core.task import Task

@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import tomli_w
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import spg
@@ -218,3 +219,29 @@ def test_a_batched_task_may_verify(tmp_path):
 
     spg.train(AllNouns, pretrain_epochs=0, train_limit=30, out=tmp_path, **QUICK)
     assert history(tmp_path)[-1]["dev"]["reward"] > 0.9
+
+
+def test_check_trace_and_sweep_need_no_gold(problems, tmp_path):
+    statuses = spg.check(Largest)
+    assert statuses["verifier"] == statuses["policy"] == "ok" and statuses["leak"] == "skipped"
+
+    class Moody(Largest):
+        def verify(self, example, output):
+            return time.perf_counter()
+
+    with pytest.raises(AssertionError, match="must depend on its arguments alone"):
+        spg.check(Moody, problems)
+
+    model = spg.train(Largest, out=tmp_path / "run", **GENERATED)
+    assert str(spg.trace(model, problems)).endswith("reward -1")
+
+    settings = GENERATED | {
+        "task": Largest.name,
+        "test": str(problems),
+        "algo": ["reinforce", "grpo"],
+    }
+    (tmp_path / "grid.toml").write_text(tomli_w.dumps(settings))
+    spg.sweep(tmp_path / "grid.toml", out=tmp_path / "sweep")
+    [result] = tmp_path.glob("sweep/*/reinforce/seed-1.json")
+    [scored] = json.loads(result.read_text())["results"].values()
+    assert scored["scores"] == model.evaluate(problems)

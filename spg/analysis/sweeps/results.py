@@ -11,6 +11,7 @@ import numpy as np
 from spg.analysis.summary import TABLE_5, avoided
 from spg.analysis.sweeps.grid import Grid
 from spg.analysis.sweeps.jobs import Job
+from spg.core.task import metric_of
 from spg.reporting.progress import kept_record, percentages
 from spg.reporting.significance import paired_bootstrap
 from spg.training.custom_reward import WithMeanReward
@@ -32,7 +33,7 @@ def collect(grid: Grid) -> Record:
 
 def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
     first, histories = jobs[0], [job.history() for job in jobs]
-    metric = first.config.task.metric()
+    metric = metric_of(first.config.task)
     key = WithMeanReward.key if first.config.run.reward else metric.key
     merit = metric.merit if key == metric.key else itemgetter(key)
     kept = [kept_record(history, merit) for history in histories]

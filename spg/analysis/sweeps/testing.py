@@ -11,6 +11,7 @@ from attrs import frozen
 from spg.analysis.analyzing import analyze
 from spg.core.errors import SpgError
 from spg.core.settings import setting
+from spg.core.task import metric_of
 from spg.data.files import atomic_write
 from spg.model.scoring import corpus_scores, reported_examples
 from spg.model.spec import SPEC_FILE
@@ -53,8 +54,11 @@ class Test:
         if self.analyze:
             reading = attrs.asdict(config.read)
             return analyze(model, self.test, **{f"read.{k}": v for k, v in reading.items()})
-        metric, file_format, counts = model.task.metric(), model.task.format(), []
-        examples = islice(reported_examples(self.test, file_format, config.read), self.test_limit)
+        metric, file_format, counts = metric_of(model.task), model.task.format(), []
+        examples = islice(
+            reported_examples(self.test, file_format, config.read, model.task.needs_gold()),
+            self.test_limit,
+        )
         with atomic_write(self._predictions(folder, config)) as stream:
             for example, output in model.annotate(examples, self.beam):
                 counts.append(list(map(float, metric.count(output, example))))
