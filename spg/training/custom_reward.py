@@ -16,7 +16,7 @@ from spg.core.verifier import MeanReward, VerifiedReward, Verifier
 from spg.registry import import_file
 
 RewardFunction = Callable[[Any, Any], Any]
-_KEY = "mean_reward"
+REWARD_KEY = "mean_reward"
 
 
 def reward_name(function: RewardFunction) -> str:
@@ -66,7 +66,11 @@ def custom_reward(
     others = metric_of(task) if has_gold or has(task, "verify") else None
     if is_verifier(function):
         verifier = Verifier(lambda e, output: function(e, task.present(output, e.sentence)))
-        return VerifiedReward(mdp, verifier), MeanReward(verifier.rewards, others, _KEY), verifier
+        return (
+            VerifiedReward(mdp, verifier),
+            MeanReward(verifier.rewards, others, REWARD_KEY),
+            verifier,
+        )
     reward = FunctionReward(mdp, function, task.present)
-    metric = MeanReward(lambda cases: [reward.of(out, e) for e, out in cases], others, _KEY)
+    metric = MeanReward(lambda cases: [reward.of(out, e) for e, out in cases], others, REWARD_KEY)
     return reward, metric, None

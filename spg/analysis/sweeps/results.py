@@ -14,7 +14,7 @@ from spg.analysis.sweeps.jobs import Job
 from spg.core.task import metric_of
 from spg.reporting.progress import kept_record, percentages
 from spg.reporting.significance import paired_bootstrap
-from spg.training.custom_reward import WithMeanReward
+from spg.training.custom_reward import REWARD_KEY
 
 Record = dict[str, Any]
 
@@ -34,7 +34,7 @@ def collect(grid: Grid) -> Record:
 def _row(jobs: Sequence[Job], control: Sequence[Job]) -> Record:
     first, histories = jobs[0], [job.history() for job in jobs]
     metric = metric_of(first.config.task)
-    key = WithMeanReward.key if first.config.run.reward else metric.key
+    key = REWARD_KEY if first.config.run.reward else metric.key
     merit = metric.merit if key == metric.key else itemgetter(key)
     kept = [kept_record(history, merit) for history in histories]
     own, others = ({job.config.run.seed: job.results() for job in side} for side in (jobs, control))
