@@ -71,10 +71,11 @@ class Line(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The lines of one sentence."""
+    """The lines of one sentence. `context` is whatever else `split` has to tell `parse`."""
 
     path: str
     lines: Sequence[Line]
+    context: Any = None
 
     @property
     def location(self) -> Location:
@@ -128,6 +129,10 @@ class Format(ABC):
         """The sentence with the probability of each part of its output."""
         listed = json.dumps(listed_confidences(confidences), ensure_ascii=False)
         return f"# confidence = {listed}\n{without_scores(self.write(example, output))}"
+
+    def predicted(self, example: Example) -> Any:
+        """The output to score in a file of predictions, which may hold it beside the gold one."""
+        return example.gold
 
     def given(self, example: Example) -> Any:
         """For `--keep`: the answers that an input holds already, as partly annotated gold."""

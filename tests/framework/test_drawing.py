@@ -16,8 +16,8 @@ import spg_dep
 from spg import Example, Sentence, drawing
 from spg.drawing import ERROR_COLOUR, GOLD_COLOUR, font
 from spg_dep import DependencyTree
-from spg_sem.coref.picture import draw_clusters
-from spg_sem.roles.picture import draw_frames
+from spg_sem.coref.task import CorefTask
+from spg_sem.roles.task import RolesTask
 from spg_seq.transduce.picture import draw_strings
 
 BUNDLED = Path(matplotlib.get_data_path(), "fonts/ttf")
@@ -25,8 +25,8 @@ TREE = DependencyTree((2, 0), ("nsubj", "root"))
 PICTURES = {
     "dependencies": lambda words: spg_dep.draw_tree(words, TREE),
     "phrases": lambda words: spg_con.draw_tree(Example(Sentence(words)), (("S", 0, 2),)),
-    "clusters": lambda words: draw_clusters(words, (), ()),
-    "frames": lambda words: draw_frames(words, ()),
+    "clusters": lambda words: CorefTask().draw(Example(Sentence(words), ()), ()),
+    "frames": lambda words: RolesTask().draw(Example(Sentence(words)), ()),
     "strings": lambda words: draw_strings(Sentence(words), tuple(words), tuple(words)),
 }
 
@@ -59,7 +59,6 @@ def install(monkeypatch, tmp_path):
         return tmp_path / f"{name}.ttf"
 
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: map(str, tmp_path.glob("*.ttf")))
-    monkeypatch.setattr(drawing, "_DEFAULT_FONTS", [str(BUNDLED / "DejaVuSans.ttf")])
     monkeypatch.setattr(drawing, "_warned", False)
     forget_fonts()
     yield install
@@ -106,16 +105,14 @@ def test_damaged_and_last_resort_fonts_are_passed_over(install, tmp_path):
     assert written("が", font(20)) == written("ga", dejavu())
 
 
-def test_a_system_without_fonts_uses_matplotlibs(monkeypatch):
-    monkeypatch.setattr(drawing, "_DEFAULT_FONTS", [])
+def test_a_system_without_fonts_uses_matplotlibs():
     assert written("ёж", font(20)) == written("ёж", dejavu())
 
 
 def test_words_that_the_default_font_covers_do_not_import_matplotlib():
-    code = f"""if True:
+    code = """if True:
         import sys
         from spg import drawing
-        drawing._DEFAULT_FONTS = {drawing._DEFAULT_FONTS!r}
         print(drawing.font(20).getlength("na\\xefve") > 0, "matplotlib" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"True", b"False"]
 

@@ -7,33 +7,23 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import frozen
 
-from spg import (
-    Example,
-    FunctionReward,
-    OracleKind,
-    PolicyOptions,
-    Sentence,
-    SpgError,
-    Tally,
-    Task,
-    setting,
-)
-from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers, has_singletons
+from spg import Example, FunctionReward, OracleKind, Sentence, SpgError, Tally, Task, setting
+from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers
 from spg_sem.coref.document import pronouns_of
 from spg_sem.coref.files import CorefFormat, with_mentions
 from spg_sem.coref.mdp import Resolver
 from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, CLUSTERS
 from spg_sem.coref.oracle import CorefOracle
 from spg_sem.coref.phases import JOIN, SLOTS, SYMBOLS
-from spg_sem.coref.picture import draw_clusters
 from spg_sem.coref.sample import sample_corpus
-from spg_sem.coref.scores import CorefScores, conll_f1
+from spg_sem.coref.scores import CorefScores, best_matching, conll_f1, similarities
+from spg_sem.picture import draw_spans
 from spg_sem.tables import with_words
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from spg import Policy
+    from spg import Policy, PolicyOptions
 
 
 @frozen
@@ -57,6 +47,7 @@ class CorefTask(Task):
     oracle_kind = OracleKind.DYNAMIC
     Options = CorefOptions
     options: CorefOptions
+    spell = staticmethod(with_words)
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
@@ -93,7 +84,7 @@ class CorefTask(Task):
             raise SpgError(
                 "the training data has no mentions; if a column holds them, pass --columns"
             )
-        singletons = any(has_singletons(example.gold) for example in examples)
+        singletons = any(len(spans) == 1 for example in examples for spans in example.gold)
         return {"pronouns": pronouns_of(examples), "singletons": singletons}
 
     def grow_inventory(
@@ -119,9 +110,6 @@ class CorefTask(Task):
     def oracle(self, mdp: Resolver) -> CorefOracle:
         return CorefOracle(mdp)
 
-    def spell(self, sentence: Sentence) -> Sentence:
-        return with_words(sentence)
-
     def present(self, output: Clusters, sentence: Sentence) -> list[list[Mention]]:
         return [
             [Mention(start, end, " ".join(sentence.words[start:end])) for start, end, *_ in spans]
@@ -134,4 +122,9 @@ class CorefTask(Task):
         return [with_mentions(e, cluster_numbers(e.gold)) for e in sample_corpus()]
 
     def draw(self, example: Example, output: Clusters) -> Image:
-        return draw_clusters(example.sentence.words, output, example.gold)
+        """A cluster takes the number of the gold one that CEAF aligns it with."""
+        gold, aligned = example.gold, best_matching(similarities(output, example.gold))
+        numbers = [aligned.get(n, len(gold) + n) + 1 for n in range(len(output))]
+        found = [(str(numbers[n]), s[0], s[1]) for s, n in cluster_numbers(output).items()]
+        wanted = [(str(n + 1), s[0], s[1]) for s, n in cluster_numbers(gold).items()]
+        return draw_spans(example.sentence.words, [(found, wanted)])
