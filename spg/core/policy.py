@@ -41,6 +41,8 @@ class Encoder(nn.Module, ABC):
     """Other settings that suit this encoder."""
     text_defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own settings for a student whose `--text` is at least as large as the corpus."""
+    verifier_defaults: ClassVar[Mapping[str, Any]] = {}
+    """Settings for learning from a verifier alone. They rank above `defaults`."""
 
     width: int
     needs_tags: bool = False

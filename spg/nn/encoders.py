@@ -71,6 +71,15 @@ class BiLSTMEncoder(ChenManningEncoder):
         "dropout": 0.2,
         "word_dropout": 0.1,
     }
+    verifier_defaults: ClassVar[Mapping[str, Any]] = {
+        "word_width": 64,
+        "spelling_width": 32,
+        "layers": 1,
+        "lstm_width": 96,
+        "dropout": 0.1,
+        "word_dropout": 0.05,
+        "pretrain_learning_rate": 4e-3,
+    }
 
     def __init__(self, inventory: Mapping[str, Any], options: BiLSTMOptions) -> None:
         super().__init__(inventory, options)

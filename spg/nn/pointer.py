@@ -42,13 +42,10 @@ class PointerPolicy(SlotPolicy):
         index = torch.from_numpy(tokens.index[:, 1:-1]).to(tokens.vectors.device)
         words = self.words(tokens.vectors).float().index_select(0, index.flatten())
         keys, values = words.view(*index.shape, -1).chunk(2, dim=2)
-<<<<<<< HEAD
-        slots = self._encode_slots(tokens)
-        return PointerEncoding(slots, keys.contiguous(), values.contiguous(), tokens.ordered)
-=======
         slots = asdict(super().encode(tokens), recurse=False)
-        return PointerEncoding(**slots, keys=keys.contiguous(), values=values.contiguous())
->>>>>>> core
+        return PointerEncoding(
+            **slots, keys=keys.contiguous(), values=values.contiguous(), ordered=tokens.ordered
+        )
 
     def score(self, encoding: PointerEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, device = visits.undecided, encoding.keys.device

@@ -35,7 +35,12 @@ class SetEncoder(ChenManningEncoder):
     name = "set"
     summary = "self-attention that ignores the order of the tokens, for sets"
     Options = SetOptions
-    defaults: ClassVar[Mapping[str, Any]] = {"dropout": 0.1}
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "word_width": 64,
+        "spelling_width": 32,
+        "dropout": 0.1,
+        "pretrain_learning_rate": 1e-3,
+    }
 
     def __init__(self, inventory: Mapping[str, Any], options: SetOptions) -> None:
         super().__init__(inventory, options)

@@ -49,14 +49,10 @@ class EpochReport:
     def announce(self, record: Mapping[str, Any], is_best: bool) -> None:
         train = record["train"]
         reward = f"  reward {train['reward']:.3f}" if "reward" in train else ""
-<<<<<<< HEAD
         if "empty_buffers" in train:
             reward += f"  empty buffers {train['empty_buffers']:.1%}"
-        left = f", {self._time_left()} left" if self._epochs_after else ""
-=======
         seconds_left = (time.perf_counter() - self._started) * self._epochs_after
         left = f", {tqdm.format_interval(seconds_left)} left" if self._epochs_after else ""
->>>>>>> core
         log.info(
             f"{self.title}  loss {train['loss']:.4f}{reward}  dev {scores_line(record['dev'])}"
             f"{' *' if is_best else '  '}  {tqdm.format_interval(record['seconds'])}{left}"

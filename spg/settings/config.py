@@ -106,12 +106,18 @@ def default_plugins(task: type[Task]) -> dict[str, Any]:
 
 
 def defaults_of(
-    task: type[Task], trainer: type[Trainer], encoder: type[Encoder]
+    task: type[Task], trainer: type[Trainer], encoder: type[Encoder], suited: Mapping[str, Any] = {}
 ) -> dict[str, dict[str, Any]]:
-    """For each owner. A plugin's default means its own setting, or else spg's, or another's."""
+    """For each owner. A plugin's default means its own setting, or else spg's, or another's.
+
+    Those `suited` to the run rank between the encoder's and the task's.
+    """
     owners = owners_of(task, trainer, encoder)
     values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
-    layers = {"encoder": encoder.defaults, "task": task.defaults(encoder.name, trainer.name)}
+    layers = {
+        "encoder": {**encoder.defaults, **suited},
+        "task": task.defaults(encoder.name, trainer.name),
+    }
     for plugin, defaults in layers.items():
         ranked = {owner: owners[owner] for owner in (plugin, *reversed(_OWNERS))}
         for owner, own in assigned(defaults, ranked, strict=False).items():

@@ -15,6 +15,7 @@ from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.model.hardware import has_fast_bfloat16
 from spg.registry import find_encoder
+from spg.settings.cold_start import algorithm_defaults, for_verifier, has_only_a_verifier
 from spg.settings.config import Config, defaults_of
 from spg.settings.run import RunOptions
 from spg.trainers.base import Trainer
@@ -47,15 +48,21 @@ def settle(
 ) -> Config:
     """Replace each default by the value that this run will use. The user's choices stand."""
     words = sum(len(example.sentence) for example in train)
+    is_new, by_verifier = (
+        not (config.resumed or config.run.init),
+        has_only_a_verifier(config, train),
+    )
+    if is_new and by_verifier:
+        config = for_verifier(config, train)
     found = {
-        "run": _schedule(config, words, text_words, train[0].gold is not None),
+        "run": _schedule(config, words, text_words, by_verifier),
         "encoder": tag_defaults(config, train, text),
     }
     found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
     found["run"]["threads"] = torch.get_num_threads()
-    if not (config.resumed or config.run.init):
+    if is_new:
         if not found["run"]["pretrain_epochs"]:
-            found["algo"] = dict(config.trainer.cold_start_defaults())
+            found["algo"] = algorithm_defaults(config, train)
         if config.run.text and text_words >= words:
             found["encoder"] |= find_encoder(config.run.encoder)[0].text_defaults
     config = config.with_defaults(found)
@@ -96,12 +103,12 @@ def _count(trainer: Trainer, name: str) -> int:
     return value if isinstance(value, int) else 1
 
 
-def _schedule(config: Config, words: int, text_words: int, has_gold: bool) -> dict[str, Any]:
+def _schedule(config: Config, words: int, text_words: int, by_verifier: bool) -> dict[str, Any]:
     run, trainer = config.run, config.trainer
     plugins = type(config.task), type(trainer), find_encoder(run.encoder)[0]
     usual = defaults_of(*plugins)["run"].get("pretrain_epochs") or RunOptions().pretrain_epochs
     pretrains = trainer.pretrains and not run.init
-    if pretrains and not (config.task.oracle_kind and has_gold):
+    if pretrains and (by_verifier or not config.task.oracle_kind):
         lacks = "gold" if config.task.oracle_kind else "oracle"
         log.info(f"{run.task} has no {lacks}, so {run.algo} starts from scratch, unpretrained.")
         pretrains = False
@@ -116,17 +123,21 @@ def _schedule(config: Config, words: int, text_words: int, has_gold: bool) -> di
     elif config.chose("batch_words"):
         first_words = run.batch_words
     stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * first_words / words))
-    if not (run.data or run.train):
+    if not (run.data or run.train or by_verifier):
         stretch = 1  # A sample is easy, and there to give a quick first run.
 
     from_scratch = not (pretrains or run.init)
-    return {
+    found = {
         "pretrain_epochs": math.ceil(stretch * usual) if pretrains else 0,
         "pretrain_batch_words": first_words,
         "epochs": math.ceil(stretch * (usual if from_scratch else run.epochs)),
         "batch_words": first_words if from_scratch else min(run.batch_words, largest),
         "learning_rate": run.pretrain_learning_rate if from_scratch else run.learning_rate,
     }
+    if by_verifier:  # Such a task's own schedule is meant for a start from scratch.
+        own = config.task.defaults(plugins[2].name, run.algo)
+        found |= {name: own[name] for name in ("epochs", "learning_rate") if name in own}
+    return found
 
 
 def phases(config: Config) -> list[Phase]:

@@ -40,8 +40,10 @@ class APGOptions(PolicyGradientOptions):
         return (self.strategy, self.weighting) == ("random", "tempered") and self.samples > 1
 
     def __attrs_post_init__(self) -> None:
-        if self.credit == "corpus" and not self.is_minimum_risk():
-            raise SpgError("--credit corpus needs several fresh samples, with tempered weights")
+        if self.credit != "sentence" and not self.is_minimum_risk():
+            raise SpgError(
+                f"--credit {self.credit} needs several fresh samples, with tempered weights"
+            )
 
 
 class APG(PolicyGradient):

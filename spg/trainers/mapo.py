@@ -37,8 +37,8 @@ class MAPO(Buffered):
         # Rejecting those in the buffer leaves the others with a total weight of 1 - π(B).
         outside = np.array([packed(path) not in buffers[n].paths for n, path in pairs]) / k
         means, baselines = rewards.reshape(-1, k).mean(1), leave_one_out(rewards, samples.example)
-        gains = [max(b.paths.values(), default=means[n]) - means[n] for n, b in enumerate(buffers)]
-        scale = deviation(batch, np.array(gains))
+        best = [max(b.paths.values(), default=means[n]) for n, b in enumerate(buffers)]
+        scale = deviation(batch, np.array(best), means)
 
         exact: Tensor | float = 0.0
         if any(buffer.paths for buffer in buffers):

@@ -13,7 +13,12 @@ from spg.core.settings import MAX_SAMPLES, setting
 from spg.rollout import Rollout
 from spg.trainers.base import Trainer
 from spg.trainers.batch import Batch
+from spg.trainers.exploration import barriers, variety
 from spg.trainers.losses import group_mean
+
+_EXPLORING = 0.9
+"""The share of a phase over which `--entropy-target` falls to 0."""
+_STIFFNESS = 1.5
 
 
 @frozen
@@ -22,6 +27,13 @@ class SamplingOptions:
         8, "k, the trajectories for each sentence", minimum=1, maximum=MAX_SAMPLES
     )
     entropy: float = setting(0.0, "the bonus for each decision's entropy", minimum=0)
+    entropy_target: float = setting(
+        0.0,
+        "the share of the greatest entropy that a batch's actions must keep at first; "
+        "it falls to 0 during the run, and --entropy with it",
+        minimum=0,
+        maximum=1,
+    )
     kl: float = setting(0.0, "the penalty on each decision's KL from the starting model", minimum=0)
     supervised_share: float = setting(
         0.0, "the share of the gold path's likelihood in the loss", minimum=0, maximum=1
@@ -30,10 +42,10 @@ class SamplingOptions:
 
 @frozen
 class PolicyGradientOptions(SamplingOptions):
-    credit: Literal["sentence", "corpus"] = setting(
+    credit: Literal["sentence", "standardised", "corpus"] = setting(
         "sentence",
-        "the task's reward; or each sample's standardised share in the corpus score, which is "
-        "the default from random weights",
+        "the task's reward; the same, centred and scaled; or each sample's standardised share in "
+        "the corpus score",
     )
 
 
@@ -63,6 +75,9 @@ class PolicyGradient(Trainer):
         batch.log("distinct_samples", len(np.unique(rollout.leaves)) / len(batch))
         if self.options.credit == "sentence":
             return rewards
+        if self.options.credit == "standardised":
+            means = group_mean(rewards, rollout.example)
+            return (rewards - means) / deviation(batch, rewards, means)
         sources = (batch.metric_shares(rollout), rewards)
         gaps = np.array([values - group_mean(values, rollout.example) for values in sources])
         # The deviation is the batch's, since a sentence's own would magnify gaps that hardly
@@ -77,13 +92,18 @@ class PolicyGradient(Trainer):
         """(1 - share) (loss - entropy Σ H + kl Σ KL) + share · the supervised loss.
 
         The sums are over a trajectory's decisions, and averaged over a sentence's trajectories.
+        A batch that falls short of `--entropy-target` also pays for its barriers, in proportion.
         """
         options = self.options
-        if options.entropy or options.kl:
+        if options.entropy or options.entropy_target or options.kl:
             example = rollout.example[rollout.decisions.trajectory]
             weights = loss.new_tensor(1 / np.bincount(rollout.example)[example])
-        if options.entropy:
-            loss = loss - options.entropy * weights @ batch.step_entropies(rollout)
+        remaining = max(0.0, 1 - batch.progress / _EXPLORING) if options.entropy_target else 1.0
+        if bonus := remaining * options.entropy:
+            loss = loss - bonus * weights @ batch.step_entropies(rollout)
+        if target := remaining * options.entropy_target:
+            shortfall = max(0.0, target - variety(batch, rollout))
+            loss = loss + _STIFFNESS * shortfall * weights @ barriers(batch, rollout)
         if options.kl:
             divergences = batch.step_divergences(rollout)
             batch.log("kl", divergences.sum().item() / max(len(divergences), 1))
@@ -93,10 +113,10 @@ class PolicyGradient(Trainer):
         return loss
 
 
-def deviation(batch: Batch, gaps: Floats) -> float:
+def deviation(batch: Batch, rewards: Floats, baselines: Floats) -> float:
     """The root mean square of the gaps that are not 0, or else 1. All workers must call it."""
-    moments = np.square(gaps).sum(), np.count_nonzero(np.abs(gaps) > 1e-12)
-    squares, count = np.sum(batch.gather([moments]), axis=0)
+    gaps = (rewards - baselines)[~np.isclose(rewards, baselines, rtol=1e-12, atol=0)]
+    squares, count = np.sum(batch.gather([(gaps @ gaps, len(gaps))]), axis=0)
     return float(np.sqrt(squares / count)) if count else 1.0
 
 

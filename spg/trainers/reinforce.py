@@ -29,8 +29,8 @@ class ReinforceOptions(PolicyGradientOptions):
     def __attrs_post_init__(self) -> None:
         if self.baseline == "leave-one-out" and self.samples < 2:
             raise SpgError("leave-one-out needs --samples 2 or more; or pass --baseline fixed")
-        if self.baseline != "leave-one-out" and self.credit == "corpus":
-            raise SpgError("--credit corpus centres the rewards itself; drop --baseline")
+        if self.baseline != "leave-one-out" and self.credit != "sentence":
+            raise SpgError(f"--credit {self.credit} centres the rewards itself; drop --baseline")
 
 
 class Reinforce(PolicyGradient):

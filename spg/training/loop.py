@@ -116,29 +116,6 @@ class Loop:
         joined = self.run.accumulate
         learner.begin_epoch()
         remaining = [later.epochs for later in self.phases[self.progress.phase :]]
-<<<<<<< HEAD
-        with EpochReport(phase.name, epoch + 1, remaining, len(batches), self.board) as report:
-            for number, ids in enumerate(batches):
-                step, steps = epoch * len(batches) + number, phase.epochs * len(batches)
-                # A worker with no share works on a stand-in that counts for nothing, so that it
-                # makes the same exchanges as the others and none of them waits for it.
-                share = self.workers.share(ids)
-                works = len(share) > 0
-                own = share if works else ids[:1]
-                updates = (number + 1) % joined == 0 or number + 1 == len(batches)
-                for loss, logged in learner.losses(own, works, sampling_seed, step / steps):
-                    learner.optimiser.add(loss * works / (mean_words * joined))
-                    figures = {"loss": loss.item() / self.lengths[own].sum()}
-                    if updates:
-                        figures["gradient_norm"] = norm = learner.optimiser.step(step, steps)
-                        if not math.isfinite(norm):
-                            raise DivergedError(
-                                f"the loss or its gradient is not finite in {report.title}"
-                            )
-                    figures |= logged
-                self.progress.step += 1
-                report.add(figures, self.lengths[ids].sum(), self.progress.step)
-=======
         report = EpochReport(phase.name, epoch + 1, remaining, len(batches), self.board)
         for number, ids in enumerate(tracked(batches, report.title)):
             step, steps = epoch * len(batches) + number, phase.epochs * len(batches)
@@ -148,7 +125,7 @@ class Loop:
             works = len(share) > 0
             own = share if works else ids[:1]
             updates = (number + 1) % joined == 0 or number + 1 == len(batches)
-            for loss, logged in learner.losses(own, works, sampling_seed):
+            for loss, logged in learner.losses(own, works, sampling_seed, step / steps):
                 learner.optimiser.add(loss * works / (mean_words * joined))
                 figures = {"loss": loss.item() / self.lengths[own].sum()}
                 if updates:
@@ -160,7 +137,6 @@ class Loop:
                 figures |= logged
             self.progress.step += 1
             report.add(figures, self.lengths[ids].sum(), self.progress.step)
->>>>>>> core
         if epoch == 0 and phase.trainer.pretrains:
             self._refuse_no_signal(phase, report.summary()["train"].get("contrast"))
         self.progress.epoch += 1

@@ -32,13 +32,7 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
             ("dynamic-oracle", "none"),
             ("dynamic-oracle", "static"),
         ]
-<<<<<<< HEAD
-        if "the model is untrained" in err:  # Three steps need not help one dev sentence.
-            status = 0
-        assert (mark, status) == (("-", 2) if lacks_oracle else ("yes", 0)), err
-=======
         assert mark == ("-" if lacks_oracle else "yes")
->>>>>>> core
         if lacks_oracle:
             assert status == 2 and "oracle" in err
             assert not out.exists()
@@ -81,15 +75,8 @@ def test_each_algorithm_raises_the_reward_and_its_negative_lowers_it(tmp_path, t
     before = reward(trainer, 0, "start")
     assert reward(trainer, 6, "trained") > before + 0.25
     if task == "seq.tag":
-<<<<<<< HEAD
-        try:
-            assert reward(Flipped, 6, "flipped") < before + 0.2
-        except spg.SpgError as error:
-            assert "the model is untrained" in str(error)
-=======
         settings["init"] = tmp_path / "trained"
         reward(Flipped, 6, "flipped")
         records = history(tmp_path / "flipped")
         first, *_, last = (line["dev"][chosen.metric().key] for line in records)
         assert last < first - 10
->>>>>>> core

@@ -20,6 +20,8 @@ ALGORITHMS = {
     "ppo": {"algo": "ppo", "kl": 0.1},
     "running": {"algo": "reinforce", "baseline": "running"},
     "memory": {"algo": "apg", "strategy": "memory", "forget": 0.3},
+    "mapo": {"algo": "mapo", "search": 8},
+    "steered": {"algo": "reinforce", "credit": "standardised", "entropy_target": 1},
     "corpus": {"algo": "reinforce", "credit": "corpus"},
     "distill": {"algo": "distill"},
 }
