@@ -1,17 +1,18 @@
 """Checks of how gold is read, rewarded and kept from the policy."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import attrs
 import numpy as np
+from attrs import evolve
 
 from spg.authoring.faults import Covered, Fault, Skip, blaming, shortened
-from spg.authoring.harness import Episode, Harness, difference, same_output
+from spg.authoring.harness import Episode, Harness, same_output
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Line, ReadOptions
+from spg.core.optional import has
+from spg.core.verifier import Verifier
 from spg.model.scoring import corpus_scores
 
 TOLERANCE = 1e-4
@@ -19,21 +20,33 @@ _KEY = "set the metric's `key` to the name of the score that selects the best mo
 
 
 def reward_is_bounded(harness: Harness) -> Covered:
-    for walked in harness.random_episodes:
-        episode = harness.replay(walked.example, walked.actions, judged=True)
-        reward, best = episode.reward, harness.best_reward(walked.example)
-        assert reward is not None
+    for episode in harness.judged_episodes:
+        reward, best = episode.reward, harness.best_reward(episode.example)
         if not (np.isfinite([reward, best]).all() and reward <= best + TOLERANCE):
-            raise Fault(
+            raise episode.fault(
                 f"the output {shortened(episode.output)} earns {reward:g}, and gold {best:g}",
                 "a reward must be finite, and highest for gold; negate a loss to make a reward",
-                episode.example,
-                episode.actions,
             )
     return Covered(len(harness.random_episodes), "rollouts")
 
 
+def verdicts_repeat(harness: Harness) -> Covered:
+    if not has(harness.task, "verify"):
+        raise Skip("the task has no verifier")
+    for episode in harness.random_episodes:
+        case = episode.example, episode.output
+        with blaming(episode.example, episode.actions, "mend `verify`"):
+            first, second = (Verifier(harness.task.verify)([case]) for _ in range(2))
+        if first != second:
+            raise episode.fault(
+                f"the output {shortened(episode.output)} earns {first[0]}, and then {second[0]}",
+                "spg judges each output once, so `verify` must depend on its arguments alone",
+            )
+    return Covered(len(harness.random_episodes), "outputs")
+
+
 def metric_selects_gold(harness: Harness) -> Covered:
+    harness.require_gold()
     metric, episodes = harness.task.metric(), harness.random_episodes
     if not hasattr(metric, "key"):
         raise Fault(f"{type(metric).__name__} has no key", _KEY)
@@ -56,7 +69,7 @@ def files_read_back(harness: Harness) -> Covered:
     metric = harness.task.metric()
     for episode in harness.random_episodes:
         example = episode.example
-        for output in (example.gold, episode.output):
+        for output in [example.gold] * harness.has_gold + [episode.output]:
             with blaming(example):
                 read = _written_and_read(harness, example, output).gold
                 kept = np.allclose(metric.count(read, example), metric.count(output, example))
@@ -66,28 +79,24 @@ def files_read_back(harness: Harness) -> Covered:
                     "make the format's `parse` undo its `write`, or spg score will be wrong",
                     example,
                 )
-    return Covered(2 * len(harness.random_episodes), "outputs")
+    return Covered((1 + harness.has_gold) * len(harness.random_episodes), "outputs")
 
 
 def gold_does_not_leak(harness: Harness) -> Covered:
     """Change an example's gold to some other output. Nothing that the policy sees may change."""
+    harness.require_gold()
     episodes = [e for e in harness.random_episodes if not same_output(e.output, e.example.gold)]
     if not episodes:
         raise Skip("no rollout built anything but gold")
     for episode in episodes:
+        altered = evolve(episode, example=evolve(episode.example, gold=episode.output))
         with blaming(episode.example):
             _refuse_gold_in_sentence(harness, episode)
-            true = _after_showing(harness, episode.example, episode.actions)
-            altered = attrs.evolve(episode.example, gold=episode.output)
-            found = difference(true, _after_showing(harness, altered, episode.actions))
-        if found:
-            step, what = found
-            raise Fault(
-                f"after gold is changed to {shortened(episode.output)}, {what}",
+            _after_showing(harness, episode).require_same(
+                _after_showing(harness, altered),
+                f"after gold is changed to {shortened(episode.output)}",
                 "the oracle, the reward or the format stores gold where the MDP reads it; "
                 "let the MDP read nothing but the sentence and the inventory",
-                episode.example,
-                episode.actions[:step],
             )
     return Covered(len(episodes), "changes of gold")
 
@@ -110,14 +119,14 @@ def _refuse_gold_in_sentence(harness: Harness, episode: Episode) -> None:
         )
 
 
-def _after_showing(harness: Harness, example: Example, actions: Sequence[int]) -> Episode:
+def _after_showing(harness: Harness, episode: Episode) -> Episode:
     """Replay, once everything that may know gold has been told this example's."""
-    _written_and_read(harness, example, example.gold)
+    _written_and_read(harness, episode.example, episode.example.gold)
     if harness.oracle is not None:
         with suppress(Exception):  # A broken oracle is no leak; its own check reports it.
-            harness.oracle.path(example)
-    harness.replay(example, actions, judged=True)
-    return harness.replay(example, actions)
+            harness.oracle.path(episode.example)
+    harness.replay(episode, judged=True)
+    return harness.replay(episode)
 
 
 def _written_and_read(harness: Harness, example: Example, output: Any) -> Example:

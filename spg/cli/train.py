@@ -9,18 +9,19 @@ from spg.registry import find_algorithm, find_encoder, find_task, registry
 from spg.settings.config import default_plugins, defaults_of, owners_of
 
 
-def run(argv: list[str]) -> None:
-    flags = [word for word in argv if word not in ("-h", "--help")]
-    _, settings = Parser("train").parse_for_training(flags)
-    if flags != argv:
-        _help(settings).print_help()
+def run(parser: Parser) -> None:
+    words = parser.argv
+    parser.argv = [word for word in words if word not in ("-h", "--help")]
+    _, settings = parser.parse_for_training()
+    if parser.argv != words:
+        _help(settings, Parser("train", parser.description or "", [])).print_help()
         return
     from spg.training.train import train
 
     train(**settings)
 
 
-def _help(settings: dict[str, Any]) -> Parser:
+def _help(settings: dict[str, Any], parser: Parser) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
@@ -28,7 +29,6 @@ def _help(settings: dict[str, Any]) -> Parser:
     trainer, encoder = find_algorithm(str(names["algo"])), find_encoder(str(names["encoder"]))[0]
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
-    parser = Parser("train")
     parser.usage = "spg train --task TASK --algo ALGO [--data DATA] [--out DIR] [settings]"
     parser.epilog = "Give --task, --algo or --encoder with --help to see their own settings."
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings; flags win")

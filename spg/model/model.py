@@ -15,8 +15,9 @@ from spg.core.errors import Location, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.prediction import Prediction
+from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter, metric_of, verifier_of
-from spg.data.conll import ConllRows
+from spg.data import ConllRows
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
 from spg.model.host import own_arithmetic, own_randomness
@@ -126,6 +127,7 @@ class Model:
             for example, prediction in results:
                 stream.write(written(file_format, example, prediction).encode())
 
+    @signals_between_kernels()
     def evaluate(
         self,
         gold: str | Path,

@@ -110,7 +110,7 @@ def test_accumulated_batches_make_the_update_of_one_large_batch(treebank, tmp_pa
     for name, (size, joined) in runs.items():
         own = {"batch_sentences": size, "accumulate": joined, "out": tmp_path / name}
         spg.train("dep.arc_standard", learning_rate=0.1, **settings, **own)
-    large, joined, small = (weights(tmp_path / name)["policy.output.bias"] for name in runs)
+    large, joined, small = (weights(tmp_path / name)["0.policy.output.bias"] for name in runs)
     assert joined == pytest.approx(large, abs=1e-6) and small != pytest.approx(large, abs=1e-4)
     with pytest.raises(spg.SpgError, match="needs --updates 1"):
         spg.train("dep.arc_standard", "ppo", accumulate=2, out=tmp_path / "ppo")

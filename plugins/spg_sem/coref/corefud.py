@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from attrs import evolve
 
@@ -34,12 +33,6 @@ class DocumentBlock(Block):
     id_field: int
 
 
-class Treebank(NamedTuple):
-    """The sentences of a document."""
-
-    sentences: list[ConllRows]
-
-
 class CorefUD(ConllFormat):
     """An empty node counts as a word, since dropped pronouns are mentions too."""
 
@@ -67,7 +60,7 @@ class CorefUD(ConllFormat):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         assert isinstance(block, DocumentBlock)
         sentences = [self.read_rows(sentence, options) for sentence in block.sentences]
-        nodes = list(map(_nodes, sentences))
+        nodes = [list(filter(_is_node, sentence.rows)) for sentence in sentences]
         tags = [cells[ConllColumn.UPOS] for cells in chain(*nodes)]
         words = ([cells[ConllColumn.FORM] for cells in part] for part in nodes)
         document = Sentence.document(words, tags=None if set(tags) == {"_"} else tags)
@@ -76,16 +69,13 @@ class CorefUD(ConllFormat):
             (line.number, _brackets(cells, line, block)) for line, cells in rows if _is_node(cells)
         )
         clusters = grouped(_joined(paired(brackets, block), block)) if gold else None
-        return Example(document, clusters, block.location, Treebank(sentences))
+        return Example(document, clusters, block.location, sentences)
 
-    def write(self, example: Example, output: Clusters) -> str:
-        return self.write_noted(example, output, [])
-
-    def write_noted(
-        self, example: Example, output: Clusters, notes: Sequence[str], suffix: str = ""
+    def write(
+        self, example: Example, output: Clusters, notes: Sequence[str] = (), suffix: str = ""
     ) -> str:
         """With these comments, and with a suffix on the IDs of the document and its sentences."""
-        sentences = [_copied(rows, suffix) for rows in example.source.sentences]
+        sentences = [_copied(rows, suffix) for rows in example.source]
         first = sentences[0].rows
         at = next((n for n, cells in enumerate(first) if _NEWDOC.match(cells[0])), None)
         if at is None:
@@ -113,10 +103,6 @@ def _is_node(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and "-" not in cells[ConllColumn.ID]
 
 
-def _nodes(sentence: ConllRows) -> list[list[str]]:
-    return list(filter(_is_node, sentence.rows))
-
-
 def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterator[Bracket]:
     for item in cells[ConllColumn.MISC].split("|"):
         name, _, value = item.partition("=")
@@ -130,7 +116,7 @@ def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterato
         for text in texts:
             fields = text.strip("()").split("-")
             label = fields[block.id_field if block.id_field < len(fields) else 0]
-            yield Bracket(text[0] == "(", label, text[-1] == ")")
+            yield text[0] == "(", label, text[-1] == ")"
 
 
 def _joined(mentions: list[tuple[Span, str]], block: Block) -> Iterator[tuple[Span, str]]:
@@ -160,7 +146,7 @@ def _copied(sentence: ConllRows, suffix: str) -> ConllRows:
 
 def _annotate(sentences: list[ConllRows], example: Example, output: Clusters, name: str) -> None:
     """Replace the mentions. IDs begin with the document's name, to be unique in the file."""
-    nodes = [cells for sentence in sentences for cells in _nodes(sentence)]
+    nodes = [cells for sentence in sentences for cells in sentence.rows if _is_node(cells)]
 
     def labels(number: int, span: Span) -> tuple[str, str]:
         mention = nodes[span[0] : span[1]]

@@ -1,14 +1,15 @@
 """The MDP: each row is in one of two phases, which hold the rules."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Self
 
 import numpy as np
 from attrs import define
 from numpy.typing import NDArray
 
 from spg import MDP, Bools, Ints, Origins, Sentence, SpgError, State
-from spg_sem.coref.clusters import GIVEN, Clusters, Span, grouped, without_singletons
+from spg_sem.coref.clusters import GIVEN, Clusters, Span, grouped
 from spg_sem.coref.document import Document
 from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, LATEST
 from spg_sem.coref.phases import ACTIONS, COLUMNS, JOIN, Finding, Linking, unwound
@@ -35,7 +36,7 @@ class Resolver(MDP[Resolution]):
     def first_phase(self, sentence: Sentence) -> Finding | Linking:
         document = Document(sentence, {word: n for n, word in enumerate(self.pronouns)})
         if GIVEN in sentence.fields:
-            return Linking.start(document, self.candidates, _given_spans(sentence))
+            return Linking.start(document, self.candidates, sorted(set(_given_spans(sentence))))
         if not self.finds_mentions:
             raise SpgError(
                 "the model was trained with --mentions given, so it cannot find mentions; "
@@ -46,7 +47,7 @@ class Resolver(MDP[Resolution]):
     def clusters(self, phase: Linking, sentence: Sentence) -> Clusters:
         clusters = grouped(zip(phase.spans, unwound(phase.links), strict=True))
         keeps = self.keeps_singletons or GIVEN in sentence.fields
-        return clusters if keeps else without_singletons(clusters)
+        return tuple(spans for spans in clusters if keeps or len(spans) > 1)
 
     def start(self, sentences: Sequence[Sentence]) -> Resolution:
         phases = np.fromiter(map(self.first_phase, sentences), object)
@@ -58,7 +59,7 @@ class Resolver(MDP[Resolution]):
     def legal(self, state: Resolution) -> Bools:
         legal = np.zeros((len(state), JOIN + self.candidates), bool)
         for row, phase in enumerate(state.phase.tolist()):
-            phase.legal(legal[row])
+            legal[row].put(phase.actions(), True)
         return legal
 
     def advance(self, state: Resolution, actions: Ints) -> None:
@@ -94,18 +95,13 @@ class Resolver(MDP[Resolution]):
         return Origins(list(range(JOIN)), [False] * JOIN)
 
 
-def _given_spans(sentence: Sentence) -> list[Span]:
+def _given_spans(sentence: Sentence) -> Iterator[Span]:
     """Files were checked when they were read, but a Python caller may pass anything."""
-
-    def checked(span: Any) -> Span:
+    spans, length = sentence.fields[GIVEN], len(sentence)
+    for span in spans if isinstance(spans, tuple) else [spans]:
         match span:
-            case (int() | np.integer() as start, int() | np.integer() as end, *_):
-                if 0 <= int(start) < int(end) <= len(sentence):
-                    return int(start), int(end)
-        raise SpgError(
-            f'the field "{GIVEN}" is a list of (start, end) with an exclusive end, within the '
-            f"document's {len(sentence):,} words, and {span!r:.60} is none"
-        )
-
-    spans = sentence.fields[GIVEN]
-    return sorted(set(map(checked, spans if isinstance(spans, tuple) else [spans])))
+            case (Integral(), Integral(), *_) if 0 <= span[0] < span[1] <= length:
+                yield int(span[0]), int(span[1])
+            case _:
+                cause = f'the field "{GIVEN}" is a list of (start, end) with an exclusive end,'
+                raise SpgError(f"{cause} within its {length:,} words, and {span!r:.60} is none")
