@@ -1,27 +1,23 @@
 """A policy over candidates whose state also attends to the whole input."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from attrs import define
+from attrs import asdict, define
 from torch import Tensor, nn
 
 from spg.core.policy import TokenVectors, Visits
 from spg.core.settings import PolicyOptions
-from spg.nn.candidates import CandidatePolicy
-from spg.nn.slots import SlotEncoding
+from spg.nn.candidates import CandidateEncoding, CandidatePolicy
 
 _KEY_WIDTH = 64
 
 
-@define(eq=False)
-class AttentionEncoding:
+@define(eq=False, kw_only=True)
+class AttentionEncoding(CandidateEncoding):
     """`keys` and `values` are [sentences, positions, width]."""
 
-    state: SlotEncoding
-    candidate: SlotEncoding
     keys: Tensor
     values: Tensor
     is_word: Tensor
@@ -30,27 +26,18 @@ class AttentionEncoding:
 class AttentionPolicy(CandidatePolicy):
     """For choices that rest on words which no slot can know in advance."""
 
-    def __init__(
-        self,
-        token_width: int,
-        token_slots: int,
-        symbols: Sequence[int],
-        actions: int,
-        candidate_slots: int,
-        candidate_symbols: Sequence[int],
-        options: PolicyOptions,
-    ) -> None:
-        own = token_width, token_slots, symbols, actions
-        super().__init__(*own, candidate_slots, candidate_symbols, options)
+    def _add_scorers(self, token_width: int, options: PolicyOptions) -> None:
+        super()._add_scorers(token_width, options)
         self.query = nn.Linear(options.hidden, _KEY_WIDTH)
         self.keys_and_values = nn.Linear(token_width, _KEY_WIDTH + options.hidden)
 
-    def encode(self, tokens: TokenVectors) -> Any:
+    def encode(self, tokens: TokenVectors) -> AttentionEncoding:
         projected = self.keys_and_values(tokens.vectors).float()
         index = torch.from_numpy(tokens.index).to(projected.device)
         keys, values = nn.functional.embedding(index, projected).tensor_split([_KEY_WIDTH], dim=2)
         is_word = torch.from_numpy(np.arange(index.shape[1]) <= tokens.lengths[:, None])
-        return AttentionEncoding(*super().encode(tokens), keys, values, is_word.to(index.device))
+        slots = asdict(super().encode(tokens), recurse=False)
+        return AttentionEncoding(**slots, keys=keys, values=values, is_word=is_word.to(keys.device))
 
     def _state(self, encoding: Any, visits: Visits, memory: Any) -> Tensor:
         hidden, example = super()._state(encoding, visits, memory), visits.example[visits.undecided]

@@ -52,8 +52,7 @@ class CandidatePolicy(SlotPolicy):
 
     def score(self, encoding: CandidateEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, own, each = visits.undecided, self.slots.columns, self.candidate.columns
-        example, recalled = visits.example[rows], self._recalled(encoding, visits, memory)
-        hidden = self.slots(encoding, example, visits.observation[rows, :own], recalled)
+        example, hidden = visits.example[rows], self._state(encoding, visits, memory)
         fixed, queries = self.output(hidden).tensor_split([self.actions], dim=1)
         logits = nn.functional.pad(fixed, (0, visits.legal.shape[1] - self.actions))
 
@@ -68,3 +67,8 @@ class CandidatePolicy(SlotPolicy):
         vectors = self.candidate(encoding.candidate, example[owner], described, context)
         scores = (vectors * queries.index_select(0, owners)).sum(dim=1)
         return logits.flatten().scatter(0, cells, scores).view_as(logits)
+
+    def _state(self, encoding: Any, visits: Visits, memory: Any) -> Tensor:
+        rows, recalled = visits.undecided, self._recalled(encoding, visits, memory)
+        seen = visits.observation[rows, : self.slots.columns]
+        return self.slots(encoding, visits.example[rows], seen, recalled)

@@ -53,13 +53,15 @@ class ProgramTask(PlainTask):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        """Programs are short and their corpora small, and the search leaves little to sampling."""
-        settings = {"algo": "mml", "buffer": 8, "hidden": 128, "hidden_dropout": 0.1}
+        """A small network suits short programs, and the search leaves little to sampling."""
+        settings = {"algo": "mml", "buffer": 8, "batch_words": 512}
+        settings |= {"hidden": 128, "hidden_dropout": 0.1}
         if algo in ("mml", "hard-em"):
             settings["samples"] = 1
         if encoder == "bilstm":
             settings |= {"layers": 1, "lstm_width": 96, "word_width": 64, "spelling_width": 0}
-            settings |= {"min_count": 3, "word_dropout": 0.1}
+            settings |= {"min_count": 3, "word_dropout": 0.1, "dropout": 0.3}
+            settings |= {"pretrain_learning_rate": 2e-3}
         return settings
 
     @abstractmethod
