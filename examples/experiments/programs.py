@@ -5,7 +5,6 @@ from pathlib import Path
 
 from attrs import evolve
 
-import spg
 from spg_prog.task import TableTask
 
 Arithmetic = runpy.run_path(Path(__file__).parents[1] / "tasks" / "arithmetic.py")["Arithmetic"]
@@ -49,6 +48,10 @@ class Shortest(TableTask):
         return list(with_gold(self, examples, shortest))
 
 
+class Answers(Arithmetic):
+    name = "answers"
+
+
 class Equations(Arithmetic):
     name = "equations"
     gold_actions = replay
@@ -60,8 +63,3 @@ class Equations(Arithmetic):
             return next((pair for pair in found if prefix(pair[0]) == wanted), None)
 
         return list(with_gold(self, examples, annotated))
-
-
-@spg.hookimpl
-def spg_tasks():
-    return [Shortest, Arithmetic, Equations]
