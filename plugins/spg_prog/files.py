@@ -63,15 +63,17 @@ class QuestionFormat(spg.JsonLines):
         keys = {key.strip().lower(): key for key in record} | options.named()
         text, name, answer = (record.get(str(keys.get(role))) for role in self.roles)
         try:
-            if not (isinstance(text, str) and isinstance(name, str)):
+            if not (isinstance(text, str) and isinstance(name, str | list)):
                 raise spg.SpgError(f'"question" and "table" must be strings, as in {_SHAPE}')
             predicted = _prediction(record) if gold else None
-            if predicted and name in self._latest and not (folder / name).exists():
+            if isinstance(name, list):
+                table = Table.from_rows(name)
+            elif predicted and name in self._latest and not (folder / name).exists():
                 table = self._latest[name]
             else:
-                table = self._table(folder, name, is_release, options.encoding)
-            self._latest.clear()
-            self._latest[name], sentence = table, Question(text, table).sentence
+                self._latest.clear()
+                table = self._latest[name] = self._table(folder, name, is_release, options.encoding)
+            sentence = Question(text, table).sentence
             is_judged = gold and (answer is not None or not predicted)
             items = expected(_answer_texts(answer), canonical) if is_judged else ()
         except spg.SpgError as error:

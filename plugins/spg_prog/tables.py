@@ -55,13 +55,21 @@ class Table:
             raise spg.SpgError(f"cannot read the table {path}: {error}") from None
 
     @classmethod
+    def from_rows(cls, rows: Sequence[Any]) -> Self:
+        """Lists of strings, numbers or None, of which the first is the header."""
+        if not rows or not all(isinstance(row, list | tuple) for row in rows):
+            raise spg.SpgError('a list must hold rows, as in [["Team", "Points"], ["Otters", 3]]')
+        header, *body = (list(map(_text, row)) for row in rows)
+        return cls(header, body)
+
+    @classmethod
     def from_frame(cls, frame: Any) -> Self:
         """A pandas frame. Its index counts as columns if it is named, or is not whole numbers."""
         if any(frame.index.names) or frame.index.dtype.kind not in "iu":
             frame = frame.reset_index(allow_duplicates=True)
         cells = frame.head(MAX_ROWS + 1).astype(object)
         rows = cells.where(cells.notna(), "").to_numpy().tolist()
-        return cls(list(map(_text, frame.columns)), [list(map(_text, row)) for row in rows])
+        return cls.from_rows([list(frame.columns), *rows])
 
     def query(self, sql: str, seconds: float = MAX_SECONDS) -> list[str]:
         """The cells that a query selects from this table, which it knows as `t` and cannot change.
@@ -100,7 +108,8 @@ def _tidied(cell: str) -> str:
 def _text(value: Any) -> str:
     if isinstance(value, tuple):  # A name in a header of several rows.
         return " ".join(map(_text, value))
-    return str(value).removesuffix(".0" if isinstance(value, float) else " 00:00:00")
+    text = "" if value is None else str(value)
+    return text.removesuffix(".0" if isinstance(value, float) else " 00:00:00")
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

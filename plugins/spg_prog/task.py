@@ -60,8 +60,8 @@ class TableTask(spg.ProgramTask):
 
     def sample(self) -> Sequence[spg.Example]:
         return [
-            spg.Example(Question(text, table).sentence, answer=expected([answer]))
-            for text, table, answer in sample_questions()
+            spg.Example(self.python_input(line), source=line, answer=expected([line["answer"]]))
+            for line in sample_questions()
         ]
 
     def constants(self, sentence: spg.Sentence) -> Sequence[spg.Constant]:
@@ -97,12 +97,14 @@ class TableTask(spg.ProgramTask):
         return {"sql": to_sql(program), "value": program.value}
 
     def python_input(self, item: Any) -> spg.Sentence:
-        """A dict of `question` and `table`, or a pair. A table is a frame, a path or a `Table`."""
+        """A dict of `question` and `table`, or a pair. A table may be a frame, a path or rows."""
         if isinstance(item, Mapping):
             item = item.get("question"), item.get("table")
         text, table = item if isinstance(item, tuple | list) and len(item) == 2 else (None, None)
         if isinstance(table, str | Path):
             table = Table.read(table)
+        elif isinstance(table, list):
+            table = Table.from_rows(table)
         elif hasattr(table, "columns") and hasattr(table, "index"):
             table = Table.from_frame(table)
         if not (isinstance(text, str) and isinstance(table, Table)):

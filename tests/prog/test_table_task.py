@@ -122,9 +122,9 @@ def test_python_and_sqlite_agree_on_the_corpus(corpora, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder, records = tmp_path_factory.mktemp("questions"), []
-    for number, (question, table, answer) in enumerate(sample_questions()):
-        save(table, folder / (name := f"train-{number // 5}.csv"))
-        records.append({"question": question, "table": name, "answer": answer})
+    for number, line in enumerate(sample_questions()):
+        save(Table.from_rows(line["table"]), folder / (name := f"train-{number // 5}.csv"))
+        records.append(line | {"table": name})
     jsonl(folder / "train.jsonl", records[:150])
     jsonl(folder / "dev.jsonl", records[150:])
     out = tmp_path_factory.mktemp("runs") / "table"
@@ -174,6 +174,7 @@ def test_python_takes_a_frame(trained):
         ({"table": "../outside.csv"}, "must be a file within"),
         ({"table": "link.csv"}, "must be a file within"),
         ({"table": "missing.csv"}, "must be a file within"),
+        ({"table": [{"Team": "Otters"}]}, "must hold rows"),
         ({"table": None}, "must be strings"),
         ({"question": "?"}, "1 to 100 words"),
         ({"answer": []}, '"answer" must be'),
