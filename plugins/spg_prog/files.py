@@ -81,7 +81,9 @@ class QuestionFormat(spg.JsonLines):
         return spg.Example(sentence, predicted, block.location, record, answer=items)
 
     def write(self, example: spg.Example, output: Any, **more: Any) -> str:
-        record = example.source | presented(output, example.sentence) | more
+        question = example.sentence.fields["question"]
+        inputs = {"question": question.text, "table": [question.table.names, *question.table.rows]}
+        record = (example.source or inputs) | presented(output, example.sentence) | more
         text = json.dumps(record, ensure_ascii=False)
         return text.encode(errors="backslashreplace").decode() + "\n"
 

@@ -60,7 +60,7 @@ class TableTask(spg.ProgramTask):
 
     def sample(self) -> Sequence[spg.Example]:
         return [
-            spg.Example(self.python_input(line), source=line, answer=expected([line["answer"]]))
+            spg.Example(self.python_input(line), answer=expected([line["answer"]]))
             for line in sample_questions()
         ]
 
