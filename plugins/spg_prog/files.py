@@ -150,7 +150,7 @@ def _release_record(block: spg.Block) -> dict[str, Any]:
 
 def _canonical(release: Path) -> dict[str, list[str]]:
     """The canonical forms of the answers that the release has tagged, by their ids."""
-    forms = {}
+    forms: dict[str, list[str]] = {}
     for path in release.glob("tagged/data/*.tagged"):
         header, *rows = (line.text.split("\t") for line in read_lines(path))
         forms |= {row[0]: _listed(row[header.index("targetCanon")]) for row in rows}

@@ -8,11 +8,11 @@ from typing import Any
 import spg
 from spg_prog.columns import Column, Measure, columns_of, has_totals
 from spg_prog.language import FUNCTIONS, Bound, Match, Rows
-from spg_prog.tables import Table
+from spg_prog.tables import MAX_COLUMNS, Table
 from spg_prog.text import NUMERALS, stem, to_date, to_number, tokens
 
 MAX_WORDS = 100
-_MAX_MATCHES, _MAX_BOUNDS, _MAX_MEASURES, _HEADER_WORDS = 10, 4, 60, 4
+_MAX_MATCHES, _MAX_BOUNDS, _HEADER_WORDS = 10, 4, 4
 _COMMON = frozenset(
     """a an the of in on at to for by with from and or as is are was were be been did do does has
     have had it its this that these those there which what who whom when where how many much s t
@@ -137,8 +137,8 @@ class Question:
         """The columns and their measures, with those that the question names first."""
         ranked = sorted(self._columns, key=lambda c: (-self._named[c][0], -len(self._named[c][1])))
         measures = [measure for column in ranked for measure in column.measures]
-        value: Column | Measure
-        for value in (*ranked, *measures[:_MAX_MEASURES]):
+        values: list[Column | Measure] = [*ranked, *measures[:MAX_COLUMNS]]
+        for value in values:
             column = value if isinstance(value, Column) else value.column
             share, named = self._named[column]
             number = self._columns.index(column)

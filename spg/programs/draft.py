@@ -46,7 +46,7 @@ class Draft:
 
     language: Language = field(eq=False)
     unspent: Mapping[Any, Sequence[Constant]] = field(eq=False)
-    readers: Mapping[int | None, str] = field(eq=False, factory=dict)
+    readers: dict[int | None, str] = field(eq=False, factory=dict)
     waiting: tuple[Call, ...] = field(eq=False, default=())
     program: Program | None = field(eq=False, default=None)
     calls: int = field(eq=False, default=0)
@@ -96,7 +96,7 @@ class Draft:
         return next((w for w in words if w not in self.readers), words[-1] if words else None)
 
     def _read(self, words: list[int | None], reader: str, constant: Constant | None = None) -> None:
-        self.readers = readers = {**self.readers, **{w: reader for w in words if w is not None}}
+        self.readers = readers = self.readers | {w: reader for w in words if w is not None}
         if constant and (constant.words or constant.once):
             self.unspent = {
                 kind: sorted(

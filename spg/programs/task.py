@@ -127,7 +127,8 @@ class ProgramTask(PlainTask):
 
     def observe(self, sentence: Sentence, state: Draft) -> list[int | None]:
         """The input's two ends, and the words that were used last."""
-        return [0, len(sentence) - 1, *[*reversed(state.readers), None, None, None][:3]]
+        latest = [*reversed(state.readers), None, None, None]
+        return [0, len(sentence) - 1, *latest[:3]]
 
     def features(self, sentence: Sentence, state: Draft) -> list[Any]:
         function, arguments = state.waiting[-1] if state.waiting else (None, ())
@@ -141,7 +142,7 @@ class ProgramTask(PlainTask):
         function, constant, value, _ = state.options[action]
         cue = state.cue(function) if function and state.program else None
         words = constant.words if constant and constant.words else [None]
-        positions = [cue, words[0], words[-1], constant and constant.context]
+        positions = [cue, words[0], words[-1], constant.context if constant else None]
         symbols = constant.symbols if constant else state.language.no_symbols
         readers = [state.readers.get(position, position is not None) for position in positions]
         kind = action if state.program else f"{function}/{len(state.waiting)}"
