@@ -8,9 +8,11 @@ from functools import lru_cache
 from attrs import frozen
 
 from spg_prog.tables import Table, quoted_name
-from spg_prog.text import NUMERIC_DATE, stem, to_date, to_number, to_year, tokens
+from spg_prog.text import stem, to_date, to_number, to_year, tokens
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"\W*([\d. ]+,(\d\d?|\d{4,})|0,\d+|\d{1,3}(\.\d{3}){2,})\D{0,8}")
+_DECIMAL_POINT = re.compile(r"\.(\d\d?|\d{4,})(?!\d)|,\d{3}[,.]\d")
 _STARTS_WITH_NUMBER = re.compile(r"\W{0,2}\d")
 _TOTAL = re.compile(r"(grand |career )?totals?\b.{0,20}|career", re.IGNORECASE)
 
@@ -34,17 +36,18 @@ class Column:
 
     def _measures(self) -> Iterator["Measure"]:
         cells, half = self.cells, sum(map(bool, self.stems)) / 2
-        numeric = filter(None, map(NUMERIC_DATE.search, cells))
-        day_first = any(date[2] == "." or int(date[1]) > 12 for date in numeric)
-        dates = [to_date(cell, day_first) for cell in cells]
+        dates, day_first = _dates(cells)
         if sum(map(bool, dates)) > half:
             has_years = sum(date > 10_000 for date in dates if date) > half
-            sql = f"to_date({self.sql}{', TRUE' * day_first})"
-            yield Measure(self, "date" if has_years else "day", sql, dates)
+            if day_first is not None:
+                sql = f"to_date({self.sql}{', TRUE' * day_first})"
+                yield Measure(self, "date" if has_years else "day", sql, dates)
             if has_years:
                 yield Measure(self, "year", f"to_year({self.sql})", list(map(to_year, cells)))
             return
-        numbers = list(map(to_number, cells))
+        has_commas = any(map(_DECIMAL_COMMA.fullmatch, cells))
+        decimal_comma = has_commas and not any(map(_DECIMAL_POINT.search, cells))
+        numbers = [to_number(cell, decimal_comma) for cell in cells]
         if len(known := [number for number in numbers if number is not None]) > half:
             kind = "number"
             if sum(bool(_STARTS_WITH_NUMBER.match(cell)) for cell in cells) <= half:
@@ -53,8 +56,9 @@ class Column:
                 kind = "year"
             elif sum(":" in cell for cell in cells) > half:
                 kind = "time"
-            is_plain = all(map(_PLAIN_NUMBER.fullmatch, cells))
-            sql = f"CAST({self.sql} AS REAL)" if is_plain else f"to_number({self.sql})"
+            sql = f"to_number({self.sql}{', TRUE' * decimal_comma})"
+            if not decimal_comma and all(map(_PLAIN_NUMBER.fullmatch, cells)):
+                sql = f"CAST({self.sql} AS REAL)"
             yield Measure(self, kind, sql, numbers)
 
 
@@ -87,3 +91,20 @@ def columns_of(table: Table) -> list[Column]:
 def has_totals(table: Table) -> bool:
     """Whether the last row sums up the others."""
     return len(table.rows) > 2 and any(map(_TOTAL.fullmatch, table.rows[-1][:3]))
+
+
+def _dates(cells: Sequence[str]) -> tuple[list[int | None], bool | None]:
+    """The dates, and whether 3/4/2002 has its day first: None if the cells leave that open.
+
+    The better reading makes more valid dates, or else puts them in order.
+    """
+
+    def merit(dates: list[int | None]) -> tuple[int, bool]:
+        known = list(filter(None, dates))
+        return len(known), sorted(known) in (known, known[::-1])
+
+    usual = list(map(to_date, cells))
+    other = [to_date(cell, True) for cell in cells] if re.search(r"\d[-/]\d", str(cells)) else usual
+    if merit(other) > merit(usual):
+        return other, True
+    return usual, False if usual == other or merit(usual) > merit(other) else None

@@ -27,6 +27,7 @@ _SAME_WORDS = {
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|(?<!s)s)$|(?<=\d)(?:st|nd|rd|th|s)$")
 _STEM_LETTERS = 5
 
+_SWAPPED_MARKS = str.maketrans(",.", ".,")
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 _NUMBER = re.compile(
     r"(?P<sign>(?<![\w)])[-−–][$€£]?)?(?:(?P<time>\d+(?::\d\d)+(?:\.\d+)?)"
@@ -41,7 +42,7 @@ _NAMED_DATE = re.compile(
     rf"\b(?:{_DAY}[ .-]+(?:of )?)?{_MONTH}\b\.?(?:\s+{_DAY}\b)?(?:[,\s-]+(\d{{4}})\b)?"
 )
 _ISO_DATE = re.compile(r"\b(\d{4})[-/.](\d\d)[-/.](\d\d)(?!\d)")
-NUMERIC_DATE = re.compile(r"\b(\d\d?)([-/.])(\d\d?)\2(\d{4})\b")
+_NUMERIC_DATE = re.compile(r"\b(\d\d?)([-/.])(\d\d?)\2(\d{4})\b")
 
 
 def unaccented(text: str) -> str:
@@ -65,8 +66,9 @@ def stem(word: str) -> str:
     return word.replace(",", "") if word[0].isdigit() else word.replace("y", "i")[:_STEM_LETTERS]
 
 
-def to_number(text: str) -> float | None:
+def to_number(text: str, decimal_comma: bool = False) -> float | None:
     """The first number in a text. A time, such as 1:05.3, counts in its last unit."""
+    text = text.translate(_SWAPPED_MARKS) if decimal_comma else text
     if not (match := _NUMBER.search(text[:200].lower())):
         return None
     if match["time"]:
@@ -82,7 +84,8 @@ def to_date(text: str, day_first: bool = False) -> int | None:
     """The first date in a text, as the number yyyymmdd, with zeros for what it leaves out."""
     if match := _ISO_DATE.search(text):
         year, month, day = map(int, match.groups())
-    elif match := NUMERIC_DATE.search(text):
+    elif match := _NUMERIC_DATE.search(text):
+        day_first = day_first or match[2] == "."
         month, day, year = map(int, match.group(3, 1, 4) if day_first else match.group(1, 3, 4))
     elif (match := _NAMED_DATE.search(text.lower())) and any(match.group(1, 3, 4)):
         year, month = int(match[4] or 0), _MONTH_NUMBERS[match[2]]

@@ -5,6 +5,7 @@ import pytest
 import spg
 from spg_prog import Table
 from spg_prog.answers import expected, is_right
+from spg_prog.columns import Column
 from spg_prog.text import to_date, to_number
 
 NAMES, ROWS = ["Team", "Town", "Points"], [["Otters", "Elmby, Kent", "12"], ["Wrens", "", "7"]]
@@ -125,6 +126,26 @@ DATES = {
 def test_numbers_and_dates_in_cells():
     assert {text: to_number(text) for text in NUMBERS} == NUMBERS
     assert {text: to_date(text) for text in DATES} == DATES
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234", "2.5"], [1234, 2.5]),
+        (["1,234", "2,5 kg"], [1.234, 2.5]),
+        (["1.234", "1.000.000"], [1234, 1_000_000]),
+        (["1/2/2003", "1/13/2003"], [20030102, 20030113]),
+        (["1/2/2003", "13/1/2003"], [20030201, 20030113]),
+        (["1.2.2003", "2.1.2003"], [20030201, 20030102]),
+        (["5/1/2003", "1/2/2003", "3/2/2003"], [20030105, 20030201, 20030203]),
+        (["1/2/2003", "2/1/2003"], [2003, 2003]),
+    ],
+)
+def test_a_column_says_how_its_cells_are_read(cells, values):
+    measure = Column("c", cells).measures[0]
+    assert measure.values == values
+    read = Table(["c"], [[cell] for cell in cells]).query(f"SELECT {measure} FROM t")
+    assert list(map(float, read)) == values
 
 
 @pytest.mark.parametrize(
