@@ -12,7 +12,7 @@ from spg_prog.text import stem, to_date, to_number, to_year, tokens
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"\W*([\d. ]+,(\d\d?|\d{4,})|0,\d+|\d{1,3}(\.\d{3}){2,})\D{0,8}")
-_DECIMAL_POINT = re.compile(r"\.(\d\d?|\d{4,})(?!\d)|,\d{3}[,.]\d")
+_DECIMAL_POINT = re.compile(r"\.(\d\d?|\d{4,})(?!\d)|,\d{3}[,.]\d|(?<![\d.])0?\.\d")
 _STARTS_WITH_NUMBER = re.compile(r"\W{0,2}\d")
 _TOTAL = re.compile(r"(grand |career )?totals?\b.{0,20}|career", re.IGNORECASE)
 
@@ -45,8 +45,7 @@ class Column:
             if has_years:
                 yield Measure(self, "year", f"to_year({self.sql})", list(map(to_year, cells)))
             return
-        has_commas = any(map(_DECIMAL_COMMA.fullmatch, cells))
-        decimal_comma = has_commas and not any(map(_DECIMAL_POINT.search, cells))
+        decimal_comma = _has_decimal_comma(cells)
         numbers = [to_number(cell, decimal_comma) for cell in cells]
         if len(known := [number for number in numbers if number is not None]) > half:
             kind = "number"
@@ -91,6 +90,15 @@ def columns_of(table: Table) -> list[Column]:
 def has_totals(table: Table) -> bool:
     """Whether the last row sums up the others."""
     return len(table.rows) > 2 and any(map(_TOTAL.fullmatch, table.rows[-1][:3]))
+
+
+def _has_decimal_comma(cells: Sequence[str]) -> bool:
+    """Also if 1.200 stands beside 70, which would be 70.000 if the point were a decimal one."""
+    if any(map(_DECIMAL_POINT.search, cells)):
+        return False
+    is_grouped = any(re.fullmatch(r"[1-9]\d{0,2}\.\d\d0", cell) for cell in cells)
+    is_whole = any(re.fullmatch(r"[1-9]\d{0,2}", cell) for cell in cells)
+    return (is_grouped and is_whole) or any(map(_DECIMAL_COMMA.fullmatch, cells))
 
 
 def _dates(cells: Sequence[str]) -> tuple[list[int | None], bool | None]:

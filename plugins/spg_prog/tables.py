@@ -42,7 +42,7 @@ class Table:
 
     @classmethod
     def read(cls, path: str | Path, encoding: str | None = None) -> Self:
-        """A CSV or TSV file. Titles above the header and empty rows are left out."""
+        """A CSV or TSV file. Titles, a row of units and empty rows are left out."""
         lines = [line.text for line in islice(read_lines(path, encoding), 10 * MAX_ROWS)]
         try:
             if len(lines) == 10 * MAX_ROWS:
@@ -50,6 +50,8 @@ class Table:
             rows = _cells(lines, _separator(lines))
             while len(rows) > 2 and _is_title(rows[0], rows[1:]):
                 del rows[0]
+            if len(rows) > 2 and _is_units(rows[1], rows[2:]):
+                del rows[1]
             return cls(rows[0] if rows else [], rows[1:])
         except (csv.Error, spg.SpgError) as error:
             raise spg.SpgError(f"cannot read the table {path}: {error}") from None
@@ -124,7 +126,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
 
 def _cells(lines: Sequence[str], separator: str) -> list[list[str]]:
     """The rows that hold something. A TSV file may have quotes that are merely text."""
-    ended = [f"{line}\n" for line in lines if not re.fullmatch(r'"?sep=."?', line)]
+    ended = [f"{line}\n" for line in lines if not re.fullmatch(r'"?sep=."?|```\w*', line)]
     try:
         spaced = separator != "\t"
         rows = list(csv.reader(ended, delimiter=separator, skipinitialspace=spaced, strict=True))
@@ -147,7 +149,22 @@ def _separator(lines: Sequence[str]) -> str:
     return best if agreement(best) > sum(map(bool, map(str.strip, lines[:200]))) / 3 else "\t"
 
 
+def _is_text(row: Sequence[str]) -> bool:
+    return not any(cell[:1].isdigit() for cell in row)
+
+
+def _is_units(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
+    """It has no name in the first column, and words where all other rows have numbers."""
+    below = [other[n] for n, cell in enumerate(row) if cell for other in later if n < len(other)]
+    return not row[0] and _is_text(row) and all(re.match(r"\W*\d|$", cell) for cell in below)
+
+
 def _is_title(row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
-    """A title has one cell, above rows with more. A header may leave its first name out."""
+    """A title has one cell, above rows with more. A header may leave its first name out.
+
+    Labels for groups of columns count too: they have gaps, and stand above a full row of names.
+    """
+    if _is_text(later[0]) and all(later[0]) and row.count("") > 1 and not _is_text(later[1]):
+        return True
     has_columns = any(sum(map(bool, other)) > 1 for other in later)
     return has_columns and sum(map(bool, row)) == 1 and (len(row) == 1 or not row[-1])

@@ -27,6 +27,7 @@ _SAME_WORDS = {
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|(?<!s)s)$|(?<=\d)(?:st|nd|rd|th|s)$")
 _STEM_LETTERS = 5
 
+_NARROW = str.maketrans("０１２３４５６７８９，－．", "0123456789,-.")
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 _NUMBER = re.compile(
@@ -68,8 +69,9 @@ def stem(word: str) -> str:
 
 def to_number(text: str, decimal_comma: bool = False) -> float | None:
     """The first number in a text. A time, such as 1:05.3, counts in its last unit."""
+    text = text if text.isascii() else text.translate(_NARROW)
     text = text.translate(_SWAPPED_MARKS) if decimal_comma else text
-    if not (match := _NUMBER.search(text[:200].lower())):
+    if text == "#DIV/0!" or not (match := _NUMBER.search(text[:200].lower())):
         return None
     if match["time"]:
         number = sum(float(part) * 60**n for n, part in enumerate(match["time"].split(":")[::-1]))

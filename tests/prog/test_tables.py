@@ -20,6 +20,8 @@ SAVED = {
     "empty columns": ',Team,Town,Points,\n,Otters,"Elmby, Kent",12,\n,Wrens,,7,\n',
     "title": 'League table\n\nTeam,Town,Points\nOtters,"Elmby, Kent",12\nWrens,,7\n',
     "padded title": 'League,,\nAs of May,,\nTeam,Town,Points\nOtters,"Elmby, Kent",12\nWrens,,7\n',
+    "two groups": 'Who,,,How\nTeam,Town,Points\nOtters,"Elmby, Kent",12\nWrens,,7\n',
+    "units": 'Team,Town,Points\n,,(pts)\nOtters,"Elmby, Kent",12\nWrens,,7\n',
     "separator line": "sep=;\nTeam;Town;Points\nOtters;Elmby, Kent;12\nWrens;;7\n",
     "line in a cell": 'Team,Town,Points\nOtters,"Elmby,\nKent",12\nWrens,,7\n',
     "repeated header": 'Team,Town,Points\nOtters,"Elmby, Kent",12\nTeam,Town,Points\nWrens,,7\n',
@@ -108,6 +110,8 @@ NUMBERS = {
     "2.5 million": 2_500_000,
     "1e-05": 0.00001,
     "3rd": 3,
+    "１２．５": 12.5,
+    "#DIV/0!": None,
     "none": None,
 }
 DATES = {
@@ -133,6 +137,8 @@ def test_numbers_and_dates_in_cells():
     [
         (["1,234", "2.5"], [1234, 2.5]),
         (["1,234", "2,5 kg"], [1.234, 2.5]),
+        (["1.200", "70"], [1200, 70]),
+        (["1.200", "1", "0.875"], [1.2, 1, 0.875]),
         (["1.234", "1.000.000"], [1234, 1_000_000]),
         (["1/2/2003", "1/13/2003"], [20030102, 20030113]),
         (["1/2/2003", "13/1/2003"], [20030201, 20030113]),
