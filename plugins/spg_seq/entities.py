@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from attrs import astuple, define
 
 from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
 from spg_seq.labeller import NONE, Labelling, Tagger
@@ -17,13 +16,6 @@ from spg_seq.schemes import Entity, taggable
 Entities = tuple[Entity, ...]
 
 OUTSIDE = 0
-
-
-@define(eq=False)
-class Chunking(Labelling):
-    """`opened` is where the latest entity began."""
-
-    opened: Ints
 
 
 class Targets(NamedTuple):
@@ -51,16 +43,8 @@ class Chunker(Tagger):
         for begin in self.begin.values():
             self._follows[[begin, begin + 1], begin + 1] = True
 
-    def start(self, sentences: Sequence[Sentence]) -> Chunking:
-        labelling = astuple(super().start(sentences), recurse=False)
-        return Chunking(*labelling, np.zeros(len(sentences), np.int64))  # type: ignore[call-arg]
-
     def legal(self, state: Labelling) -> Bools:
         return self._follows[state.recent[:, 0]]
-
-    def advance(self, state: Chunking, actions: Ints) -> None:  # type: ignore[override]
-        np.copyto(state.opened, state.position, where=_begins(actions))
-        super().advance(state, actions)
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Entities]:
         found: list[list[Entity]] = [[] for _ in range(len(state))]
@@ -94,7 +78,7 @@ def spans(state: Labelling) -> tuple[Ints, Ints, Ints, Ints]:
     return rows, state.labels[rows, starts], starts, np.nonzero(last)[1] + 1
 
 
-class EntityOracle(DynamicOracle[Chunking]):
+class EntityOracle(DynamicOracle[Labelling]):
     """It is exact for the number of wrong and of missed entities."""
 
     def __init__(self, chunker: Chunker) -> None:
@@ -110,7 +94,7 @@ class EntityOracle(DynamicOracle[Chunking]):
     def targets(self, examples: Sequence[Example]) -> Targets:
         return self._chunker.targets(examples)
 
-    def costs(self, state: Chunking, targets: Targets) -> Floats:
+    def costs(self, state: Labelling, targets: Targets) -> Floats:
         actions = np.arange(len(self._chunker.labels))
         due = targets.begin[state.example, state.position, None]
         misses = (due != NONE) & (actions != due)
@@ -119,8 +103,8 @@ class EntityOracle(DynamicOracle[Chunking]):
         # An open entity that is right so far becomes both a wrong and a missed one if it is
         # closed too early or too late.
         previous = state.recent[:, 0]
-        begin = targets.begin[state.example, state.opened]
-        end = targets.end[state.example, state.opened]
+        opened = (_begins(state.labels) * np.arange(state.labels.shape[1])).max(axis=1)
+        begin, end = targets.begin[state.example, opened], targets.end[state.example, opened]
         right = (previous > OUTSIDE) & (previous - _continues(previous) == begin)
         right &= state.position <= end
         spoils = right[:, None] & (_continues(actions) != (state.position < end)[:, None])
@@ -168,4 +152,4 @@ class EntityScores(Metric):
         }
 
     def parts(self, output: Entities, example: Example) -> Iterable[Part]:
-        return [Part(*entity, getattr(entity, "margins", None)) for entity in output]
+        return [Part(*entity) for entity in output]

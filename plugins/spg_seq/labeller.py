@@ -16,12 +16,16 @@ HISTORY = 2
 
 @define(eq=False)
 class Labelling(State):
-    """`position` counts the labelled words. `recent` holds the last labels, latest first."""
+    """`position` counts the labelled words. `recent` holds the last labels, latest first.
+
+    `choices[row, word]` tells the legal actions, where they depend on the word.
+    """
 
     length: Ints
     position: Ints
     labels: Ints
     recent: Ints
+    choices: Any
 
 
 class Tagger(MDP[Labelling]):
@@ -45,7 +49,11 @@ class Tagger(MDP[Labelling]):
             position=np.zeros(rows, np.int64),
             labels=np.full((rows, length.max()), NONE, np.int32),
             recent=np.full((rows, HISTORY), NONE),
+            choices=self.choices(sentences),
         )
+
+    def choices(self, sentences: Sequence[Sentence]) -> Any:
+        return np.empty((len(sentences), 0))
 
     def finished(self, state: Labelling) -> Bools:
         return state.position == state.length

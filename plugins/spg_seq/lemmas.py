@@ -5,20 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from attrs import define
 
 from spg import Bools, Example, Ints, Sentence
 from spg_seq.edit_scripts import EditScript, ScriptIndex
 from spg_seq.labeller import OPEN, UNSEEN, Labelling, Tagger
 
 _REMEMBERED_WORDS = 50_000
-
-
-@define(eq=False)
-class Lemmatising(Labelling):
-    """`choices[row, word]` is an array of the word's legal actions."""
-
-    choices: Any
 
 
 class Lemmatiser(Tagger):
@@ -30,17 +22,15 @@ class Lemmatiser(Tagger):
         self._index = ScriptIndex(self._scripts)
         self._options = lru_cache(_REMEMBERED_WORDS)(self._options_of)
 
-    def start(self, sentences: Sequence[Sentence]) -> Lemmatising:
-        state = super().start(sentences)
-        choices = np.empty(state.labels.shape, object)
+    def choices(self, sentences: Sequence[Sentence]) -> Any:
+        """An array of actions for each word."""
+        choices = np.empty((len(sentences), max(map(len, sentences))), object)
         for row, sentence in zip(choices, sentences, strict=True):
-            row[: len(sentence)] = np.fromiter(
-                (self._options(w)[0] for w in sentence.words), object
-            )
-        fields = state.example, state.length, state.position, state.labels, state.recent
-        return Lemmatising(*fields, choices)
+            for place, word in enumerate(sentence.words):
+                row[place] = self._options(word)[0]
+        return choices
 
-    def legal(self, state: Any) -> Bools:
+    def legal(self, state: Labelling) -> Bools:
         rows = np.arange(len(state))
         choices = state.choices[rows, np.minimum(state.position, state.length - 1)].tolist()
         legal = np.zeros((len(state), len(self.labels)), bool)

@@ -23,23 +23,6 @@ class Entity(NamedTuple):
     end: int
 
 
-class Fragment(Entity):
-    """An entity that begins or ends inside a word, and so equals no entity of whole words.
-
-    `margins` counts the characters that it leaves out of its first word, and of its last.
-    """
-
-    margins: tuple[int, int]
-
-    def __eq__(self, other: object) -> bool:
-        return super().__eq__(other) is True and self.margins == getattr(other, "margins", None)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = Entity.__hash__
-
-
 class Spelling(NamedTuple):
     """How a file writes its tags: `o` for `O`, `b-` for `B-`, or a bare `PER` for `I-PER`."""
 
@@ -97,7 +80,7 @@ def tag_fault(cell: str, spelling: Spelling) -> str | None:
 def taggable(entities: Iterable[Entity]) -> list[Entity]:
     """The nearest that tags can say: whole words, and of overlapping entities the first."""
     kept: list[Entity] = []
-    for label, start, end in sorted(entities, key=lambda entity: (entity[1], -entity[2])):
+    for label, start, end, *_ in sorted(entities, key=lambda entity: (entity[1], -entity[2])):
         if not kept or kept[-1].end <= start:
             kept.append(Entity(label, start, end))
     return kept

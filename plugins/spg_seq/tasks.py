@@ -17,8 +17,8 @@ from spg_seq.entity_files import EntityFormat
 from spg_seq.entity_json import Record
 from spg_seq.labeller import Tagger
 from spg_seq.lemmas import Lemmatiser
-from spg_seq.sample import lemma_corpus, sample_corpus, tiny_entity_corpus
-from spg_seq.schemes import encode, taggable
+from spg_seq.sample import sample_corpus, tiny_entity_corpus
+from spg_seq.schemes import decode, encode, taggable
 from spg_seq.tag_files import TagFormat
 from spg_seq.tagging import Accuracy, CorrectTags, TagOracle
 
@@ -146,7 +146,7 @@ class TagTask(ColumnTask):
         return Tagger(inventory["labels"], self.options.window)
 
     def sample(self) -> Sequence[Example]:
-        return sample_corpus(entities=False)
+        return sample_corpus("upos")
 
 
 class LemmaTask(ColumnTask):
@@ -164,7 +164,7 @@ class LemmaTask(ColumnTask):
         return Lemmatiser(inventory["scripts"], self.options.window)
 
     def sample(self) -> Sequence[Example]:
-        return lemma_corpus()
+        return sample_corpus("lemma")
 
 
 class EntityTask(SequenceTask):
@@ -220,7 +220,7 @@ class EntityTask(SequenceTask):
         return {"entity": encode(output, len(example.sentence), "iob2")}
 
     def sample(self) -> Sequence[Example]:
-        return sample_corpus(entities=True)
+        return sample_corpus("entity", decode)
 
     def tiny_examples(self) -> Sequence[Example]:
         return tiny_entity_corpus()

@@ -26,13 +26,6 @@ _ANSWERS = ("Entity=", "Bridge=", "SplitAnte=", "Split=")
 """The last three link the entities that the first names, so they go with it."""
 
 
-class DocumentBlock(Block):
-    """`id_field` is the place of an entity's ID among the fields of a bracket."""
-
-    sentences: list[Block]
-    id_field: int
-
-
 class CorefUD(ConllFormat):
     """An empty node counts as a word, since dropped pronouns are mentions too."""
 
@@ -40,26 +33,26 @@ class CorefUD(ConllFormat):
         return any(map(_EVIDENCE.match, head)) and not any(map(BEGIN.match, head))
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+        """A block's context is its sentences, and theirs is the place of a bracket's ID."""
         sentences: list[Block] = []
         words = id_field = 0
         lines = (line for line in lines if not OLD_SCORE.match(line.text))
         for sentence in super().split(path, lines, options):
             texts = [line.text for line in sentence.lines]
             if sentences and any(map(_NEWDOC.match, texts)):
-                yield _document(sentences, id_field)
+                yield Block(path, [line for s in sentences for line in s.lines], sentences)
                 sentences, words = [], 0
             for declared in filter(None, map(_DECLARATION.match, texts)):
                 fields = declared[1].split("-")
                 id_field = next((at for at, f in enumerate(fields) if f in ("eid", "GRP")), 0)
             if words <= MAX_DOCUMENT_WORDS:  # Enough to be refused as too long, in bounded memory.
-                sentences.append(sentence)
+                sentences.append(sentence._replace(context=id_field))
                 words += sum(bool(_WORD.match(text)) for text in texts)
         if sentences:
-            yield _document(sentences, id_field)
+            yield Block(path, [line for s in sentences for line in s.lines], sentences)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        assert isinstance(block, DocumentBlock)
-        sentences = [self.read_rows(sentence, options) for sentence in block.sentences]
+        sentences = [self.read_rows(sentence, options) for sentence in block.context]
         nodes = [list(filter(_is_node, sentence.rows)) for sentence in sentences]
         tags = [cells[ConllColumn.UPOS] for cells in chain(*nodes)]
         words = ([cells[ConllColumn.FORM] for cells in part] for part in nodes)
@@ -93,17 +86,12 @@ class CorefUD(ConllFormat):
         )
 
 
-def _document(sentences: list[Block], id_field: int) -> Block:
-    block = DocumentBlock(sentences[0].path, [line for s in sentences for line in s.lines])
-    block.sentences, block.id_field = sentences, id_field
-    return block
-
-
 def _is_node(cells: Sequence[str]) -> bool:
     return len(cells) > 1 and "-" not in cells[ConllColumn.ID]
 
 
-def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterator[Bracket]:
+def _brackets(cells: Sequence[str], line: Line, block: Block) -> Iterator[Bracket]:
+    id_field = block.context[-1].context
     for item in cells[ConllColumn.MISC].split("|"):
         name, _, value = item.partition("=")
         if re.fullmatch(r"\([0-9].*|[0-9]+\)", item):
@@ -115,7 +103,7 @@ def _brackets(cells: Sequence[str], line: Line, block: DocumentBlock) -> Iterato
             raise block.error(line.number, f"{item[:60]!r} is not like Entity=(e1 or Entity=e1)")
         for text in texts:
             fields = text.strip("()").split("-")
-            label = fields[block.id_field if block.id_field < len(fields) else 0]
+            label = fields[id_field if id_field < len(fields) else 0]
             yield text[0] == "(", label, text[-1] == ")"
 
 

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from spg import Block, Confidences, Example, Format, Line, ReadOptions
 from spg_sem.coref.clusters import GIVEN, Clusters, Span, cluster_numbers
-from spg_sem.coref.corefud import CorefUD, DocumentBlock
+from spg_sem.coref.corefud import CorefUD
 from spg_sem.coref.json_files import CorefJson, Record
 from spg_sem.coref.table_files import CorefTable
 from spg_sem.tables import Table
@@ -44,7 +44,7 @@ class CorefFormat(Format):
         return kind.split(path, chain(head, lines), options)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        kind = {Table: _TABLE, DocumentBlock: _COREFUD}.get(type(block), _JSON)
+        kind = _TABLE if isinstance(block, Table) else _COREFUD if block.context else _JSON
         example = kind.parse(block, options, gold or self._given_mentions)
         if self._given_mentions:
             example = with_mentions(example, cluster_numbers(example.gold))

@@ -4,20 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import define
 
-from spg import Bools, Example, Sentence, padded
+from spg import Bools, Example, Ints, Sentence, padded
 from spg_seq.labeller import UNSEEN, Labelling, Tagger
 from spg_seq.segment.characters import Token
 from spg_seq.segment.multiwords import Expander
 
 LABELS = "INSIDE", "TOKEN", "SENTENCE", "MULTIWORD", "MULTIWORD+SENTENCE"
 INSIDE, TOKEN, SENTENCE, MULTIWORD, MULTIWORD_SENTENCE = range(len(LABELS))
-
-
-@define(eq=False)
-class Cutting(Labelling):
-    spaced: Bools
 
 
 class Cutter(Tagger):
@@ -34,16 +28,13 @@ class Cutter(Tagger):
         self._legal[2, [INSIDE, TOKEN, MULTIWORD]] = False
         self._legal[:, MULTIWORD:] &= bool(inventory["multiwords"])
 
-    def start(self, sentences: Sequence[Sentence]) -> Cutting:
-        state = super().start(sentences)
-        spaced = padded([[c[-1] == " " for c in sentence.words] for sentence in sentences], 0)
-        fields = state.example, state.length, state.position, state.labels, state.recent
-        return Cutting(*fields, spaced.astype(bool))
+    def choices(self, sentences: Sequence[Sentence]) -> Ints:
+        rows = [[*(c[-1] == " " for c in sentence.words[:-1]), 2] for sentence in sentences]
+        return padded(rows, 0).astype(np.int8)
 
-    def legal(self, state: Any) -> Bools:
-        last = state.length - 1
-        spaced = state.spaced[np.arange(len(state)), np.minimum(state.position, last)]
-        return self._legal[np.where(state.position >= last, 2, spaced)]
+    def legal(self, state: Labelling) -> Bools:
+        place = np.minimum(state.position, state.length - 1)
+        return self._legal[state.choices[np.arange(len(state)), place]]
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
         outputs = []
