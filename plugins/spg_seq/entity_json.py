@@ -1,7 +1,4 @@
-"""Entities in JSON: tokens with tags, or text with character offsets.
-
-A key may be a path, such as `data.text`, in which a number is a place in a list.
-"""
+"""Entities in JSON: tokens with tags, or text with character offsets."""
 
 import json
 import re
@@ -25,20 +22,24 @@ from spg import (
 )
 from spg_seq.offsets import Tokenised
 from spg_seq.schemes import Entity, Scheme, Spelling, decode, is_tag, tag_fault
-from spg_seq.spans import LABEL_STUDIO, read_span, usual_span, write_spans
+from spg_seq.spans import read_span, usual_span, written_span
 
 _SHAPES = '{"tokens": ["Ada"], "ner_tags": ["B-PER"]} or {"text": "Ada", "label": [[0, 3, "PER"]]}'
 _ARRAY = re.compile(r"\s*\[\s*[\[{]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORDS = re.compile(r"(token|word)s?", re.IGNORECASE)
-_TEXT = re.compile(r"(data\.)?(text|sentence|content)|data|pair\.0", re.IGNORECASE)
+_TEXT = re.compile(r"text|sentence|content|data", re.IGNORECASE)
 _ENTITIES = re.compile(
     r"((ner|bio|iob2?|entity|gold|pred|predicted)_)?((tag|label|span|ent)s?|entities)"
-    r"|ner|bio|iob2?|annotations|pred(iction)?s?|predicted|pair\.1\.entities",
+    r"|ner|bio|iob2?|annotations|pred(iction)?s?|predicted",
     re.IGNORECASE,
 )
 _NOTES = "rank", "log_prob", "confidence"
 _HEAD_RECORDS = 1000
+
+
+class _Pair(dict[str, Any]):
+    """spaCy's `[text, {"entities": ...}]`, as its object with the key "text"."""
 
 
 @frozen
@@ -97,26 +98,23 @@ class Record:
     def gold(self) -> tuple[Entity, ...]:
         if not (text := self.text):
             return decode(self.tags())
-        spans = filter(None, (read_span(span, text.text) for span in self._answers()))
-        return tuple(sorted({text.entity(*span) for span in spans}, key=lambda e: (*e[1:], e[0])))
+        spans = (read_span(span, text.text) for span in self._answers())
+        return tuple(sorted({text.entity(*span) for span in spans}, key=lambda e: (*e[1:3], e[0])))
 
     def write(
         self, example: Example, output: Iterable[Entity], scheme: Scheme | None, **notes: Any
     ) -> str:
         keys, value = self.layout, self.value
-        old = _get(value, keys.entities)
         if self.text:
-            answers = write_spans(output, self.text, keys.span, old, value.get("tokens"))
+            answers = [written_span(entity, self.text, keys.span) for entity in output]
         else:
             answers = keys.spelling.tags(output, len(self.words), scheme or keys.scheme)
             if keys.names and (missing := set(answers) - set(keys.names)):
                 raise SpgError(f"{example.location}: --tag-names lacks the tag {min(missing)!r}")
             answers = list(map(keys.names.index, answers)) if keys.names else answers
-        record = _with(value, keys.entities, answers) | notes
-        if keys.input == "pair.0":
-            text, rest, *_ = record["pair"]
-            record = [text, {key: item for key, item in rest.items() if key not in _NOTES} | notes]
-        dumped = json.dumps(record, ensure_ascii=False)
+        record = value | {keys.entities: answers} | notes
+        shaped = [record.pop("text"), record] if isinstance(value, _Pair) else record
+        dumped = json.dumps(shaped, ensure_ascii=False)
         return self.before + dumped.encode(errors="backslashreplace").decode() + self.after
 
     def _answers(self) -> list[Any]:
@@ -124,11 +122,7 @@ class Record:
         if value.get("answer") in ("reject", "ignore"):
             cause = f'its "answer" is "{value["answer"]}", so it is not gold'
             raise ValueError(f"{cause}; --skip-invalid drops such records")
-        if key == LABEL_STUDIO and _get(value, "annotations.1"):
-            raise ValueError('"annotations" has several annotators\' work; keep one')
-        if _get(value, "annotations.0.was_cancelled"):
-            raise ValueError("its annotator skipped it; --skip-invalid drops such records")
-        answers = _get(value, key)
+        answers = value.get(key)
         # Prodigy and Label Studio leave the key out where an annotator found nothing.
         if answers is None and self.layout.may_omit and value.keys() & {"answer", "annotator"}:
             return []
@@ -175,16 +169,18 @@ def split_records(
 
 
 def _value(block: Block) -> dict[str, Any]:
-    """spaCy's `[text, {"entities": ...}]` is read as an object with the one key "pair"."""
     first, last = block.lines[0], block.lines[-1]
-    if first.text.startswith("["):
-        lines = [first._replace(text='{"pair":'), *block.lines, last._replace(text="}")]
-        block = Block(block.path, lines)
-    return JsonLines.record(block, _SHAPES)
+    if not first.text.startswith("["):
+        return JsonLines.record(block, _SHAPES)
+    lines = [first._replace(text='{"pair":'), *block.lines, last._replace(text="}")]
+    match JsonLines.record(Block(block.path, lines), _SHAPES)["pair"]:
+        case [text, dict(rest)] if "text" not in rest:
+            return _Pair({key: rest[key] for key in rest if key not in _NOTES}, text=text)
+    raise block.error(first.number, f"each record must be like {_SHAPES}")
 
 
 def _record(block: Block, keys: Keys) -> Record:
-    given = _get(value := _value(block), keys.input)
+    given = (value := _value(block)).get(keys.input)
     text = Tokenised(given) if keys.is_text and isinstance(given, str) else None
     words = text.words if text else None if keys.is_text else given
     if not _is_words(words):
@@ -204,15 +200,14 @@ def _find_keys(blocks: Sequence[Block], options: ReadOptions, names: Sequence[st
         with suppress(InputError):
             records.append(_value(block))
     records, location = records or [_value(blocks[0])], blocks[0].location
-    named = options.named()
-    paths = [*{key: None for r in records for key in r}, "data.text", "pair.0", "pair.1.entities"]
+    named, keys = options.named(), dict.fromkeys(chain(*records))
 
-    def values(path: str) -> list[Any]:
-        return [value for record in records if (value := _get(record, path)) is not None]
+    def values(key: str) -> list[Any]:
+        return [value for record in records if (value := record.get(key)) is not None]
 
     def find(role: str, usual: re.Pattern[str], holds: Callable[[list[Any]], bool]) -> str | None:
         """The key that the user names, or the only usual one that holds the right values."""
-        fits = [path for path in paths if usual.fullmatch(path) and holds(values(path))]
+        fits = [key for key in keys if usual.fullmatch(key) and holds(values(key))]
         if isinstance(place := named.get(role), str):
             return place
         if place not in (None, -1):
@@ -222,17 +217,17 @@ def _find_keys(blocks: Sequence[Block], options: ReadOptions, names: Sequence[st
             raise InputError(location, f"{cause}{role}={fits[0]}, or {role}=-1 for the later one")
         return fits[-1] if fits else None
 
+    if dict in map(type, values("data")) and keys.keys() & {"annotations", "predictions"}:
+        raise InputError(location, "this is Label Studio's full export; export JSON-MIN instead")
     words = None if "text" in named else find("words", _WORDS, lambda v: any(map(_is_words, v)))
     text = None if words else find("text", _TEXT, lambda v: str in map(type, v))
     if not (given := words or text):
         cause = f"found neither words nor text; each record must be like {_SHAPES}"
         raise InputError(location, f"{cause}, or have its keys in --columns text=KEY,entities=KEY")
-    if given == "data.text":  # Its "predictions" are suggestions to the annotators.
-        named.setdefault("entities", LABEL_STUDIO)
     entities = find("entities", _ENTITIES, lambda v: _holds_entities(v, bool(words)))
     if not entities:
-        usual = "spans" if "_input_hash" in paths else "entities"  # Prodigy's records have a hash.
-        entities = "ner_tags" if words else "pair.1.entities" if text == "pair.0" else usual
+        usual = "spans" if "_input_hash" in keys else "entities"  # Prodigy's records have a hash.
+        entities = "ner_tags" if words else usual
         if values(entities):
             cause = f'"{entities}" holds neither tags nor offsets; each record must be like '
             raise InputError(location, f"{cause}{_SHAPES}, or name a key: --columns entities=KEY")
@@ -265,26 +260,3 @@ def _is_words(value: Any) -> TypeGuard[list[str]]:
 
 def _named(tags: Iterable[Any], names: Sequence[str]) -> list[Any]:
     return [names[tag] if type(tag) is int and 0 <= tag < len(names) else tag for tag in tags]
-
-
-def _first_step(value: Any, path: str) -> tuple[str, str]:
-    """A key may itself hold a dot."""
-    return (path, "") if isinstance(value, dict) and path in value else path.partition(".")[::2]
-
-
-def _get(value: Any, path: str) -> Any:
-    key, rest = _first_step(value, path)
-    if isinstance(value, list):
-        value = {str(number): item for number, item in enumerate(value)}
-    found = value.get(key) if isinstance(value, dict) else None
-    return _get(found, rest) if rest else found
-
-
-def _with(value: Any, path: str, new: Any) -> Any:
-    """A copy with `new` at this path."""
-    key, rest = _first_step(value, path)
-    item = _with(_get(value, key), rest, new) if rest else new
-    if isinstance(value, dict) or not key.isdecimal():
-        return (value if isinstance(value, dict) else {}) | {key: item}
-    items = value if isinstance(value, list) else []
-    return [*items[: int(key)], item, *items[int(key) + 1 :]]

@@ -19,7 +19,6 @@ TAGS = ["B-PER", "I-PER", "O", "B-LOC", "O"]
 NAMES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 OBJECTS = [{"start": start, "end": end, "label": label} for start, end, label in SPANS]
 VALUES = [{"start": s, "end": e, "text": TEXT[s:e], "labels": [label]} for s, e, label in SPANS]
-RESULTS = [{"value": v, "from_name": "ner", "to_name": "text", "type": "labels"} for v in VALUES]
 TOKENS = [{"text": w, "start": TEXT.index(w), "end": TEXT.index(w) + len(w)} for w in WORDS]
 RECORDS = {
     "tags": {"id": "7", "tokens": WORDS, "tags": ["NNP"] * 5, "ner_tags": TAGS, "rank": 3},
@@ -35,16 +34,8 @@ RECORDS = {
     "prodigy": {
         "text": TEXT,
         "tokens": TOKENS,
-        "spans": [
-            OBJECTS[0] | {"token_start": 0, "token_end": 1},
-            OBJECTS[1] | {"token_start": 3, "token_end": 3},
-        ],
+        "spans": OBJECTS,
         "answer": "accept",
-    },
-    "label studio": {
-        "data": {"text": TEXT},
-        "annotations": [{"id": 4, "result": [*RESULTS, {"from_name": "a", "type": "choices"}]}],
-        "predictions": [],
     },
     "label studio min": {"text": TEXT, "label": VALUES, "annotator": 1},
 }
@@ -104,7 +95,7 @@ def test_a_layout_is_read_and_written_back_unchanged(saved, name, saving):
         ({"text": TEXT, "label": [[0, 3]]}, "an entity must be like"),
         ({"text": " " + TEXT, "label": VALUES}, "enclose ' Ada Hol', not 'Ada Holt'"),
         (RECORDS["prodigy"] | {"answer": "reject"}, "not gold"),
-        ({"data": {"text": TEXT}, "annotations": [{"result": []}] * 2}, "several annotators"),
+        ({"data": {"text": TEXT}, "annotations": [{"result": []}]}, "export JSON-MIN"),
     ],
 )
 def test_unclear_gold_is_refused(saved, record, message):
@@ -120,8 +111,8 @@ def test_an_accepted_record_may_omit_its_entities(saved):
 
 
 def test_keys_can_be_named(saved):
-    path = saved([{"meta": {"body": TEXT}, "mine": SPANS}])
-    assert spg.score("seq.ner", path, path, columns="text=meta.body,entities=mine")["gold"] == 2
+    path = saved([{"body": TEXT, "mine": SPANS}])
+    assert spg.score("seq.ner", path, path, columns="text=body,entities=mine")["gold"] == 2
     gold = saved([{"tokens": WORDS, "tags": TAGS}], "gold")
     both = saved([{"tokens": WORDS, "tags": TAGS, "predicted": ["O"] * 5}])
     assert spg.score("seq.ner", gold, both, columns="entities=-1")["f1"] == 0
