@@ -6,7 +6,7 @@ likelier, but never certain. A subject's relative clause may move behind the ver
 
 from random import Random
 
-from attrs import define, field
+from attrs import define
 
 from spg import Example, Location, Sentence
 from spg_dep.tree import DependencyTree
@@ -35,29 +35,22 @@ class _Word:
     form: str
     tag: str
     head: "_Word | None" = None
-    label: str = field(default="root")
+    label: str = "root"
 
     def under(self, head: "_Word", label: str) -> "_Word":
         self.head, self.label = head, label
         return self
 
 
-class _Grammar:
+class _Grammar(Random):
     """Each rule returns its words in order, attached to the head that it is given."""
 
-    def __init__(self, seed: int) -> None:
-        self.random = Random(seed)
-
     def maybe(self, chance: float) -> bool:
-        return self.random.random() < chance
+        return self.random() < chance
 
     def word(self, forms: str, tag: str) -> _Word:
         choices = forms.split()
-        return _Word(choices[int(self.random.random() * len(choices))], tag)
-
-    def sentence(self) -> list[_Word]:
-        verb, words = self.clause(depth=0)
-        return [*words, _Word(".", "PUNCT", verb, "punct")]
+        return _Word(choices[int(self.random() * len(choices))], tag)
 
     def clause(self, depth: int) -> tuple[_Word, list[_Word]]:
         says, transitive = depth == 0 and self.maybe(0.15), self.maybe(0.75)
@@ -93,7 +86,7 @@ class _Grammar:
         words: list[_Word] = []
         for chance in (0.7, 0.3):
             if self.maybe(chance):
-                prepositions, nouns, for_verb = _PHRASES[int(self.random.random() * len(_PHRASES))]
+                prepositions, nouns, for_verb = _PHRASES[int(self.random() * len(_PHRASES))]
                 if noun is None or self.maybe(for_verb):
                     noun, rest = self.noun_phrase(nouns, verb, "obl")
                 else:
@@ -105,16 +98,13 @@ class _Grammar:
 
     def relative_clause(self, noun: _Word) -> list[_Word]:
         verb = self.word(_TRANSITIVES, "VERB").under(noun, "acl:relcl")
-        return [
-            _Word("who", "PRON", verb, "nsubj"),
-            verb,
-            *self.noun_phrase(_THINGS, verb, "obj")[1],
-        ]
+        _, words = self.noun_phrase(_THINGS, verb, "obj")
+        return [_Word("who", "PRON", verb, "nsubj"), verb, *words]
 
 
 def sample_corpus() -> list[Example]:
-    grammar = _Grammar(seed=2017)
-    return [_example(grammar.sentence(), number) for number in range(1, _SENTENCES + 1)]
+    grammar = _Grammar(2017)
+    return [_example(*grammar.clause(depth=0), number) for number in range(1, _SENTENCES + 1)]
 
 
 def tiny_corpus() -> list[Example]:
@@ -130,7 +120,8 @@ def tiny_corpus() -> list[Example]:
     ]
 
 
-def _example(words: list[_Word], number: int) -> Example:
+def _example(verb: _Word, words: list[_Word], number: int) -> Example:
+    words = [*words, _Word(".", "PUNCT", verb, "punct")]
     heads = tuple(words.index(word.head) + 1 if word.head else 0 for word in words)
     return Example(
         Sentence([word.form for word in words], [word.tag for word in words]),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from spg import Bools, Example, Floats, Ints, Metric, Part, Reward, padded
+from spg import Example, Floats, Metric, Part, Reward, padded
 from spg_dep.system import ANY, NONE, Configuration, TransitionSystem
 from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
@@ -73,15 +73,17 @@ class CorrectArcs(Reward[Configuration]):
         self._classes[BLANK] = ANY
 
     def __call__(self, state: Configuration, examples: Sequence[Example]) -> Floats:
-        return self._correct(state, *self._targets(examples)).sum(axis=1, dtype=float)
+        return self.maximum(examples)[state.example] - self.loss_so_far(examples)(state)
 
     def loss_so_far(self, examples: Sequence[Example]) -> Callable[[Configuration], Floats]:
-        heads, classes = self._targets(examples)
+        heads = padded([example.gold.heads for example in examples])
+        classes = padded([self._gold_classes(example.gold) for example in examples])
         scored = padded([scored_words(e, self.punctuation) for e in examples], 0) > 0
 
         def lost(state: Configuration) -> Floats:
-            attached = state.head[:, 1:] != NONE
-            wrong = attached & ~self._correct(state, heads, classes)
+            attached, gold = state.head[:, 1:] != NONE, classes[state.example]
+            labelled = (self._class_of_label[state.label[:, 1:]] == gold) | (gold == ANY)
+            wrong = attached & ~(labelled & (state.head[:, 1:] == heads[state.example]))
             if self._attaching_pops:  # A word whose gold head has left the stack cannot get it.
                 above = np.take_along_axis(state.head, heads[state.example], axis=1)
                 wrong |= ~attached & (above != NONE)
@@ -92,18 +94,5 @@ class CorrectArcs(Reward[Configuration]):
     def maximum(self, examples: Sequence[Example]) -> Floats:
         return np.array([sum(scored_words(e, self.punctuation)) for e in examples], float)
 
-    def _targets(self, examples: Sequence[Example]) -> tuple[Ints, Ints]:
-        heads = padded([example.gold.heads for example in examples])
-        return heads, padded([self._gold_classes(example) for example in examples])
-
-    def _correct(self, state: Configuration, heads: Ints, classes: Ints) -> Bools:
-        gold = classes[state.example]
-        labelled = (self._class_of_label[state.label[:, 1:]] == gold) | (gold == ANY)
-        return labelled & (state.head[:, 1:] == heads[state.example])
-
-    def _gold_classes(self, example: Example) -> list[int]:
-        words = zip(example.gold.labels, scored_words(example, self.punctuation), strict=True)
-        return [
-            self._classes.get(compared(label, self.subtypes), NONE) if scored else NONE
-            for label, scored in words
-        ]
+    def _gold_classes(self, gold: DependencyTree) -> list[int]:
+        return [self._classes.get(compared(label, self.subtypes), NONE) for label in gold.labels]

@@ -5,24 +5,17 @@ B or I of its type, so every output is well formed and has exactly one derivatio
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
-from spg_seq.labeller import NONE, Labelling, Tagger
+from spg_seq.labeller import Labelling, Tagger
 from spg_seq.schemes import Entity, taggable
 
 Entities = tuple[Entity, ...]
 
 OUTSIDE = 0
-
-
-class Targets(NamedTuple):
-    """[examples, words + 1]. At the start of a gold entity of known type: its B action and end."""
-
-    begin: Ints
-    end: Ints
 
 
 def _begins(actions: Ints) -> Bools:
@@ -31,6 +24,14 @@ def _begins(actions: Ints) -> Bools:
 
 def _continues(actions: Ints) -> Bools:
     return (actions > OUTSIDE) & (actions % 2 == 0)
+
+
+def _ends(actions: Ints) -> Ints:
+    """[rows, words]: where the entity that begins at each word ends, or 0."""
+    ends, last = np.zeros_like(actions), actions > OUTSIDE
+    last[:, :-1] &= ~_continues(actions[:, 1:])
+    ends[_begins(actions)] = np.nonzero(last)[1] + 1
+    return ends
 
 
 class Chunker(Tagger):
@@ -48,7 +49,9 @@ class Chunker(Tagger):
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Entities]:
         found: list[list[Entity]] = [[] for _ in range(len(state))]
-        for row, begin, start, end in np.column_stack(spans(state)).tolist():
+        ends, starts = _ends(state.labels), np.nonzero(_begins(state.labels))
+        entities = np.column_stack([*starts, ends[starts], state.labels[starts]])
+        for row, start, end, begin in entities.tolist():
             found[row].append(Entity(self.types[begin // 2], start, end))
         return list(map(tuple, found))
 
@@ -58,24 +61,6 @@ class Chunker(Tagger):
             if begin := self.begin.get(label):
                 actions[start], actions[start + 1 : end] = begin, begin + 1
         return actions
-
-    def targets(self, examples: Sequence[Example]) -> Targets:
-        shape = len(examples), max(len(example.sentence) for example in examples) + 1
-        targets = Targets(np.full(shape, NONE), np.full(shape, NONE))
-        for number, example in enumerate(examples):
-            for label, start, end in taggable(example.gold):
-                if label in self.begin:
-                    targets.begin[number, start] = self.begin[label]
-                    targets.end[number, start] = end
-        return targets
-
-
-def spans(state: Labelling) -> tuple[Ints, Ints, Ints, Ints]:
-    """Every entity of every row: the row, its B action, its start and its end."""
-    rows, starts = np.nonzero(_begins(state.labels))
-    last = state.labels > OUTSIDE
-    last[:, :-1] &= ~_continues(state.labels[:, 1:])
-    return rows, state.labels[rows, starts], starts, np.nonzero(last)[1] + 1
 
 
 class EntityOracle(DynamicOracle[Labelling]):
@@ -91,23 +76,22 @@ class EntityOracle(DynamicOracle[Labelling]):
         known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.begin)
         return set(known) == set(example.gold)
 
-    def targets(self, examples: Sequence[Example]) -> Targets:
-        return self._chunker.targets(examples)
+    def targets(self, examples: Sequence[Example]) -> Ints:
+        return self._chunker.numbered(examples)
 
-    def costs(self, state: Labelling, targets: Targets) -> Floats:
-        actions = np.arange(len(self._chunker.labels))
-        due = targets.begin[state.example, state.position, None]
-        misses = (due != NONE) & (actions != due)
+    def costs(self, state: Labelling, targets: Ints) -> Floats:
+        actions, words = np.arange(len(self._chunker.labels)), np.arange(targets.shape[1])
+        due = targets[state.example, np.minimum(state.position, state.length - 1), None]
+        misses = _begins(due) & (actions != due)
         invents = _begins(actions) & (actions != due)
 
         # An open entity that is right so far becomes both a wrong and a missed one if it is
         # closed too early or too late.
-        previous = state.recent[:, 0]
-        opened = (_begins(state.labels) * np.arange(state.labels.shape[1])).max(axis=1)
-        begin, end = targets.begin[state.example, opened], targets.end[state.example, opened]
-        right = (previous > OUTSIDE) & (previous - _continues(previous) == begin)
-        right &= state.position <= end
-        spoils = right[:, None] & (_continues(actions) != (state.position < end)[:, None])
+        opened = (_begins(state.labels) * words).max(axis=1, keepdims=True)
+        inside = (opened <= words) & (words < state.position[:, None])
+        is_wrong = (inside & (state.labels != targets[state.example])).any(axis=1)
+        right = (state.recent[:, 0] > OUTSIDE) & ~is_wrong
+        spoils = right[:, None] & (_continues(actions) != _continues(due))
         return 2.0 * spoils + misses + invents
 
     def loss(self, output: Entities, example: Example) -> float:
@@ -121,13 +105,10 @@ class SentenceF1(Reward[Labelling]):
         self._chunker = chunker
 
     def __call__(self, state: Labelling, examples: Sequence[Example]) -> Floats:
-        targets = self._chunker.targets(examples)
-        rows, begins, starts, ends = spans(state)
-        places = state.example[rows], starts
-        right = (targets.begin[places] == begins) & (targets.end[places] == ends)
-        matched = np.bincount(rows[right], minlength=len(state))
+        targets, ends = self._chunker.numbered(examples), _ends(state.labels)
+        right = (targets[state.example] == state.labels) & (_ends(targets)[state.example] == ends)
         gold = np.array([len(taggable(example.gold)) for example in examples])[state.example]
-        total = gold + np.bincount(rows, minlength=len(state))
+        matched, total = (right & (ends > 0)).sum(axis=1), gold + (ends > 0).sum(axis=1)
         return np.divide(2 * matched, total, np.ones(len(state)), where=total > 0)
 
     def maximum(self, examples: Sequence[Example]) -> Floats:

@@ -1,8 +1,8 @@
 """Entities, and the schemes that spell them as one tag for each word."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import eq
 from typing import Literal, NamedTuple
 
 Scheme = Literal["io", "iob1", "iob2", "bioes", "bilou", "bmes"]
@@ -118,17 +118,8 @@ def encode(entities: Iterable[Entity], length: int, scheme: Scheme) -> list[str]
 
 
 def detect(sentences: Iterable[Sequence[str]]) -> Scheme | None:
-    """The scheme that explains the most entities, so a few slips do not matter."""
-    votes: Counter[Scheme] = Counter()
-    has_middle = False
-    for tags in sentences:
-        has_middle = has_middle or any(tag[0] == "M" for tag in tags)
-        for _, start, end in decode(tags):
-            if tags[end - 1][0] in "ESLU":
-                votes["bioes" if tags[end - 1][0] in "ES" else "bilou"] += 1
-            elif tags[start][0] == "I":
-                votes["iob1"] += 1
-            elif not start or tags[start - 1] == "O" or tags[start - 1][1:] != tags[start][1:]:
-                votes["iob2"] += 1
-    scheme = votes.most_common(1)[0][0] if votes else None
-    return "bmes" if scheme == "bioes" and has_middle else scheme
+    """The scheme that spells the most tags as they are, so a few slips do not matter."""
+    tags = [tag for sentence in sentences for tag in (*sentence, "O")]
+    entities, schemes = decode(tags), list[Scheme](["iob2", "iob1", "bioes", "bilou", "bmes"])
+    fits = [sum(map(eq, tags, encode(entities, len(tags), scheme))) for scheme in schemes]
+    return schemes[fits.index(max(fits))] if entities else None
