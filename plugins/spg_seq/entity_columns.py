@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
-from spg import MAX_WORDS, Block, Example, Line, ReadOptions, Sentence, SpgError
+from spg import MAX_WORDS, Block, Example, InputError, Line, ReadOptions, Sentence
 from spg.data import join_columns
 from spg_seq.detection import bar_of, find_layout
 from spg_seq.layout import LAYOUTS, NEW_SENTENCE, Kind, Layout, cell_at, word_lines
@@ -42,7 +42,7 @@ class Rows:
             if isinstance(line, list):
                 if " " in (tag := next(tags)) and (layout.bar or not may_have_spaces):
                     cause = f"the tag {tag!r} has a space, so the columns need tabs between them"
-                    raise SpgError(f"{example.location}: {cause}")
+                    raise InputError(example.location, cause)
                 cells = [*line[:column], tag, *line[column + 1 :]]
                 line = mark.join(cells) if mark else join_columns(cells)
             texts.append(line)

@@ -9,17 +9,7 @@ from typing import Any, TypeGuard
 
 from attrs import evolve, field, frozen
 
-from spg import (
-    MAX_WORDS,
-    Block,
-    Example,
-    InputError,
-    JsonLines,
-    Line,
-    ReadOptions,
-    Sentence,
-    SpgError,
-)
+from spg import MAX_WORDS, Block, Example, InputError, JsonLines, Line, ReadOptions, Sentence
 from spg_seq.offsets import Tokenised
 from spg_seq.schemes import Entity, Scheme, Spelling, decode, is_tag, tag_fault
 from spg_seq.spans import read_span, usual_span, written_span
@@ -110,7 +100,7 @@ class Record:
         else:
             answers = keys.spelling.tags(output, len(self.words), scheme or keys.scheme)
             if keys.names and (missing := set(answers) - set(keys.names)):
-                raise SpgError(f"{example.location}: --tag-names lacks the tag {min(missing)!r}")
+                raise InputError(example.location, f"--tag-names lacks the tag {min(missing)!r}")
             answers = list(map(keys.names.index, answers)) if keys.names else answers
         record = value | {keys.entities: answers} | notes
         shaped = [record.pop("text"), record] if isinstance(value, _Pair) else record

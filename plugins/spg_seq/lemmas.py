@@ -44,17 +44,10 @@ class Lemmatiser(Tagger):
         ]
 
     def actions_for(self, example: Example) -> Sequence[int]:
-        return [
-            OPEN if lemma is None else self._action(word, lemma)
-            for word, lemma in zip(example.sentence.words, example.gold, strict=True)
-        ]
+        pairs = zip(map(self._options, example.sentence.words), example.gold, strict=True)
+        return [OPEN if lemma is None else own[2].get(lemma, UNSEEN) for own, lemma in pairs]
 
-    def _action(self, word: str, lemma: str) -> int:
-        lemmas = self._options(word)[1].items()
-        return next((action for action, found in lemmas if found == lemma), UNSEEN)
-
-    def _options_of(self, word: str) -> tuple[Ints, dict[int, str]]:
-        first: dict[str, int] = {}
-        for action, lemma in self._index.applied(word):
-            first.setdefault(lemma, action)
-        return np.array(list(first.values())), {action: lemma for lemma, action in first.items()}
+    def _options_of(self, word: str) -> tuple[Ints, dict[int, str], dict[str, int]]:
+        """The legal actions, the lemma of each, and the action for each lemma."""
+        first = {lemma: action for action, lemma in reversed(self._index.applied(word))}
+        return np.array(list(first.values())), {a: lemma for lemma, a in first.items()}, first

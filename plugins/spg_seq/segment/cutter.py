@@ -42,9 +42,7 @@ class Cutter(Tagger):
             text, start, tokens = sentences[example].words, 0, []
             places = np.flatnonzero(labels > INSIDE)
             for end, label in zip((places + 1).tolist(), labels[places].tolist(), strict=True):
-                words = (
-                    self._expand("".join(text[start:end]).rstrip()) if label >= MULTIWORD else ()
-                )
+                words = self._expand("".join(text[start:end])) if label >= MULTIWORD else ()
                 tokens.append(Token(end, words, label in (SENTENCE, MULTIWORD_SENTENCE)))
                 start = end
             outputs.append(tuple(tokens))
@@ -54,9 +52,8 @@ class Cutter(Tagger):
         text = example.sentence.words
         actions = [INSIDE if self._legal[int(c[-1] == " "), INSIDE] else UNSEEN for c in text]
         for end, words, ends_sentence in example.gold:
-            actions[end - 1] = (
-                MULTIWORD if words and self._legal[0, -1] else TOKEN
-            ) + ends_sentence
+            kind = MULTIWORD if words and self._legal[0, -1] else TOKEN
+            actions[end - 1] = kind + ends_sentence
         return actions
 
     def describe(self, state: Labelling, row: int, sentence: Sentence) -> str:

@@ -45,7 +45,7 @@ class Expander:
     def __call__(self, token: str) -> tuple[str, ...]:
         """The words, or none if no rule applies."""
         # A change of case can decompose a letter, such as ǰ.
-        return tuple(normalize("NFC", word) for word in self._words(token))
+        return tuple(normalize("NFC", word) for word in self._words(token.rstrip()))
 
     def _words(self, token: str) -> tuple[str, ...]:
         lower = _lower(token)

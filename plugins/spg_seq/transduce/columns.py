@@ -1,8 +1,8 @@
 """Which column holds what: by `--columns`, by a header, or by what the cells are."""
 
 import re
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice, pairwise
 from statistics import mode
 from typing import NamedTuple
 
@@ -11,9 +11,8 @@ from spg.data import find_heading, layout_of, most, named_columns, split_columns
 from spg_seq.transduce.layout import Entry, Layout, decided
 from spg_seq.transduce.symbols import symbols_of
 
-HEAD_LINES = 10_000
 LAYOUTS = "lines of an input, a tab and an output, perhaps with features in another column"
-NAME_THEM = "name the input, the output and any features, as in --columns input=1,output=2"
+_NAME_THEM = "name the input, the output and any features, as in --columns input=1,output=2"
 
 _NAMES = {
     "input": "input|source|src|(head)?word|lemma|grapheme|spelling|orthography",
@@ -22,7 +21,7 @@ _NAMES = {
     "features": "feat(ure)?|tag|msd",
     "score": "rank|confidence|score|(log[ _]?)?prob(ability)?",
 }
-_TITLE_LINES, _MARKUP_LINES = 6, 30
+_HEAD_LINES, _TITLE_LINES, _MARKUP_LINES = 10_000, 6, 30
 _COMMENT = re.compile(r";;;|#[# ][^\t]*\w{3}|#[-#= \t]*$")
 _REMARK = re.compile(r"(\S+(?:\s+\S{1,5})+?)(\s+#[^\t]*[A-Za-z]{3}[^\t]*)")
 """It follows phones. As in a comment, `#` is itself a symbol unless a word follows."""
@@ -58,6 +57,20 @@ class Columns(NamedTuple):
         found: dict[int | None, str] = dict(enumerate(self.arranged(cells)))
         return Entry(*(found.get(place, "") for place in self[:3]))
 
+    def fault(self, text: str, cells: list[str], layout: Layout, gold: bool) -> str | None:
+        count, entry, features = len(cells), self.entry(cells), layout.feature_column
+        if gold and not entry.output and self.lacks_output:
+            return f"the line has features but no output; if that is wrong, {_NAME_THEM}"
+        if gold and count <= self.output and not text.rstrip(" ").endswith("\t"):
+            return f"the output column is missing; the task reads {LAYOUTS}"
+        if features == "present" and not entry.features:
+            return f"the column of features, such as V;PST, is missing; add it, or {_NAME_THEM}"
+        if self.width and features != "ignored" and count > self.width:
+            return f"the line has {count} columns, not {self.width}; remove some, or {_NAME_THEM}"
+        if self.width and features == "absent" and entry.features:
+            return "the model reads no features; to pass over them, pass --feature-column ignored"
+        return None
+
 
 def without_remark(text: str) -> tuple[str, str]:
     match = _REMARK.fullmatch(text) if "#" in text else None
@@ -83,12 +96,13 @@ def _stands_alone(word: str) -> bool:
 
 
 def read_head(
-    path: str, head: Sequence[Line], options: ReadOptions, layout: Layout
-) -> tuple[int, Columns, list[Entry]]:
-    """How many lines a file's titles and header take, its columns, and the entries below."""
+    path: str, lines: Iterator[Line], options: ReadOptions, layout: Layout
+) -> tuple[list[Line], Columns, list[Entry], Iterator[Line]]:
+    """A file's titles and header, its columns, its first entries, and the lines from those on."""
+    head = list(islice(lines, _HEAD_LINES))
     places = [place for place, line in enumerate(head) if cells_of(line, options)]
     if not (table := [cells_of(head[place], options) for place in places]):
-        return 0, Columns(), []
+        return head, Columns(), [], lines
     markup = layout_of([head[place].text for place in places[:_MARKUP_LINES]])
     if markup == "JSON" or (markup == "XML" and not options.columns):
         cause = f"this looks like JSON or XML; the task reads {LAYOUTS}"
@@ -100,7 +114,7 @@ def read_head(
         gaps = [later - place > 1 for place, later in pairwise(places[: _TITLE_LINES + 1])]
         start = _titles(table, gaps)
     if not (table := table[start:]):
-        return len(head), Columns(), []
+        return head, Columns(), [], lines
     location = Location(path, head[places[start]].number)
     if header or options.columns:
         columns = _named(header, table, options, layout, location)
@@ -108,7 +122,8 @@ def read_head(
         _refuse_other_separator(table, options, layout, location)
         columns = _recognised(table, layout, location)
         _refuse_doubtful_title(table, columns, location)
-    return places[start], columns, [columns.entry(cells) for cells in table]
+    entries = list(map(columns.entry, table))
+    return head[: places[start]], columns, entries, chain(head[places[start] :], lines)
 
 
 def _role(cell: str) -> str | None:
@@ -167,14 +182,14 @@ def _recognised(table: Table, layout: Layout, location: Location) -> Columns:
     width, wants_features = mode(map(len, table)), layout.feature_column == "present"
     texts = [n for n in range(1, width) if not _are_numbers(table, n)]
     if _are_numbers(table, 0) and (len(texts) > 1 or (texts and _counts_up(table))):
-        raise InputError(location, f"the lines seem to be numbered; {NAME_THEM}")
+        raise InputError(location, f"the lines seem to be numbered; {_NAME_THEM}")
     if width <= 2:
         lacks = _are_features(table, 1) or (wants_features and _are_tags(table, 1))
         return columns._replace(features=2, width=2 + (wants_features or lacks), lacks_output=lacks)
     if len(texts) > 2 or _are_features(table, 0) or texts[:1] not in ([], [1], [2]):
-        raise InputError(location, f"the task reads {LAYOUTS}; to read others, {NAME_THEM}")
+        raise InputError(location, f"the task reads {LAYOUTS}; to read others, {_NAME_THEM}")
     if texts[:1] == [2] and not _are_tags(table, 2):
-        raise InputError(location, f"the second column holds numbers; {NAME_THEM}")
+        raise InputError(location, f"the second column holds numbers; {_NAME_THEM}")
     if _is_features_first(table) if texts == [1, 2] else _are_features(table, 1):
         return columns._replace(output=2, features=1, width=width)
     features = texts[-1] if texts and texts[-1] > 1 else 2 if wants_features else None

@@ -3,22 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
 from typing import NamedTuple
 
 from attrs import define, evolve
 
 from spg import Block, Example, Format, InputError, Line, Location, ReadOptions, Sentence
 from spg.data import join_columns
-from spg_seq.transduce.columns import (
-    HEAD_LINES,
-    LAYOUTS,
-    NAME_THEM,
-    Columns,
-    cells_of,
-    read_head,
-    without_remark,
-)
+from spg_seq.transduce.columns import LAYOUTS, Columns, cells_of, read_head, without_remark
 from spg_seq.transduce.layout import Entry, Layout, decided
 from spg_seq.transduce.symbols import Split, Symbols, composed, joined, symbols_of
 
@@ -71,11 +62,9 @@ class PairFormat(Format):
         self._layout = layout
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
-        lines = iter(lines)
-        head = list(islice(lines, HEAD_LINES))
-        start, columns, entries = read_head(path, head, options, self._layout)
+        heading, columns, entries, lines = read_head(path, iter(lines), options, self._layout)
         self._layout = decided(self._layout, entries)
-        file = _File(columns, _grouped(head[:start], chain(head[start:], lines), options))
+        file = _File(columns, _grouped(heading, lines, options))
         while group := next(file.unread, None):
             yield Block(path, group, file)
 
@@ -108,7 +97,7 @@ class PairFormat(Format):
         place = next(n for n in reversed(range(len(lines))) if cells_of(lines[n], options))
         line, cells = lines[place], columns.arranged(cells_of(lines[place], options))
         location, entry = Location(block.path, line.number), columns.entry(cells)
-        if cause := self._fault(line.text, len(cells), entry, columns, gold):
+        if cause := columns.fault(line.text, cells, layout, gold):
             raise InputError(location, cause)
 
         is_lexicon = layout.output_split == "spaces"
@@ -133,22 +122,6 @@ class PairFormat(Format):
         }
         cells[row.columns.output] = joined(output, row.layout.output_split)
         return row._replace(cells=[cells.get(n, "") for n in range(max(cells) + 1)])
-
-    def _fault(
-        self, text: str, count: int, entry: Entry, columns: Columns, gold: bool
-    ) -> str | None:
-        features = self._layout.feature_column
-        if gold and not entry.output and columns.lacks_output:
-            return f"the line has features but no output; if that is wrong, {NAME_THEM}"
-        if gold and count <= columns.output and not text.rstrip(" ").endswith("\t"):
-            return f"the output column is missing; the task reads {LAYOUTS}"
-        if features == "present" and not entry.features:
-            return f"the column of features, such as V;PST, is missing; add it, or {NAME_THEM}"
-        if columns.width and features != "ignored" and count > columns.width:
-            return f"the line has {count} columns, not {columns.width}; remove some, or {NAME_THEM}"
-        if columns.width and features == "absent" and entry.features:
-            return "the model reads no features; to pass over them, pass --feature-column ignored"
-        return None
 
 
 def _grouped(

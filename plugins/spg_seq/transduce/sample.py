@@ -9,14 +9,6 @@ _CONSONANTS, _BACK, _FRONT = "ptklmnrs", "aou", "eöü"
 _SOFTENED = {"p": "b", "t": "d", "k": "g"}
 
 
-def _inflected(stem: str, tense: str, number: str) -> str:
-    vowel = "a" if stem[1] in _BACK else "e"
-    if tense == "PST":
-        stem = stem[:-1] + _SOFTENED.get(stem[-1], stem[-1]) + vowel
-    prefix = "vi" if tense == "FUT" else ""
-    return prefix + stem + (f"l{vowel}r" if number == "PL" else "")
-
-
 def sample_corpus() -> list[Example]:
     rng, examples = Random(0), []
     for line in range(1, _VERBS + 1):
@@ -24,8 +16,10 @@ def sample_corpus() -> list[Example]:
         stem = "".join(map(rng.choice, [_CONSONANTS, vowels] * syllables + [_CONSONANTS]))
         tense, number = rng.choice(["PRS", "PST", "FUT"]), rng.choice(["SG", "PL"])
         lemma = Sentence(stem + "i", fields={"features": ("V", tense, number)})
-        form = tuple(_inflected(stem, tense, number))
-        examples.append(Example(lemma, form, Location("<sample>", line)))
+        past = stem[:-1] + _SOFTENED.get(stem[-1], stem[-1]) + vowels[0]
+        form = {"PRS": stem, "PST": past, "FUT": "vi" + stem}[tense]
+        form += f"l{vowels[0]}r" if number == "PL" else ""
+        examples.append(Example(lemma, tuple(form), Location("<sample>", line)))
     return examples
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from attrs import evolve, frozen
 from spg import MAX_WORDS, Example, ReadOptions, Sentence, SpgError, Tally, setting
 from spg.data import Vocabulary, read_lines
 from spg_seq.tasks import SequenceTask
-from spg_seq.transduce.columns import HEAD_LINES, read_head
+from spg_seq.transduce.columns import read_head
 from spg_seq.transduce.editor import Editor
 from spg_seq.transduce.files import PairFormat, features_of
 from spg_seq.transduce.layout import Layout, decided
@@ -64,11 +63,11 @@ class TransduceTask(SequenceTask):
         return {"history": True}
 
     def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> Layout:
-        entries = []
-        for file in files:
-            head = list(islice(read_lines(file, reading.encoding), HEAD_LINES))
-            entries += read_head(str(file), head, reading, self.options)[2]
-        return decided(self.options, entries)
+        heads = (
+            read_head(str(file), read_lines(file, reading.encoding), reading, self.options)
+            for file in files
+        )
+        return decided(self.options, [entry for head in heads for entry in head[2]])
 
     def format(self) -> PairFormat:
         return PairFormat(self.options)
