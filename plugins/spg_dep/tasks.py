@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from attrs import frozen
 
 from spg import Example, Location, OracleKind, PolicyOptions, Splits, Tally, Task, setting
-from spg.data import ConllColumn, ConllRows, Vocabulary, fetch_ud
+from spg.data import ConllColumn, Vocabulary, fetch_ud
 from spg_dep.arc_eager import ArcEager
 from spg_dep.arc_standard import ArcStandard, Swap
 from spg_dep.conll import DependencyFormat
@@ -77,7 +77,9 @@ class DependencyTask(Task):
             heads = example.gold.heads
             if self.options.roots == "one" and heads.count(0) > 1:
                 what = "have several roots and were skipped; --roots many allows them"
-                tally.add(what, _location(example, heads.index(0, heads.index(0) + 1)))
+                second, (path, line) = heads.index(0, heads.index(0) + 1), example.location
+                rows = example.source
+                tally.add(what, Location(path, rows.numbers[second] if rows else line))
                 continue
             if UNKNOWN in heads:
                 tally.add("have words without a head, and teach their other arcs", example.location)
@@ -171,9 +173,3 @@ class SwapTask(DependencyTask):
     oracle_kind = OracleKind.STATIC
     system = Swap
     expert = SwapOracle
-
-
-def _location(example: Example, word: int) -> Location:
-    if isinstance(example.source, ConllRows):
-        return Location(example.location.path, example.source.numbers[word])
-    return example.location

@@ -7,7 +7,7 @@ speaker and entities, then a column for each predicate, and last its coreference
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, groupby, islice
 from statistics import mode, multimode
 from typing import NamedTuple
 
@@ -176,15 +176,11 @@ class TableFormat(Format):
 def gathered(path: str, lines: Sequence[Scanned], layout: Layout, options: ReadOptions) -> Table:
     table = Table(path, [line for line, _, _ in lines])
     table.layout, table.is_csv = layout, options.separator in ("comma", "semicolon")
-    table.sentences, texts = [], dict(table.lines)
-    for line, cells, starts_sentence in lines:
-        if cells:
-            if starts_sentence or not table.sentences:
-                table.sentences.append([])
-            table.sentences[-1].append(Row(line.number, cells))
+    table.rows, texts = [Row(n, cells) for (n, _), cells, _ in lines if cells], dict(table.lines)
+    numbers = accumulate(starts for _, cells, starts in lines if cells)
+    table.sentences = [list(rows) for _, rows in groupby(table.rows, lambda _: next(numbers))]
     for rows in table.sentences:
         _restore_last_cells(rows, texts, layout)
-    table.rows = list(chain(*table.sentences))
     return table
 
 

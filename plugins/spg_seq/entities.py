@@ -11,7 +11,7 @@ import numpy as np
 
 from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
 from spg_seq.labeller import Labelling, Tagger
-from spg_seq.schemes import Entity, taggable
+from spg_seq.schemes import Entity, encode, taggable
 
 Entities = tuple[Entity, ...]
 
@@ -38,10 +38,9 @@ class Chunker(Tagger):
     def __init__(self, types: Sequence[str], window: int) -> None:
         super().__init__(["O", *(f"{m}-{label}" for label in types for m in "BI")], window)
         self.types = list(types)
-        self.begin = {label: 2 * number + 1 for number, label in enumerate(types)}
         actions = np.arange(len(self.labels))
         self._follows = np.tile(~_continues(actions), (len(actions) + 1, 1))  # The last is NONE's.
-        for begin in self.begin.values():
+        for begin in actions[_begins(actions)]:
             self._follows[[begin, begin + 1], begin + 1] = True
 
     def legal(self, state: Labelling) -> Bools:
@@ -56,11 +55,8 @@ class Chunker(Tagger):
         return list(map(tuple, found))
 
     def actions_for(self, example: Example) -> Any:
-        actions = np.full(len(example.sentence), OUTSIDE)
-        for label, start, end in taggable(example.gold):
-            if begin := self.begin.get(label):
-                actions[start], actions[start + 1 : end] = begin, begin + 1
-        return actions
+        tags = encode(example.gold, len(example.sentence), "iob2")
+        return np.array([self._numbers.get(f"{tag[0]}-{tag[2:]}", OUTSIDE) for tag in tags])
 
 
 class EntityOracle(DynamicOracle[Labelling]):
@@ -73,7 +69,7 @@ class EntityOracle(DynamicOracle[Labelling]):
         return self._chunker.actions_for(example)
 
     def reachable(self, example: Example) -> bool:
-        known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.begin)
+        known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.types)
         return set(known) == set(example.gold)
 
     def targets(self, examples: Sequence[Example]) -> Ints:

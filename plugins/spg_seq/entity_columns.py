@@ -22,10 +22,6 @@ class Rows:
     lines: list[list[str] | str]
     layout: Layout
 
-    @classmethod
-    def of(cls, words: Iterable[str]) -> "Rows":
-        return cls([[word] for word in words], Layout(ReadOptions()))
-
     def tags(self) -> list[str]:
         column, read = self.layout.entity, self.layout.spelling.read
         rows = (cells for cells in self.lines if isinstance(cells, list))

@@ -11,7 +11,7 @@ from spg.data import layout_of
 from spg_seq.detection import bar_of, has_columns
 from spg_seq.entity_columns import Rows, parse_rows, split_rows
 from spg_seq.entity_json import Record, parse_record, split_records
-from spg_seq.layout import LAYOUTS
+from spg_seq.layout import LAYOUTS, Layout
 from spg_seq.schemes import Entity, Scheme
 
 _HEAD_LINES, _JSON_LINES = 10_000, 30
@@ -64,7 +64,7 @@ class EntityFormat(Format):
     def write(self, example: Example, output: Iterable[Entity]) -> str:
         source = example.source
         if not isinstance(source, Rows | Record):
-            source = Rows.of(example.sentence.words)
+            source = Rows([[word] for word in example.sentence.words], Layout(ReadOptions()))
         return source.write(example, output, self.scheme)
 
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
@@ -78,7 +78,7 @@ class EntityFormat(Format):
         if not isinstance(record := example.source, Record):
             return super().write_confident(example, output, confidences)
         parts = [
-            [part.label, *record.extent(part.start, part.end), round(value, 2)]
-            for part, value in confidences[""].items()
+            [part.label, *(record.text.offsets(part) if record.text else part[1:3]), round(p, 2)]
+            for part, p in confidences[""].items()
         ]
         return record.write(example, output, self.scheme, confidence=parts)

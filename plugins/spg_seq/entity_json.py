@@ -10,9 +10,8 @@ from typing import Any, TypeGuard
 from attrs import evolve, field, frozen
 
 from spg import MAX_WORDS, Block, Example, InputError, JsonLines, Line, ReadOptions, Sentence
-from spg_seq.offsets import Tokenised
+from spg_seq.offsets import Tokenised, read_span, usual_span, written_span
 from spg_seq.schemes import Entity, Scheme, Spelling, decode, is_tag, tag_fault
-from spg_seq.spans import read_span, usual_span, written_span
 
 _SHAPES = '{"tokens": ["Ada"], "ner_tags": ["B-PER"]} or {"text": "Ada", "label": [[0, 3, "PER"]]}'
 _ARRAY = re.compile(r"\s*\[\s*[\[{]")
@@ -37,7 +36,6 @@ class Keys:
     """A file's layout. `input` holds a list of words or, if `is_text`, a string.
 
     `span` is one of the file's entities, as a pattern for new ones. `names` are for numbered tags.
-    Records `may_omit` a key of offsets only if others have it, or a mistyped one would pass.
     """
 
     input: str
@@ -47,7 +45,6 @@ class Keys:
     names: Sequence[str] = ()
     scheme: Scheme | None = None
     spelling: Spelling = field(factory=Spelling)
-    may_omit: bool = False
 
     def __str__(self) -> str:
         words, entities = ("text", "offsets") if self.is_text else ("words", "tags")
@@ -64,10 +61,6 @@ class Record:
     text: Tokenised | None
     before: str = ""
     after: str = "\n"
-
-    def extent(self, start: int, end: int) -> tuple[int, int]:
-        """Where these words lie, in the file's own unit."""
-        return self.text.offsets(Entity("", start, end)) if self.text else (start, end)
 
     def tags(self) -> list[str]:
         if self.text:
@@ -112,12 +105,9 @@ class Record:
         if value.get("answer") in ("reject", "ignore"):
             cause = f'its "answer" is "{value["answer"]}", so it is not gold'
             raise ValueError(f"{cause}; --skip-invalid drops such records")
-        answers = value.get(key)
-        # Prodigy and Label Studio leave the key out where an annotator found nothing.
-        if answers is None and self.layout.may_omit and value.keys() & {"answer", "annotator"}:
-            return []
-        if not isinstance(answers, list):
-            raise ValueError(f'there is no list "{key}"; name the key with --columns entities=KEY')
+        if not isinstance(answers := value.get(key), list):
+            cause = f'there is no list "{key}"; add an empty one if there are no entities'
+            raise ValueError(f"{cause}, or name the key with --columns entities=KEY")
         return answers
 
 
@@ -216,8 +206,7 @@ def _find_keys(blocks: Sequence[Block], options: ReadOptions, names: Sequence[st
         raise InputError(location, f"{cause}, or have its keys in --columns text=KEY,entities=KEY")
     entities = find("entities", _ENTITIES, lambda v: _holds_entities(v, bool(words)))
     if not entities:
-        usual = "spans" if "_input_hash" in keys else "entities"  # Prodigy's records have a hash.
-        entities = "ner_tags" if words else usual
+        entities = "ner_tags" if words else "entities"
         if values(entities):
             cause = f'"{entities}" holds neither tags nor offsets; each record must be like '
             raise InputError(location, f"{cause}{_SHAPES}, or name a key: --columns entities=KEY")
@@ -225,7 +214,7 @@ def _find_keys(blocks: Sequence[Block], options: ReadOptions, names: Sequence[st
     answers = [item for v in values(entities) if isinstance(v, list) for item in [*v, "O"]]
     spans = [item for item in answers if isinstance(item, list | dict)]
     if text:
-        return Keys(given, entities, True, usual_span(spans, entities), may_omit=bool(answers))
+        return Keys(given, entities, True, usual_span(spans, entities))
     if spans:
         cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
         raise InputError(location, f"{cause}each word or, for characters, pass --columns text=KEY")

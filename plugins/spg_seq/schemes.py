@@ -48,17 +48,15 @@ class Spelling(NamedTuple):
 
     def tags(self, entities: Iterable[Entity], length: int, scheme: Scheme | None) -> list[str]:
         """In IOB2, if there is no scheme to follow."""
-        return [self.write(tag, scheme) for tag in encode(entities, length, scheme or "iob2")]
+        tags = encode(entities, length, scheme or "iob2")
+        if self.bare and scheme == "io":
+            tags = [tag[2:] or tag for tag in tags]
+        elif self.lower:
+            tags = [tag[0].lower() + tag[1:] if tag[2:] else tag for tag in tags]
+        return [self.outside if tag == "O" else tag for tag in tags]
 
     def scheme(self, cells: Iterable[str]) -> Scheme | None:
         return "io" if self.bare else detect([[self.read(cell) or "O" for cell in cells]])
-
-    def write(self, tag: str, scheme: Scheme | None) -> str:
-        if tag == "O":
-            return self.outside
-        if self.bare and scheme == "io":
-            return tag[2:] or tag
-        return tag[0].lower() + tag[1:] if self.lower and tag[2:] else tag
 
 
 def is_tag(text: str) -> bool:

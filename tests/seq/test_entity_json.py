@@ -103,9 +103,10 @@ def test_unclear_gold_is_refused(saved, record, message):
         list(read_examples(saved([record]), EntityFormat()))
 
 
-def test_an_accepted_record_may_omit_its_entities(saved):
+def test_a_record_that_omits_its_entities_is_refused_as_gold(saved):
     path = saved([RECORDS["prodigy"], {"text": "Owls hoot.", "answer": "accept"}])
-    assert spg.score("seq.ner", path, path)["sentences"] == 2
+    with pytest.raises(spg.InputError, match=r':2: .*no list "spans"; add an empty one'):
+        spg.score("seq.ner", path, path)
     with pytest.raises(spg.InputError, match='no list "spams"'):
         spg.score("seq.ner", path, path, columns="entities=spams")
 

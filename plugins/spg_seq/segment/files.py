@@ -27,12 +27,12 @@ class ParagraphFormat(ConllFormat):
             rows = (line.text.split("\t", 2) for line in block.lines if line.text[0] != "#")
             length = sum(max(len(cells[:2][-1]), 6) for cells in rows)
             if held and (opens or size + length > _PARAGRAPH):
-                yield _joined(held)
+                yield Block(path, [line for sentence in held for line in sentence.lines], held)
                 held, size = [], 0
             held.append(block)
             size += length
         if held:
-            yield _joined(held)
+            yield Block(path, [line for sentence in held for line in sentence.lines], held)
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         sentences = [self.read_rows(sentence, options) for sentence in block.context]
@@ -84,10 +84,6 @@ def sentence_rows(
         words += own
         start = end
     return ConllRows(rows, words, [])
-
-
-def _joined(sentences: list[Block]) -> Block:
-    return Block(sentences[0].path, [line for s in sentences for line in s.lines], sentences)
 
 
 def _tokens(text: list[str], sentences: Sequence[ConllRows]) -> Tokens:

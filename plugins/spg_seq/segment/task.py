@@ -1,6 +1,7 @@
 """The task `seq.segment`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from attrs import evolve
@@ -94,10 +95,8 @@ class SegmentTask(TreebankTask, Segmenter):
 
 
 def _forms(example: Example) -> Iterator[tuple[str, tuple[str, ...]]]:
-    start = 0
-    for end, words, _ in example.gold:
-        yield "".join(example.sentence.words[start:end]), words
-        start = end
+    for before, token in pairwise([Token(0), *example.gold]):
+        yield "".join(example.sentence.words[before.end : token.end]), token.words
 
 
 def _pieces(example: Example) -> Iterator[Example]:
