@@ -15,7 +15,7 @@ _EITHER = "watch paint guard map hammer brush chart light"
 _NAMES = "Ashby Corwin Dunmore Elstow Farley Garrow Holt Irving Kendal Lorne Marlow Norcott"
 _PHRASES = (
     ["DET NOUN", "DET ADJ NOUN", "PRON", "B-PER", "B-PER I-PER", "B-ORG I-ORG"],
-    ["AUX VERB", "AUX ADV VERB"],
+    ["AUX VERB", "AUX VERB", "AUX VERB", "AUX ADV VERB"],
     ["", "DET NOUN", "DET NOUN NOUN", "PRON", "B-PER I-PER"],
     ["", "ADP B-LOC", "ADP B-LOC I-LOC", "ADP B-ORG I-ORG"],
     ["PUNCT"],
@@ -60,7 +60,7 @@ def sample_corpus(column: str, read: Callable[[list[str]], Any] = tuple) -> list
 
 def _word(rng: Random, part: str) -> _Word:
     lemma = rng.choice(_WORDS.get(part, _NAMES).split())
-    form = lemma + rng.choice(["", _ENDINGS.get(part, "")])
+    form = lemma + rng.choice(["", "", _ENDINGS.get(part, "")])
     return _Word(form, lemma, "PROPN", part) if "-" in part else _Word(form, lemma, part, "O")
 
 
