@@ -4,20 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import define
 
-from spg import Bools, Example, Sentence, padded
+from spg import Bools, Example, Ints, Sentence, padded
 from spg_seq.labeller import UNSEEN, Labelling, Tagger
 from spg_seq.segment.characters import Token
 from spg_seq.segment.multiwords import Expander
 
 LABELS = "INSIDE", "TOKEN", "SENTENCE", "MULTIWORD", "MULTIWORD+SENTENCE"
 INSIDE, TOKEN, SENTENCE, MULTIWORD, MULTIWORD_SENTENCE = range(len(LABELS))
-
-
-@define(eq=False)
-class Cutting(Labelling):
-    spaced: Bools
 
 
 class Cutter(Tagger):
@@ -34,16 +28,13 @@ class Cutter(Tagger):
         self._legal[2, [INSIDE, TOKEN, MULTIWORD]] = False
         self._legal[:, MULTIWORD:] &= bool(inventory["multiwords"])
 
-    def start(self, sentences: Sequence[Sentence]) -> Cutting:
-        state = super().start(sentences)
-        spaced = padded([[c[-1] == " " for c in sentence.words] for sentence in sentences], 0)
-        fields = state.example, state.length, state.position, state.labels, state.recent
-        return Cutting(*fields, spaced.astype(bool))
+    def choices(self, sentences: Sequence[Sentence]) -> Ints:
+        rows = [[*(c[-1] == " " for c in sentence.words[:-1]), 2] for sentence in sentences]
+        return padded(rows, 0).astype(np.int8)
 
-    def legal(self, state: Any) -> Bools:
-        last = state.length - 1
-        spaced = state.spaced[np.arange(len(state)), np.minimum(state.position, last)]
-        return self._legal[np.where(state.position >= last, 2, spaced)]
+    def legal(self, state: Labelling) -> Bools:
+        place = np.minimum(state.position, state.length - 1)
+        return self._legal[state.choices[np.arange(len(state)), place]]
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
         outputs = []
@@ -51,9 +42,7 @@ class Cutter(Tagger):
             text, start, tokens = sentences[example].words, 0, []
             places = np.flatnonzero(labels > INSIDE)
             for end, label in zip((places + 1).tolist(), labels[places].tolist(), strict=True):
-                words = (
-                    self._expand("".join(text[start:end]).rstrip()) if label >= MULTIWORD else ()
-                )
+                words = self._expand("".join(text[start:end])) if label >= MULTIWORD else ()
                 tokens.append(Token(end, words, label in (SENTENCE, MULTIWORD_SENTENCE)))
                 start = end
             outputs.append(tuple(tokens))
@@ -63,9 +52,8 @@ class Cutter(Tagger):
         text = example.sentence.words
         actions = [INSIDE if self._legal[int(c[-1] == " "), INSIDE] else UNSEEN for c in text]
         for end, words, ends_sentence in example.gold:
-            actions[end - 1] = (
-                MULTIWORD if words and self._legal[0, -1] else TOKEN
-            ) + ends_sentence
+            kind = MULTIWORD if words and self._legal[0, -1] else TOKEN
+            actions[end - 1] = kind + ends_sentence
         return actions
 
     def describe(self, state: Labelling, row: int, sentence: Sentence) -> str:
