@@ -4,7 +4,6 @@ import difflib
 import math
 import os
 from collections.abc import Mapping
-from functools import cache
 from numbers import Integral, Real
 from typing import Any, Literal, get_args, get_origin
 
@@ -32,14 +31,16 @@ def build(options: type, values: Mapping[str, Any]) -> Any:
 
 
 def converted(field: Any, value: Any) -> Any:
+    if value is None and type(None) in get_args(field.type):
+        return None
     try:
-        result = _converter().structure(value, field.type)
-    except Exception:
+        result = _typed(value, value_type(field))
+    except (KeyError, ValueError, OverflowError):
         raise SpgError(f"{flag(field.name)} must be {expected(field)}, not {value!r}") from None
     low, high = field.metadata.get("minimum"), field.metadata.get("maximum")
-    if result is not None and low is not None and result < low:
+    if low is not None and result < low:
         raise SpgError(f"{flag(field.name)} must be at least {low}, not {value}")
-    if result is not None and high is not None and result > high:
+    if high is not None and result > high:
         raise SpgError(f"{flag(field.name)} must be at most {high}, not {value}")
     return result
 
@@ -60,7 +61,7 @@ def value_type(field: Any) -> Any:
 def expected(field: Any) -> str:
     kind = value_type(field)
     if get_origin(kind) is Literal:
-        return "one of " + ", ".join(get_args(kind))
+        return "one of " + ", ".join(map(str, get_args(kind)))
     return {bool: "true or false", int: "a whole number", float: "a number"}.get(kind, "a text")
 
 
@@ -104,8 +105,14 @@ def changed(options: Any, values: Mapping[str, Any]) -> Any:
     return result
 
 
-def _scalar(value: Any, kind: type) -> Any:
-    """cattrs would make True of "no" and 2 of 2.5."""
+def _typed(value: Any, kind: Any) -> Any:
+    """Flags are strings. Any other value must have its type: "no" is not true, and 2.5 is not 2."""
+    if get_origin(kind) is tuple:
+        return tuple(
+            _typed(v, str) for v in (value if isinstance(value, list | tuple) else [value])
+        )
+    if get_origin(kind) is Literal:
+        return {str(choice): choice for choice in get_args(kind)}[str(value)]
     if kind is bool:
         return {"true": True, "false": False}[str(value).lower()]
     if isinstance(value, bool) or not isinstance(value, (str, _ACCEPTED[kind])):
@@ -113,20 +120,3 @@ def _scalar(value: Any, kind: type) -> Any:
     if kind is float and not math.isfinite(float(value)):
         raise ValueError(value)
     return os.fspath(value) if kind is str else kind(value)
-
-
-@cache
-def _converter() -> Any:
-    import cattrs
-
-    converter = cattrs.BaseConverter()
-    for kind in (bool, *_ACCEPTED):
-        converter.register_structure_hook(kind, _scalar)
-    converter.register_structure_hook_func(
-        lambda kind: get_origin(kind) is tuple and get_args(kind) == (str, ...),
-        lambda value, _: tuple(
-            converter.structure(item, str)
-            for item in (value if isinstance(value, list | tuple) else [value])
-        ),
-    )
-    return converter

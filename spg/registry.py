@@ -21,7 +21,6 @@ from spg.data.files import as_path
 
 if TYPE_CHECKING:
     from spg.core.policy import Encoder
-    from spg.trainers.base import Trainer
 
 Kind = Literal["task", "algorithm", "encoder"]
 KINDS: tuple[Kind, ...] = ("task", "algorithm", "encoder")
@@ -181,10 +180,6 @@ def find_task(task: str | Path | type[Task]) -> type[Task]:
     elif not isinstance(task, str | Path):
         raise SpgError(f"a task is a name, a Python file or a subclass of Task, not {task!r:.60}")
     return registry().find("task", str(task))
-
-
-def find_algorithm(name: str) -> type[Trainer]:
-    return registry().find("algorithm", name)
 
 
 def find_encoder(encoder: str) -> tuple[type[Encoder], str]:

@@ -9,9 +9,8 @@ from attrs import frozen
 
 from spg.console import log
 from spg.core.arrays import Ints
-from spg.core.errors import InputError, SpgError
-from spg.core.example import Example, Sentence
-from spg.core.format import Block, Format, ReadOptions
+from spg.core.errors import SpgError
+from spg.core.example import Sentence
 from spg.core.oracle import DynamicOracle
 from spg.core.process import signals_between_kernels
 from spg.model.model import Model
@@ -88,13 +87,14 @@ def trace(
     require_count("top", top)
     model = model if isinstance(model, Model) else load(model)
     task, reading = configured(model.task, settings)
-    reader: Any = _GoldIfPresent(task.format())
     splitter = model.splitter if model.networks[1:] else None
-    examples = list(islice(reported_examples(source, reader, reading, False, splitter), sentence))
+    examples = list(
+        islice(reported_examples(source, task.format(), reading, None, splitter), sentence)
+    )
     if len(examples) < sentence:
         raise SpgError(f"{source} holds {len(examples):,} sentences, and not {sentence:,}")
     if (example := examples[-1]).gold is None:
-        log.info(f"The sentence has no gold{reader.cause}, so it has no costs and no reward.")
+        log.info("The sentence has no gold that is valid, so it has no costs and no reward.")
     list(model.network.readable([example]))
     mdp, steps = model.network.mdp, []
 
@@ -132,20 +132,3 @@ def _candidates(model: Model, frontier: Frontier, top: int) -> list[Candidate]:
         )
         for action in shown
     ]
-
-
-class _GoldIfPresent:
-    """A format that decides sentence by sentence, since standard input cannot be read twice."""
-
-    def __init__(self, inner: Format) -> None:
-        self._inner, self.cause = inner, ""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
-
-    def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        try:
-            return self._inner.parse(block, options, True)
-        except InputError as error:
-            self.cause = f" ({error})"
-            return self._inner.parse(block, options, False)

@@ -5,7 +5,7 @@ from typing import Any
 from spg.cli.arguments import Parser
 from spg.core.task import Task
 from spg.options import fields_of, setting_keys
-from spg.registry import find_algorithm, find_encoder, find_task, registry
+from spg.registry import find_encoder, find_task, registry
 from spg.settings.config import defaults_of, owners_of
 from spg.settings.run import RunOptions
 
@@ -26,7 +26,7 @@ def _help(settings: dict[str, Any], parser: Parser) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
-    trainer = find_algorithm(str(settings.get("algo", RunOptions().algo)))
+    trainer = registry().find("algorithm", str(settings.get("algo", RunOptions().algo)))
     encoder, _ = find_encoder(str(settings.get("encoder", RunOptions().encoder)))
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 

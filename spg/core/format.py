@@ -104,10 +104,6 @@ class Format(ABC):
         """
         return True
 
-    def outweighs_text(self, head: Sequence[str]) -> bool:
-        """`recognises`, for a model that takes raw text, which may quote a line of the format."""
-        return self.recognises(head)
-
     @abstractmethod
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         """Cut a file into sentences, lazily. Leave a sentence's own faults to `parse`."""

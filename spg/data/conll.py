@@ -13,7 +13,6 @@ from spg.core.prediction import Confidences
 from spg.data.columns import join_columns, separator_advice, split_columns
 from spg.data.conll_blocks import COMMENT, HEADER, LEADING_ID, ROLES, conll_blocks
 from spg.data.conll_rows import NAMES, WIDTH, ConllColumn, ConllRows
-from spg.data.prose import layout_of
 from spg.data.reading import TextLocation
 
 _SENT_ID = re.compile(r"^#[ \t]*sent_id[ \t]*=[ \t]*(\S+)", re.MULTILINE)
@@ -40,14 +39,11 @@ class ConllFormat(Format):
             for text in head
         )
 
-    def outweighs_text(self, head: Sequence[str]) -> bool:
-        return self.recognises(head) and bool(HEADER.match(head[0]) or layout_of(head))
-
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
         return conll_blocks(path, lines, options)
 
     def read_rows(self, block: Block, options: ReadOptions) -> ConllRows:
-        names, header = getattr(block, "names", NAMES), getattr(block, "header", ())
+        names, header = block.context or (NAMES, ())
         is_usual = names == NAMES and options.separator == "auto" and not header
         if is_usual and (plain := _plain_rows(block)):
             return plain

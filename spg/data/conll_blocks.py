@@ -1,7 +1,7 @@
 """Cutting a CoNLL file into sentences, and finding out what its columns are."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from spg.core.format import MAX_WORDS, Block, Line, ReadOptions
@@ -18,22 +18,8 @@ _MAX_LINES = 4 * MAX_WORDS
 _ROW_STARTS = [f"{number}\t" for number in range(1, MAX_WORDS + 1)]
 
 
-class ConllBlock(Block):
-    """A sentence with the names of its columns, and any header row above it."""
-
-    names: tuple[str, ...]
-    header: Sequence[str]
-
-
-def _block(
-    path: str, lines: Sequence[Line], names: tuple[str, ...], header: Sequence[str] = ()
-) -> ConllBlock:
-    block = ConllBlock(path, lines)
-    block.names, block.header = names, header
-    return block
-
-
 def conll_blocks(path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
+    """A block's context is the names of its columns, and any header row above it."""
     if not options.columns:
         yield from _split_by_ids(path, lines, options, NAMES)
         return
@@ -43,7 +29,7 @@ def conll_blocks(path: str, lines: Iterable[Line], options: ReadOptions) -> Iter
     else:
         blocks = split_on_blank_lines(path, lines, options)
     for block in blocks:
-        yield _block(path, block.lines, names, header)
+        yield Block(path, block.lines, (names, header))
         header = []
 
 
@@ -66,7 +52,7 @@ def _split_by_ids(
             continue
         if "global.columns" in text and not options.columns and (header := HEADER.match(text)):
             if words:
-                yield _block(path, block, names)
+                yield Block(path, block, (names, ()))
                 block, words = [], 0
             names = _column_names(header[1], Block(path, [line]))
             id_column = names.index("ID")
@@ -76,7 +62,7 @@ def _split_by_ids(
             continue
         match = LEADING_ID.match(text)
         if words and _starts_sentence(text, match, words, gap):
-            yield _block(path, block, names)
+            yield Block(path, block, (names, ()))
             block, words = [], 0
         if match and not match[2]:
             words = int(match[1])
@@ -86,7 +72,7 @@ def _split_by_ids(
         if len(block) < _MAX_LINES:
             block.append(line)
     if words or not all(COMMENT.match(line.text) for line in block):
-        yield _block(path, block, names)
+        yield Block(path, block, (names, ()))
 
 
 def _starts_sentence(text: str, match: re.Match[str] | None, words: int, gap: bool) -> bool:

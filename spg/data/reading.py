@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, count, groupby, islice
 from pathlib import Path
@@ -36,19 +37,23 @@ def read_examples(
     file_format: Format,
     options: ReadOptions | None = None,
     *,
-    gold: bool = True,
+    gold: bool | None = True,
     tally: Tally | None = None,
     splitter: Splitter | None = None,
 ) -> Iterator[Example]:
     """Stream a file, or the files of a folder in name order.
 
     Without `gold`, answers are neither read nor checked, and a file may be text: raw if there
-    is a `splitter`, or else tokenised. Sentences dropped by `skip_invalid` are counted in `tally`.
+    is a `splitter`, or else tokenised. With None, gold is read where a sentence has it.
+    Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
 
     def parse(block: Block) -> Example:
-        return file_format.parse(block, options, gold)
+        if gold is None:
+            with suppress(InputError):
+                return file_format.parse(block, options, True)
+        return file_format.parse(block, options, bool(gold))
 
     for role in options.named().keys() - set(file_format.roles):
         roles = ", ".join(file_format.roles) or "none"
@@ -59,11 +64,10 @@ def read_examples(
         is_native = gold or options.input_format == "native" or bool(options.columns)
         if not is_native and options.input_format == "auto":
             head, lines = _peek(lines, _RAW_HEAD_LINES if splitter else _HEAD_LINES)
-            if splitter:
-                is_native = options.separator != "auto" or file_format.outweighs_text(head)
-            else:
-                is_native = file_format.recognises(head)
-            if not is_native and (layout := layout_of(head)):
+            layout, is_native = layout_of(head), file_format.recognises(head)
+            if splitter:  # Raw text may quote a line of the format.
+                is_native = options.separator != "auto" or (is_native and bool(layout))
+            if layout and not is_native:
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
             yield from _parsed(file_format.split(name, lines, options), parse, options, tally)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import zip_longest
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from spg.model.decoder import Decoder
 from spg.model.host import own_arithmetic
 from spg.model.jobs import in_processes
 from spg.model.network import Network
+from spg.options import require_count
 
 _WINDOW_WORDS, _WINDOW_CHARACTERS = 50_000, 200_000
 """A stream is sorted by length within windows of this size, which bounds its memory."""
@@ -40,9 +40,8 @@ class Search:
 
     def __attrs_post_init__(self) -> None:
         for name, limit in _LIMITS.items():
-            value = 1 if name == "nbest" and self.nbest is None else getattr(self, name)
-            if not (isinstance(value, Integral) and 1 <= int(value) <= limit):
-                raise SpgError(f"--{name} must be from 1 to {limit}, not {value!r}")
+            if (value := getattr(self, name)) is not None:
+                require_count(name, value, maximum=limit)
         if self.confidence and self.nbest:
             raise SpgError("pass --confidence or --nbest, not both")
 

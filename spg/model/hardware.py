@@ -13,6 +13,7 @@ from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untype
 from torch.overrides import TorchFunctionMode
 
 from spg.core.errors import SpgError
+from spg.options import require_count
 
 
 def choose_device(name: str) -> torch.device:
@@ -99,6 +100,5 @@ def flushing_subnormals() -> Iterator[None]:
 
 def set_threads(threads: int | None) -> None:
     if threads is not None:
-        if threads < 1:
-            raise SpgError(f"--threads must be at least 1, not {threads}")
+        require_count("threads", threads)
         torch.set_num_threads(threads)

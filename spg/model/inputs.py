@@ -8,7 +8,7 @@ import attrs
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
-from spg.core.format import MAX_WORDS, Line
+from spg.core.format import Line
 from spg.core.task import Task
 from spg.data.reading import within_limits
 from spg.data.vocabulary import TOO_MANY_MARKS, has_too_many_marks
@@ -43,9 +43,7 @@ def _sentence(item: Any, is_document: bool, location: Location) -> Sentence:
     if is_document:
         parts = item if isinstance(item, list | tuple) else [item]
         return Sentence.document(_strings(part, location, _DOCUMENT) for part in parts)
-    if not 1 <= len(words := _strings(item, location, _SENTENCE)) <= MAX_WORDS:
-        raise InputError(location, f"a sentence has 1 to {MAX_WORDS:,} words, not {len(words)}")
-    return Sentence(words)
+    return Sentence(_strings(item, location, _SENTENCE))
 
 
 def _listed(items: Any, accepted: str) -> list[Any]:

@@ -92,7 +92,7 @@ def reported_examples(
     path: str | Path,
     file_format: Format,
     options: ReadOptions,
-    gold: bool = True,
+    gold: bool | None = True,
     splitter: Splitter | None = None,
 ) -> Iterator[Example]:
     """Stream a file's examples, and then say what was skipped."""

@@ -113,13 +113,10 @@ class Rollout:
         trajectory, _, action = self.steps
         return np.split(action, np.searchsorted(trajectory, np.arange(1, len(self))))
 
-    def select(self, trajectories: Ints) -> "Rollout":
-        leaves = self.leaves[trajectories]
-        return evolve(self, final=self.final.take(trajectories), leaves=leaves)
-
     def distinct(self) -> "Rollout":
         """The same rollout with each action sequence once, in the order of first occurrence."""
-        return self.select(np.sort(np.unique(self.leaves, return_index=True)[1]))
+        first = np.sort(np.unique(self.leaves, return_index=True)[1])
+        return evolve(self, final=self.final.take(first), leaves=self.leaves[first])
 
 
 def roll_out(

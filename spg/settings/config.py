@@ -21,7 +21,7 @@ from spg.data.files import check_encoding
 from spg.model import gate
 from spg.model.spec import Spec, read_specs
 from spg.options import RESERVED, assigned, build, changed, fields_of, flag, setting_keys
-from spg.registry import KINDS, find_algorithm, find_encoder, find_task, registry
+from spg.registry import KINDS, find_encoder, find_task, registry
 from spg.settings.files import CONFIG_FILE, PATHS, overlaid, read_toml
 from spg.settings.mismatches import refuse_mismatches
 from spg.settings.run import RunOptions
@@ -119,7 +119,11 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
     if stored:  # Before anything else, since other settings depend on these.
         refuse_changes(stored, names)
 
-    plugins = find_task(run.task), find_algorithm(run.algo), find_encoder(run.encoder)[0]
+    plugins = (
+        find_task(run.task),
+        registry().find("algorithm", run.algo),
+        find_encoder(run.encoder)[0],
+    )
     owners, defaults = owners_of(*plugins), defaults_of(*plugins)
     _refuse_foreign(flat.keys() - setting_keys(owners).keys(), run)
     old, new = assigned(stored, owners), assigned(given | names, owners)

@@ -1,7 +1,5 @@
 """Refusing settings that do not suit the task, the algorithm or each other."""
 
-from pathlib import Path
-
 from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
 from spg.core.task import Segmenter, Task
@@ -48,9 +46,6 @@ def _check_teachers(run: RunOptions, trainer: Trainer) -> None:
     for teacher in run.teacher:
         if (task := read_specs(teacher)[0][-1].task) != run.task:
             raise SpgError(f"the teacher {teacher} is for the task {task}, not {run.task}")
-    for text in run.text:
-        if text != "-" and not Path(text).exists():
-            raise SpgError(f"there is no file or folder {text}")
 
 
 def _check_segmenter(run: RunOptions, task: Task) -> None:

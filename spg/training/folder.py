@@ -69,8 +69,6 @@ class RunFolder:
         except SpgError:
             self.close()
             raise
-        for leftover in self.path.rglob(_PARTIAL):
-            leftover.unlink()
 
     def close(self) -> None:
         self._lock.release()

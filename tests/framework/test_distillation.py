@@ -169,7 +169,7 @@ def test_a_teacher_that_does_not_fit_is_refused_before_any_work(cli, teacher, tr
     own, taught = flags(STUDENT), ["--teacher", teacher]
     assert "distill needs --teacher" in message(*own)
     assert "need --teacher" in message(*own, "--text", "x")
-    assert "there is no file or folder x" in message(*own, *taught, "--text", "x")
+    assert "cannot read x" in message(*own, *taught, "--text", "x")
     assert "is for the task dep.arc_standard, not dep.swap" in message(
         "--task", "dep.swap", *taught
     )

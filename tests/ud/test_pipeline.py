@@ -205,7 +205,10 @@ def test_a_transformer_serves_every_step(pipeline, tmp_path):
 
 def test_trace_splits_raw_text(pipeline, tmp_path):
     (file := tmp_path / "in.txt").write_text(TEXT)
-    assert list(spg.trace(pipeline, file, sentence=2).words) == "The owl wo n't wait !".split()
+    assert (
+        list(spg.trace(pipeline, file, sentence=2).sentence.words)
+        == "The owl wo n't wait !".split()
+    )
 
 
 def test_sentence_per_line_tokenises_and_keeps_the_lines(pipeline, cli, tmp_path):
