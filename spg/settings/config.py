@@ -119,11 +119,8 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
     if stored:  # Before anything else, since other settings depend on these.
         refuse_changes(stored, names)
 
-    plugins = (
-        find_task(run.task),
-        registry().find("algorithm", run.algo),
-        find_encoder(run.encoder)[0],
-    )
+    trainer = registry().find("algorithm", run.algo)
+    plugins = find_task(run.task), trainer, find_encoder(run.encoder)[0]
     owners, defaults = owners_of(*plugins), defaults_of(*plugins)
     _refuse_foreign(flat.keys() - setting_keys(owners).keys(), run)
     old, new = assigned(stored, owners), assigned(given | names, owners)
