@@ -54,6 +54,8 @@ from .model.storage import load as load
 from .plain.jsonl import JsonLines as JsonLines
 from .plain.task import PlainTask as PlainTask
 from .registry import catalogue as catalogue
+from .teaching.asking import ask as ask
+from .teaching.teach import teach as teach
 from .trainers.base import Trainer as Trainer
 from .trainers.batch import Batch as Batch
 from .training.train import train as train

@@ -16,13 +16,14 @@ def spg_algorithms() -> list[type[Trainer]]:
     from spg.trainers.apg import APG
     from spg.trainers.distill import Distill
     from spg.trainers.dynamic_oracle import DynamicOracleTrainer
+    from spg.trainers.feedback import Feedback
     from spg.trainers.grpo import GRPO
     from spg.trainers.lols import LOLS
     from spg.trainers.ppo import PPO
     from spg.trainers.reinforce import Reinforce
     from spg.trainers.supervised import Supervised
 
-    return [Supervised, DynamicOracleTrainer, Reinforce, APG, LOLS, GRPO, PPO, Distill]
+    return [Supervised, DynamicOracleTrainer, Reinforce, APG, LOLS, GRPO, PPO, Distill, Feedback]
 
 
 @hookimpl

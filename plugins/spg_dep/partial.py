@@ -1,7 +1,7 @@
 """Trees in which some heads or labels are not annotated."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,10 +10,22 @@ from attrs import evolve
 from spg import Bools, Constraint, Example, Floats, Guide, InputError, Ints, Part, padded
 from spg_dep.static_oracles import StaticOracle
 from spg_dep.system import ANY, NONE, Configuration
-from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree, find_cycle
 
 _MAX_GUIDED = 120
 """The costs take time that grows with the cube of a sentence's length, or worse."""
+
+
+def tree_of(words: int, parts: Iterable[Part]) -> DependencyTree:
+    """A tree with gaps. People's answers may form a cycle, whose first word then loses its head."""
+    heads: list[Any] = [UNKNOWN] * words
+    labels = [BLANK] * words
+    for label, word, _, head in sorted(parts, key=str):
+        heads[word] = head if isinstance(head, int) else heads[word]
+        labels[word] = labels[word] if label == BLANK else label
+    while cycle := find_cycle(heads):
+        heads[cycle[0] - 1] = UNKNOWN
+    return DependencyTree(tuple(heads), tuple(labels))
 
 
 class GuidingOracle(StaticOracle):
@@ -112,12 +124,7 @@ class GuidingOracle(StaticOracle):
         """The costs read a constraint as a tree with gaps."""
         if (constraint := self.constraint(example)) is None:
             return example
-        heads: list[Any] = [UNKNOWN] * len(example.sentence)
-        labels = [BLANK] * len(heads)
-        for label, word, _, head in constraint.accepted:
-            heads[word] = heads[word] if head == BLANK else head
-            labels[word] = labels[word] if label == BLANK else label
-        return evolve(example, gold=DependencyTree(tuple(heads), tuple(labels)))
+        return evolve(example, gold=tree_of(len(example.sentence), constraint.accepted))
 
     def _roots(self, example: Example) -> tuple[list[int], list[int]]:
         """The given heads, with those that a root's label implies, and the other possible roots.

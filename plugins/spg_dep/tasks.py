@@ -2,25 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import frozen
 
-from spg import Example, Location, OracleKind, PolicyOptions, Splits, Tally, Task, setting
+from spg import (
+    Example,
+    Location,
+    OracleKind,
+    Part,
+    PolicyOptions,
+    Sentence,
+    Splits,
+    Tally,
+    Task,
+    setting,
+)
 from spg.data import ConllColumn, ConllRows, Vocabulary, fetch_ud
 from spg_dep.arc_eager import ArcEager
 from spg_dep.arc_standard import ArcStandard, Swap
 from spg_dep.conll import DependencyFormat
 from spg_dep.dynamic_oracles import ArcEagerOracle, ArcStandardOracle, SwapOracle
 from spg_dep.nltk_sample import fetch_nltk_sample
+from spg_dep.partial import tree_of
 from spg_dep.picture import draw_tree
 from spg_dep.projectivity import is_projective
 from spg_dep.sample import sample_corpus, tiny_corpus
 from spg_dep.scores import AttachmentScores, CorrectArcs
 from spg_dep.static_oracles import StaticOracle, root_words
 from spg_dep.system import TransitionSystem
-from spg_dep.tree import BLANK, UNKNOWN
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -133,6 +145,19 @@ class DependencyTask(Task):
 
     def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
         return {"head": output.heads, "deprel": output.labels}
+
+    def slot(self, part: Part) -> int:
+        return part.start
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        word, head = sentence.words[part.start], part.anchor
+        if not (head and isinstance(head, int)):
+            return f"Is “{word}” the sentence's {part.label}?"
+        place = f"{abs(head - part.end)} to its {'left' if head < part.end else 'right'}"
+        return f"Is “{word}” the {part.label} of “{sentence.words[head - 1]}” ({place})?"
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> DependencyTree:
+        return tree_of(len(sentence), parts)
 
     def sample(self) -> Sequence[Example]:
         return sample_corpus()

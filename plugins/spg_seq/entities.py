@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import astuple, define
 
-from spg import Bools, DynamicOracle, Example, Floats, Ints, Metric, Part, Reward, Sentence
+from spg import Bools, DynamicOracle, Example, Floats, Guide, Ints, Metric, Part, Reward, Sentence
 from spg_seq.labeller import NONE, Labelling, Tagger
 from spg_seq.schemes import Entity, taggable
 
@@ -106,6 +106,29 @@ class EntityOracle(DynamicOracle[Chunking]):
     def reachable(self, example: Example) -> bool:
         known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.begin)
         return set(known) == set(example.gold)
+
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        if not any(example.constraint for example in examples):
+            return None
+        longest = max(len(example.sentence) for example in examples)
+        allowed = np.ones((len(examples), longest + 1, len(self._chunker.labels)), bool)
+        for rows, example in zip(allowed, examples, strict=True):
+            self._narrow(rows, example)
+        return lambda state, _: allowed[state.example, state.position]
+
+    def _narrow(self, allowed: Bools, example: Example) -> None:
+        """`allowed` is [words + 1, actions]."""
+        actions, constraint = np.arange(allowed.shape[1]), example.constraint
+        settled = constraint.settled if constraint else range(len(example.sentence))
+        allowed[list(settled)] = actions == OUTSIDE
+        entities = (
+            [Entity(*part[:3]) for part in constraint.accepted] if constraint else example.gold
+        )
+        for label, start, end in taggable(sorted(entities, key=lambda entity: entity[1:])):
+            allowed[start:end] = True
+            if begin := self._chunker.begin.get(label):
+                allowed[start], allowed[start + 1 : end] = actions == begin, actions == begin + 1
+                allowed[end] &= ~_continues(actions)
 
     def targets(self, examples: Sequence[Example]) -> Targets:
         return self._chunker.targets(examples)

@@ -5,10 +5,27 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from attrs import evolve
 
-from spg import Bools, Constraint, DynamicOracle, Example, Floats, Guide, Ints, Metric, Part, Reward
+from spg import (
+    Bools,
+    Constraint,
+    DynamicOracle,
+    Example,
+    Floats,
+    Guide,
+    Ints,
+    Metric,
+    Part,
+    Reward,
+    Sentence,
+)
 from spg_seq.labeller import NONE, OPEN, UNSEEN, Labelling, Tagger
 
 Tags = tuple[str, ...]
+
+
+def tags_of(sentence: Sentence, parts: Iterable[Part]) -> tuple[str | None, ...]:
+    tags = {part.start: part.label for part in parts}
+    return tuple(map(tags.get, range(len(sentence))))
 
 
 class TagOracle(DynamicOracle[Labelling]):
@@ -43,10 +60,8 @@ class TagOracle(DynamicOracle[Labelling]):
         return (~self._right(state, targets)).astype(np.float32)
 
     def _known(self, example: Example) -> tuple[str | None, ...]:
-        if (constraint := self.constraint(example)) is None:
-            return example.gold
-        tags = {part.start: part.label for part in constraint.accepted}
-        return tuple(map(tags.get, range(len(example.sentence))))
+        constraint = self.constraint(example)
+        return tags_of(example.sentence, constraint.accepted) if constraint else example.gold
 
     def _right(self, state: Labelling, targets: Ints) -> Bools:
         gold = targets[state.example, np.minimum(state.position, state.length - 1), None]

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import frozen
 
-from spg import Example, OracleKind, PolicyOptions, Sentence, SpgError, Splits, Tally, Task, setting
+from spg import (
+    Example,
+    OracleKind,
+    Part,
+    PolicyOptions,
+    Sentence,
+    SpgError,
+    Splits,
+    Tally,
+    Task,
+    setting,
+)
 from spg.data import ConllColumn, Vocabulary, fetch_ud
 from spg_seq.edit_scripts import learned_scripts
 from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
@@ -18,9 +29,9 @@ from spg_seq.entity_json import Record
 from spg_seq.labeller import Tagger
 from spg_seq.lemmas import Lemmatiser
 from spg_seq.sample import lemma_corpus, sample_corpus, tiny_entity_corpus
-from spg_seq.schemes import encode, taggable
+from spg_seq.schemes import Entity, encode, taggable
 from spg_seq.tag_files import TagFormat
-from spg_seq.tagging import Accuracy, CorrectTags, TagOracle
+from spg_seq.tagging import Accuracy, CorrectTags, TagOracle, tags_of
 
 if TYPE_CHECKING:
     from spg import Policy
@@ -121,6 +132,15 @@ class ColumnTask(TreebankTask):
     def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
         return {self.column: output}
 
+    def slot(self, part: Part) -> int:
+        return part.start
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        return f"Is {part.label} the {self.column.upper()} of “{sentence.words[part.start]}”?"
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> tuple[str | None, ...]:
+        return tags_of(sentence, parts)
+
     def tiny_examples(self) -> Sequence[Example]:
         """The first words of the sample's first sentences."""
         return [
@@ -218,6 +238,13 @@ class EntityTask(SequenceTask):
 
     def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
         return {"entity": encode(output, len(example.sentence), "iob2")}
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        words = " ".join(sentence.words[part.start : part.end])
+        return f"Is “{words}”, no more and no less, an entity of the type {part.label}?"
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> tuple[Entity, ...]:
+        return tuple(Entity(*part[:3]) for part in sorted(parts, key=lambda part: part[1:3]))
 
     def sample(self) -> Sequence[Example]:
         return sample_corpus(entities=True)

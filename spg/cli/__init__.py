@@ -16,6 +16,8 @@ from spg.core.version import __version__
 COMMANDS = {
     "train": "train a model",
     "predict": "run a model on a file",
+    "ask": "ask a person whether a model's predictions are right",
+    "teach": "improve a model on your text, in rounds of asking and training",
     "evaluate": "score a model on a gold file",
     "score": "score a file of predictions against a gold file",
     "compare": "test whether two files of predictions differ significantly",

@@ -90,7 +90,7 @@ class Parser(argparse.ArgumentParser):
         for name in (word.partition("=")[0] for word in self.argv if re.match("--.", word)):
             key = name[2:].replace("-", "_")
             style: dict[str, Any] = {"nargs": "?", "const": not key.startswith("no_")}
-            if key.removeprefix("run.") in ("teacher", "text"):
+            if key.removeprefix("run.") in ("teacher", "text", "feedback"):
                 style = {"action": "append"}
             style |= {"default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
             with suppress(argparse.ArgumentError):  # It is the command's own, or came before.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -15,6 +16,8 @@ from spg.core.example import Example, Sentence
 from spg.core.format import ReadOptions
 from spg.core.growth import merged
 from spg.core.optional import has, optional
+from spg.core.parts import WHOLE, Part
+from spg.core.reward import Metric
 from spg.core.tally import Tally
 from spg.core.verifier import Verifier
 
@@ -102,6 +105,40 @@ class Verification:
         if not has(self, "verify"):
             raise SpgError(f"{type(self).__name__} must write verify, or both reward and metric")
         return Verifier(self.verify)
+
+
+class Parts:
+    """For `--confidence` and feedback, which concern the parts of outputs."""
+
+    metric: Callable[[], Metric]
+
+    @optional
+    def parts(self, sentence: Sentence, output: Any) -> Iterable[Part]:
+        """By default they are the metric's or, if it has none, the whole output as JSON."""
+        if has(self._metric, "parts"):
+            return self._metric.parts(
+                output, Example(Sentence(sentence.words, breaks=sentence.breaks))
+            )
+        return [Part(json.dumps(output, ensure_ascii=False, default=str), 0, len(sentence))]
+
+    def slot(self, part: Part) -> Hashable:
+        """Parts with one slot are rivals, of which exactly one is right. None if it has none."""
+        return None if has(self, "parts") or has(self._metric, "parts") else WHOLE
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        """A question, in plain words, that is answered yes if the part is right."""
+        if self.slot(part) == WHOLE:
+            return f"Is the output {part.label}?"
+        return f"Is “{' '.join(sentence.words[part.start : part.end])}” a {part.label}?"
+
+    @optional
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> Any:
+        """Gold with these parts and little else. Feedback can then teach new labels."""
+        raise NotImplementedError
+
+    @cached_property
+    def _metric(self) -> Metric:
+        return self.metric()
 
 
 class Display:

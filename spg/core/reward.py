@@ -109,6 +109,7 @@ class Metric(ABC):
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         """Scores in percent, as floats, and any counts worth reporting, as ints."""
 
+    @optional
     def parts(self, output: Any, example: Example) -> Iterable[Part]:
         """The pieces of an output that count, for `--by-label` and `--confidence`.
 

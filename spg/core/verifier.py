@@ -21,6 +21,7 @@ from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.forks import Submit, forked
 from spg.core.mdp import MDP, S
+from spg.core.optional import optional
 from spg.core.parts import Part
 from spg.core.reward import Metric, Reward
 
@@ -159,6 +160,7 @@ class MeanReward(Metric):
         others = self._other.scores(totals[2:]) if self._other else {}
         return others | {self._name: totals[0] / totals[1]}
 
+    @optional
     def parts(self, output: Any, example: Example) -> Iterable[Part]:
         return self._other.parts(output, example) if self._other else super().parts(output, example)
 

@@ -56,24 +56,26 @@ class Decoder:
         return ranked
 
     def confidences(self, outputs: Sequence[Any]) -> list[dict[Part, float]]:
-        """For each part of each output, the share of sampled outputs that have it too.
+        """The marginal probability of each part of each output."""
+        found = zip(self._sentences, outputs, self.marginals(CONFIDENCE_SAMPLES), strict=True)
+        return [
+            {part: shares.get(part, 0.0) for part in self._head.task.parts(sentence, output)}
+            for sentence, output, shares in found
+        ]
 
-        That is its marginal probability, which takes in every decision that the part rests on.
-        """
-        count, metric = len(outputs), self._head.task.metric()
-        seeds = np.tile(spawn(np.zeros(1, np.int64), np.arange(CONFIDENCE_SAMPLES)), count)
-        walk = Walk(np.arange(count).repeat(CONFIDENCE_SAMPLES), sample(seeds))
+    def marginals(self, samples: int) -> list[dict[Part, float]]:
+        """The share of samples that have a part, which takes in each decision that it rests on."""
+        count = len(self._sentences)
+        seeds = np.tile(spawn(np.zeros(1, np.int64), np.arange(samples)), count)
+        walk = Walk(np.arange(count).repeat(samples), sample(seeds))
         final = self._ends(walk)
         _, first, copies = np.unique(walk.leaves(), return_index=True, return_counts=True)
         final = final.take(first)
-        bare = [Example(Sentence(sentence.words)) for sentence in self._sentences]
-        found: list[Counter[Part]] = [Counter() for _ in outputs]
+        found: list[Counter[Part]] = [Counter() for _ in range(count)]
         for number, output, times in zip(final.example, self._outputs(final), copies, strict=True):
-            found[number].update(dict.fromkeys(metric.parts(output, bare[number]), int(times)))
-        return [
-            {part: counts[part] / CONFIDENCE_SAMPLES for part in metric.parts(output, example)}
-            for output, example, counts in zip(outputs, bare, found, strict=True)
-        ]
+            parts = self._head.task.parts(self._sentences[number], output)
+            found[number].update(dict.fromkeys(parts, int(times)))
+        return [{part: times / samples for part, times in counts.items()} for counts in found]
 
     def _ends(self, chooser: Chooser, normalise: bool = True) -> State:
         if self._oracle and (guide := self._oracle.guide(self._examples)):

@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.parts import Part
 from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter
@@ -74,6 +75,25 @@ def decoded(
             for prediction in predictions:
                 yield example, prediction
         window.clear()  # The next one can then reuse its memory.
+
+
+@signals_between_kernels()
+@own_arithmetic()
+@torch.no_grad()
+def marginals(
+    network: Network, head: str, examples: list[Example], samples: int
+) -> list[dict[Part, float]]:
+    """For each example, the probability of every part that some sampled output has."""
+    results: list[Any] = [None] * len(examples)
+    lengths = np.array([len(example.sentence) for example in examples])
+    for batch in prediction_batches(lengths, _BATCH_WORDS // 8):
+        own = [examples[number] for number in batch]
+        decoder = Decoder(
+            network.heads[head], own, network.tokens([e.sentence for e in own]), False
+        )
+        for number, shares in zip(batch, decoder.marginals(samples), strict=True):
+            results[number] = shares
+    return results
 
 
 def _bare(window: list[Example]) -> list[Example]:

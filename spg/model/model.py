@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
-from itertools import count, groupby, repeat, tee
+from itertools import count, groupby, islice, repeat, tee
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,18 @@ from torch import Tensor, nn
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
-from spg.core.prediction import Prediction
+from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter, metric_of, verifier_of
 from spg.data import ConllRows
+from spg.data.feedback import read_judgements
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
 from spg.model.host import own_arithmetic, own_randomness
 from spg.model.inputs import python_examples, text_lines
 from spg.model.network import Network
 from spg.model.outputs import output_stream, written
+from spg.model.questions import Questions
 from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import Spec
@@ -35,7 +37,7 @@ Weights = dict[str, Tensor]
 
 
 class Model:
-    """Its public methods are `predict`, `nbest`, `predict_file` and `evaluate`.
+    """Its public methods are `predict`, `nbest`, `predict_file`, `evaluate` and `questions`.
 
     Calling it with a string gives a `Document`. The last of its `networks` does its `task`, and one
     before that cuts raw text into sentences.
@@ -156,6 +158,34 @@ class Model:
             pairs = self.annotate(examples, beam)
         with verifier.running(jobs, verify_timeout) if verifier else nullcontext():
             return scores_of(metric, pairs, gold, by_label)
+
+    def questions(
+        self, inputs: Any, n: int, *, feedback: str | Path | None = None, layer: str = MAIN
+    ) -> list[dict[str, Any]]:
+        """The `n` questions whose answers would teach most, as unanswered lines of a feedback file.
+
+        `inputs` are as for `predict`, or a file's `Path`. Those in `feedback` are not asked again.
+        """
+        inputs = (
+            [inputs]
+            if isinstance(inputs, str)
+            else list(inputs)
+            if isinstance(inputs, Iterator)
+            else inputs
+        )
+        if isinstance(inputs, Path):
+            examples = reported_examples(
+                inputs, self.task.format(), ReadOptions(), False, self.splitter
+            )
+        elif isinstance(inputs, list | tuple) and all(isinstance(item, str) for item in inputs):
+            examples = (e for text in inputs for e in self._read("<text>", text, None))
+        else:
+            examples = python_examples(self.task, inputs, None)
+        questions = Questions(
+            self.network, n, read_judgements(feedback, self.task) if feedback else (), layer
+        )
+        list(questions.search(examples))
+        return list(map(questions.record, islice(iter(questions.best, None), n)))
 
     @property
     def splitter(self) -> Splitter | None:

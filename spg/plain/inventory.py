@@ -7,11 +7,11 @@ from typing import Any
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.optional import has
+from spg.core.values import immutable
 from spg.plain.candidates import CandidateMDP, adapter
 from spg.plain.mdp import PlainMDP
 from spg.plain.oracle import naming
 from spg.plain.rules import Rules, oracle_target
-from spg.plain.values import immutable
 
 _RANDOM_WALKS = 200
 """Beside the gold paths, to meet the features that only mistakes lead to."""

@@ -10,8 +10,8 @@ from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.format import Block, Format, Line, ReadOptions, listed_confidences
 from spg.core.prediction import Confidences
+from spg.core.values import from_json, immutable
 from spg.data.prose import JSON, layout_of
-from spg.plain.values import from_json, immutable
 
 _WORDS = '"words": ["A", "sentence"]'
 _OWN_KEYS = {"words", "sentences", "tags", "output", "answer"}

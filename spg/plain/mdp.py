@@ -18,8 +18,8 @@ from spg.core.format import MAX_DOCUMENT_WORDS, MAX_WORDS
 from spg.core.growth import Origins
 from spg.core.mdp import MDP, State
 from spg.core.optional import has
+from spg.core.values import immutable
 from spg.plain.rules import Rules
-from spg.plain.values import immutable
 
 Objects = NDArray[np.object_]
 

@@ -12,9 +12,9 @@ from spg.core.errors import InputError
 from spg.core.example import Example
 from spg.core.optional import has
 from spg.core.oracle import DynamicOracle, Oracle
+from spg.core.values import immutable
 from spg.plain.mdp import PlainMDP, PlainState
 from spg.plain.rules import oracle_target
-from spg.plain.values import immutable
 
 
 @contextmanager

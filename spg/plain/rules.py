@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from spg.core.example import Example, Sentence
 from spg.core.optional import has, optional
-from spg.plain.values import immutable
+from spg.core.values import immutable
 
 
 class Rules(ABC):

@@ -4,7 +4,7 @@ import inspect
 from typing import Any
 
 from spg.core.errors import SpgError
-from spg.core.extras import Verification
+from spg.core.extras import Parts, Verification
 from spg.core.optional import has
 from spg.plain.rules import Rules
 
@@ -14,7 +14,7 @@ _PLAIN_COUNTERPARTS = {"reward": "score", "oracle": "gold_actions", "sample": "e
 def check_signatures(task: type, base: type) -> None:
     for name, method in vars(task).items():
         expected = next(
-            (vars(c)[name] for c in (base, Rules, Verification) if name in vars(c)), None
+            (vars(c)[name] for c in (base, Rules, Verification, Parts) if name in vars(c)), None
         )
         if name.startswith("_") or not inspect.isfunction(method):
             continue

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Self
 
 from spg.core.errors import Location, SpgError
@@ -10,10 +11,12 @@ from spg.core.example import Example, Sentence
 from spg.core.format import Format
 from spg.core.optional import has, optional
 from spg.core.oracle import Oracle, OracleKind
+from spg.core.parts import WHOLE, Part
 from spg.core.reward import FunctionReward, Metric, Reward
 from spg.core.settings import PolicyOptions
 from spg.core.tally import Tally
 from spg.core.task import Task
+from spg.core.values import from_json, immutable
 from spg.plain.candidates import CandidateMDP, adapter
 from spg.plain.inventory import take_inventory
 from spg.plain.jsonl import JsonLines
@@ -22,7 +25,6 @@ from spg.plain.metric import MeanScore
 from spg.plain.oracle import PlainDynamicOracle, PlainOracle, naming
 from spg.plain.rules import Rules
 from spg.plain.signatures import check_signatures, refuse_incomplete
-from spg.plain.values import from_json, immutable
 
 if TYPE_CHECKING:
     from spg.core.policy import Policy
@@ -97,6 +99,17 @@ class PlainTask(Rules, Task):
         if has(self, "cost"):
             return PlainDynamicOracle(mdp)
         return PlainOracle(mdp) if has(self, "gold_actions") else None
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> Any:
+        """None if the author's own parts cannot be put together."""
+        for part in (part for part in parts if self.slot(part) == WHOLE):
+            try:
+                return immutable(json.loads(part.label))
+            except ValueError:
+                raise SpgError(
+                    f"a whole output's label must be JSON, not {part.label!r:.60}"
+                ) from None
+        return None
 
     def python_input(self, item: Any) -> Any:
         """A dict is read as a JSON line is."""

@@ -130,7 +130,9 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         run = attrs.evolve(run, task=base.task, encoder=base.encoder)
     if not run.task:
         raise SpgError("name a task with --task; spg list shows them")
-    suited = default_plugins(find_task(run.task)).items()
+    suited = (
+        default_plugins(find_task(run.task)) | ({"algo": "feedback"} if "feedback" in flat else {})
+    ).items()
     run = attrs.evolve(
         run, **{k: v for k, v in suited if k not in flat and not (base and k == "encoder")}
     )

@@ -16,7 +16,7 @@ CONFIG_FILE = "config.toml"
 
 PATHS = (
     *("data", "train", "dev", "init", "plugin", "vectors"),
-    *("teacher", "text", "teacher_cache", "segmenter"),
+    *("feedback", "teacher", "text", "teacher_cache", "segmenter"),
 )
 """Settings that name files, which may move. What matters is checked by its content."""
 

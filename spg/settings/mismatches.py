@@ -21,6 +21,14 @@ def refuse_mismatches(run: RunOptions, task: Task, trainer: Trainer, pretrains: 
     _check_oracle(run, task.oracle_kind, trainer, pretrains)
     _check_teachers(run, trainer)
     _check_segmenter(run, task)
+    if trainer.needs_feedback and not run.feedback:
+        raise SpgError(f"{run.algo} needs --feedback FILE, with answers as spg ask writes them")
+    if run.feedback and run.control and not (run.data or run.train):
+        raise SpgError("--control trains on the first data alone; name it with --train")
+    if run.feedback and not run.init:
+        raise SpgError("--feedback improves a trained model; name one with --init")
+    if run.feedback and (trainer.needs() or trainer.needs_teacher):
+        raise SpgError(f"{run.algo} needs gold, so it cannot learn from --feedback; drop --algo")
 
 
 def _check_oracle(run: RunOptions, has: OracleKind, trainer: Trainer, pretrains: bool) -> None:

@@ -34,6 +34,9 @@ class RunOptions:
         2000, "examples in an epoch, if the task generates them", minimum=1, maximum=10**7
     )
     generated_dev: int = setting(500, "generated examples in dev", minimum=1, maximum=10**7)
+    feedback: tuple[str, ...] = setting(
+        (), "a file of answers for --init to learn from; it may be repeated"
+    )
     teacher: tuple[str, ...] = setting(
         (), "a model to distil, or whose outputs stand in for gold; repeat it to average several"
     )
@@ -92,7 +95,7 @@ class RunOptions:
     def __attrs_post_init__(self) -> None:
         if self.data and self.train:
             raise SpgError("pass --data or --train, not both")
-        if self.dev and not (self.data or self.train):
+        if self.dev and not (self.data or self.train or self.feedback):
             raise SpgError("--dev needs --train or --data")
         if (self.text or self.teacher_cache) and not self.teacher:
             raise SpgError(
@@ -100,6 +103,8 @@ class RunOptions:
             )
         if self.teacher_cache and self.out and _is_inside(self.teacher_cache, self.out):
             raise SpgError("--teacher-cache serves several runs, so it must lie outside --out")
+        if self.feedback and (self.teacher or self.reward):
+            raise SpgError("--feedback takes the place of --teacher and --reward; pass only one")
         if self.resume and not self.out:
             raise SpgError("--resume needs --out, the folder of the interrupted run")
 

@@ -22,6 +22,8 @@ from spg.trainers.supervised import Supervised, SupervisedOptions
 
 _MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
 _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
+_FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
+_FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
 _MAX_SAMPLED_WORDS = 2_000_000
 """In one batch. Each takes several kilobytes until the gradient step."""
 
@@ -60,7 +62,7 @@ def settle(
             found["encoder"] |= find_encoder(config.run.encoder)[0].text_defaults
     config = config.with_defaults(found)
     needs_gold = config.trainer.needs() or config.run.pretrain_epochs or config.run.control
-    if needs_gold and train[0].gold is None:
+    if needs_gold and train[0].gold is None and not config.run.feedback:
         raise SpgError(
             f"{config.run.algo} needs gold with these settings, and not every example has it; "
             "to learn from the verifier alone, pass --algo reinforce"
@@ -116,6 +118,17 @@ def _schedule(config: Config, words: int, text_words: int, has_gold: bool) -> di
     elif config.chose("batch_words"):
         first_words = run.batch_words
     stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * first_words / words))
+    if run.feedback:
+        batch = min(_FEEDBACK_WORDS, max(_MIN_BATCH_WORDS, words // 4))
+        epochs = min(
+            _MAX_FEEDBACK_EPOCHS, max(_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES * batch // words)
+        )
+        return {
+            "pretrain_epochs": 0,
+            "epochs": epochs,
+            "batch_words": batch,
+            "learning_rate": _FEEDBACK_RATE,
+        }
     if not (run.data or run.train):
         stretch = 1  # A sample is easy, and there to give a quick first run.
 
@@ -134,7 +147,8 @@ def phases(config: Config) -> list[Phase]:
     from_scratch = not (run.pretrain_epochs or run.init)
     dropout = run.sampling_dropout or from_scratch or not config.trainer.pretrains
     schedule = run.epochs, run.learning_rate, run.batch_words
-    main = Phase(run.algo, config.trainer, *schedule, from_scratch, dropout)
+    is_control = bool(run.feedback) and run.algo == Supervised.name
+    main = Phase(run.algo, config.trainer, *schedule, from_scratch, dropout, not is_control)
     if not run.pretrain_epochs:
         return [main]
     words = run.pretrain_batch_words or run.batch_words

@@ -25,6 +25,8 @@ class Trainer:
     """Whether a run first trains with supervision, if the task has an oracle."""
     needs_teacher: ClassVar[bool] = False
     """Whether it consults `--teacher` during rollouts."""
+    needs_feedback: ClassVar[bool] = False
+    """Whether it learns from the answers in `--feedback`."""
 
     def __init__(self, options: Any = None) -> None:
         self.options = self.Options() if options is None else options

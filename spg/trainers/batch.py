@@ -9,10 +9,12 @@ import torch
 from attrs import define, field
 from torch import Tensor
 
-from spg.core.arrays import Floats, Ints
+from spg.core.agreement import Agreement
+from spg.core.arrays import Bools, Floats, Ints
 from spg.core.example import Example
 from spg.core.mdp import MDP, State
-from spg.core.oracle import DynamicOracle, Oracle
+from spg.core.oracle import DynamicOracle, Guide, Oracle
+from spg.core.parts import Constraint
 from spg.core.policy import Policy
 from spg.core.reward import Metric, Reward
 from spg.rollout.costs import cost_function
@@ -34,7 +36,8 @@ _BACKGROUND = 100
 class Problem:
     """What stays the same from batch to batch.
 
-    The first `annotated` examples have the corpus's gold, and any others a teacher's output.
+    The first `annotated` examples have the corpus's gold, and any others a teacher's output
+    or, if there is an `agreement`, people's answers.
     `teachers` gives the teachers' views of the examples with the given numbers.
     """
 
@@ -46,6 +49,7 @@ class Problem:
     metric: Metric
     annotated: int
     teachers: Callable[[Ints], Sequence[TeacherView]] | None = None
+    agreement: Agreement | None = None
     is_fresh: bool = False
     _paths: dict[int, Ints] = field(init=False, factory=dict)
 
@@ -83,6 +87,7 @@ class Batch:
         self.logged: dict[str, float] = {}
         self._problem = problem
         self._examples = [problem.examples[number] for number in ids]
+        self._reward = problem.reward if self.is_annotated else problem.agreement or problem.reward
         self._encode, self._encoding = encode, encode()
         self._reference = reference and cache(reference)
         self._scored: tuple[Any, Tensor] | None = None
@@ -100,7 +105,7 @@ class Batch:
 
     @property
     def is_annotated(self) -> bool:
-        """Whether gold is the corpus's own, and not a teacher's output. No batch has both."""
+        """Whether gold is the corpus's own, and not from a teacher or feedback. No batch mixes."""
         return bool(self.ids[0] < self._problem.annotated)
 
     @property
@@ -210,11 +215,15 @@ class Batch:
 
     def gold_loss(self) -> Tensor:
         """The negative log-likelihood of the gold paths, or of their annotated parts."""
-        assert self._problem.oracle is not None
-        examples, guide = np.arange(len(self)), self._problem.oracle.guide(self._examples)
-        if guide is None:
-            return -self.log_probs(self.roll_out(Walk(examples, scripts=self.gold_paths()))).sum()
-        chooser = Guided(Walk(examples, greedy), guide)
+        if self._guide is None:
+            rows = [row for row, example in enumerate(self._examples) if example.gold is not None]
+            paths = [self._problem.gold_path(number) for number in self.ids[rows].tolist()]
+            return (
+                -self.log_probs(self.roll_out(Walk(rows, scripts=paths))).sum()
+                if rows
+                else torch.zeros(())
+            )
+        chooser = Guided(Walk(np.arange(len(self)), greedy), self._guide)
         rollout = self.roll_out(chooser)
         logits = self.logits(rollout)
         right = np.concatenate(chooser.allowed)[rollout.visits.undecided]
@@ -225,7 +234,7 @@ class Batch:
     def rewards(self, rollout: Rollout) -> Floats:
         """[trajectories]. It logs the share of examples whose rewards differ, as `contrast`."""
         final, inverse = _distinct_ends(rollout)
-        terms = self._problem.reward.terms(final, self._examples)
+        terms = self._reward.terms(final, self._examples)
         for name in terms.keys() - {""}:
             self.log(f"reward/{name}", terms[name][inverse].mean())
         rewards = sum(terms.values(), np.zeros(len(final)))
@@ -234,9 +243,21 @@ class Batch:
             self.log("contrast", (np.bincount(outcomes, minlength=len(self)) > 1).mean())
         return rewards[inverse]
 
+    def agreements(self, rollout: Rollout) -> list[Bools]:
+        """For each example, [its trajectories, answers]. It leaves out what `gold_loss` teaches."""
+        assert self._problem.agreement, "the algorithm must declare that it needs feedback"
+        rows = self._problem.agreement.by_answer(rollout.final, self._examples)
+        bounds, found = np.searchsorted(rollout.example, range(len(self) + 1)), []
+        for example, start, end in zip(self._examples, bounds, bounds[1:], strict=False):
+            is_taught = self._guide or (self.has_oracle and example.gold is not None)
+            known = example.constraint or Constraint()
+            untaught = len(known.rejected) + len(known.wrong_outputs) if is_taught else None
+            found.append(np.array(rows[start:end], bool)[:, :untaught])
+        return found
+
     def best_rewards(self) -> Floats:
         """[examples]: the most that each can earn, or 0 if the reward cannot say."""
-        return np.asarray(self._problem.reward.maximum(self._examples), np.float64)
+        return np.asarray(self._reward.maximum(self._examples), np.float64)
 
     def metric_shares(self, rollout: Rollout) -> Floats:
         """[trajectories]: how far each moves the corpus score of the whole batch's samples.
@@ -253,13 +274,17 @@ class Batch:
 
     def loss_so_far(self) -> Callable[[State], Floats] | None:
         """See `Reward.loss_so_far`."""
-        return self._problem.reward.loss_so_far(self._examples)
+        return self._reward.loss_so_far(self._examples)
 
     def _encoded(self) -> Any:
         if self._encoding is None:
             with torch.enable_grad():
                 self._encoding = self._encode()
         return self._encoding
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        return self._problem.oracle.guide(self._examples) if self._problem.oracle else None
 
     @cached_property
     def _costs(self) -> CostFunction:

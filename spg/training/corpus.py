@@ -16,6 +16,7 @@ from spg.core.example import Example
 from spg.core.extras import Splits
 from spg.core.format import Format, ReadOptions
 from spg.core.optional import has
+from spg.core.prediction import MAIN
 from spg.core.tally import Tally
 from spg.core.task import Task
 from spg.data.corpora import corpus_files, find_splits
@@ -23,6 +24,7 @@ from spg.data.files import read_lines
 from spg.data.reading import read_examples
 from spg.settings.config import Config
 from spg.settings.run import RunOptions
+from spg.training.feedback import Feedback, read_feedback
 from spg.training.generated import DEV, EPOCH, FIRST, generated
 
 _MAX_HELD_OUT, _SHOWN_WIDTH = 2_000, 200
@@ -39,11 +41,25 @@ class Corpus:
     dev: Sequence[Example]
     digests: dict[str, str]
     renewed: Callable[[Sequence[int]], Sequence[Example]] | None = None
+    feedback: Feedback | None = None
+
+    @property
+    def has_gold(self) -> bool:
+        return not self.train or self.train[0].gold is not None
+
+    @property
+    def answered(self) -> Sequence[Example]:
+        """The inputs of the feedback."""
+        return self.feedback.by_head[MAIN] if self.feedback else ()
 
 
 def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Corpus]:
     """The corpus, and the settings with what its files decide."""
     task, run, reading, tally = config.task, config.run, config.read, Tally()
+    if run.feedback and not (run.data or run.train):
+        files = _files(run.dev, task) if run.dev else []
+        judges = _read(files, tally, None, task.format(), reading, True) if files else ()
+        return config, _with_feedback(Corpus((), judges, {"dev": _digest(files, reading)}), config)
     dev: Sequence[Example] = ()
     gold, renewed = None if has_verifier else task.needs_gold(), None
     if run.data or run.train:
@@ -82,27 +98,35 @@ def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Cor
     if train[0].gold is not None or has(task, "verify"):
         train = task.select(train, tally)
     _report(tally, read, "Train")
-    if len(train) < (1 if dev else 2):
+    if len(train) < (1 if dev or run.feedback else 2):
         raise SpgError(f"{len(train)} training sentences are left; that is too few to train on")
-    if not dev:
+    if not (dev or run.feedback):
         train, dev = _hold_out(train)
         log.info(f"There is no dev split, so {len(dev):,} training sentences are held out as one.")
     unit = "documents" if task.format().reads_documents else "sentences"
     for name, examples in (("Train", train), ("Dev", dev)):
         size = sum(len(example.sentence) for example in examples)
         log.info(f"{name}: {len(examples):,} {unit}, {size:,} words")
-    return evolve(config, task=task), Corpus(train, dev, digests, renewed)
+    corpus = Corpus(train, dev, digests, renewed)
+    return evolve(config, task=task), _with_feedback(corpus, config) if run.feedback else corpus
+
+
+def _with_feedback(corpus: Corpus, config: Config) -> Corpus:
+    feedback = read_feedback(config.run.feedback, config.task, holds_out=not corpus.dev)
+    digests = corpus.digests | {"feedback": _digest(map(Path, config.run.feedback), ReadOptions())}
+    return evolve(corpus, dev=corpus.dev or feedback.judges, digests=digests, feedback=feedback)
+
+
+def _files(name: str, task: Task) -> list[Path]:
+    if name == "-" or not (Path(name).is_file() or Path(name).is_dir()):
+        raise SpgError(f"there is no file or folder {name}")
+    return corpus_files(Path(name), task.format()) if Path(name).is_dir() else [Path(name)]
 
 
 def _locate(task: Task, run: RunOptions) -> Splits:
-    def files(name: str) -> list[Path]:
-        if name == "-" or not (Path(name).is_file() or Path(name).is_dir()):
-            raise SpgError(f"there is no file or folder {name}")
-        return corpus_files(Path(name), task.format()) if Path(name).is_dir() else [Path(name)]
-
-    dev = files(run.dev) if run.dev else None
+    dev = _files(run.dev, task) if run.dev else None
     if not run.data:
-        splits = Splits(files(run.train or ""))
+        splits = Splits(_files(run.train or "", task))
     elif Path(run.data).is_dir():
         splits = find_splits(Path(run.data), task.format())
     elif Path(run.data).is_file():

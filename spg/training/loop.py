@@ -6,6 +6,7 @@ each epoch. Repeating an interrupted epoch therefore gives what an unbroken run 
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class DivergedError(SpgError):
 class Loop:
     """`folder` and `board` are None on every worker but the leader.
 
-    `grew` says that the starting model has labels that it was never trained on.
+    `grew` says that the start has labels or answers that it was never trained on.
     """
 
     run: RunOptions
@@ -179,9 +180,21 @@ class Loop:
 
         annotated = self.problem.annotated
         batches = cut(self.lengths[:annotated])
+        if self.corpus.feedback:
+            return self._with_answers(
+                phase, rng, batches, [annotated + ids for ids in cut(self.lengths[annotated:])]
+            )
         if not phase.uses_text or annotated == len(self.lengths):
             return batches
         batches += [annotated + ids for ids in cut(self.lengths[annotated:])]
+        return [batches[number] for number in rng.permutation(len(batches))]
+
+    def _with_answers(
+        self, phase: Phase, rng: np.random.Generator, gold: list[Ints], answers: list[Ints]
+    ) -> list[Ints]:
+        """As many batches of the corpus as of feedback. The control has the corpus's for both."""
+        own = answers if phase.uses_text else []
+        batches = own + list(islice(cycle(filter(len, gold)), 2 * len(answers) - len(own)))
         return [batches[number] for number in rng.permutation(len(batches))]
 
     def _conclude(self, learner: Learner, figures: Mapping[str, Any]) -> bool:
@@ -213,7 +226,11 @@ class Loop:
         # A task that reads documents draws only a part of one.
         short = (e for e in typical[:_PICTURES] if len(e.sentence) <= 100 or e.sentence.breaks)
         pairs = self.model.annotate(short)
-        drawn = (self.model.task.draw(example, output) for example, output in pairs)
+        drawn = (
+            self.model.task.draw(example, output)
+            for example, output in pairs
+            if example.gold is not None or not self.corpus.feedback
+        )
         return [picture for picture in drawn if picture is not None]
 
     def _take_best(self) -> None:

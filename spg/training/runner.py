@@ -13,6 +13,7 @@ import torch
 from attrs import define, field
 
 from spg.console import log
+from spg.core.agreement import Agreement, AgreementScore
 from spg.core.arrays import Ints
 from spg.core.errors import SpgError
 from spg.core.prediction import MAIN
@@ -71,11 +72,15 @@ class Runner:
         else:
             text = self.text.sample() if config.run.text else []
             (*before, network), grew = starting_networks(
-                config, corpus.train, workers, text, self.teachers
+                config, corpus, workers, text, self.teachers
             )
             progress, tensors = Progress(config.essentials(), corpus.digests, workers.size), {}
-        deque(network.readable(chain(corpus.train, corpus.dev, self.text)), maxlen=0)
-        lengths = np.append([len(e.sentence) for e in corpus.train], self.text.lengths)
+        deque(
+            network.readable(chain(corpus.train, corpus.answered, corpus.dev, self.text)), maxlen=0
+        )
+        lengths = np.append(
+            [len(e.sentence) for e in (*corpus.train, *corpus.answered)], self.text.lengths
+        )
         problems = self._problems(config, network.to(self.device), lengths)
 
         path, plan = workers.from_leader(lambda: claim().path), phases(config)
@@ -94,7 +99,7 @@ class Runner:
             log.info(
                 f"Training in {path}; watch with: tensorboard --logdir {shlex.quote(str(path))}"
             )
-            place = self.device, workers, folder, board, grew
+            place = self.device, workers, folder, board, grew or bool(corpus.feedback)
             loop = Loop(config.run, plan, model, problems, lengths, corpus, progress, *place)
             loop.train(tensors)
             if folder:
@@ -111,7 +116,8 @@ class Runner:
                 teacher.refuse_unmatched(network, train)
             for teacher in self.teachers:
                 teacher.encode(inputs, lengths, consulted, config.run, self.cleanup)
-        problems, run, has_gold = {}, config.run, train[0].gold is not None
+        feedback = self.corpus.feedback
+        problems, run, has_gold = {}, config.run, self.corpus.has_gold
         for name, head in network.heads.items():
             if head.companion and not has_gold:
                 continue
@@ -119,6 +125,8 @@ class Runner:
             reward, metric, verifier = task.reward(mdp), metric_of(task), verifier_of(task)
             if self.function and name == MAIN:
                 reward, metric, verifier = custom_reward(self.function, task, mdp, has_gold)
+            if feedback and self.corpus.dev is feedback.judges:
+                metric = AgreementScore(task)
             if verifier:
                 self.cleanup.enter_context(verifier.running(run.jobs, run.verify_timeout))
             elif name == MAIN and (run.jobs > 1 or run.verify_timeout):
@@ -130,7 +138,10 @@ class Runner:
                 found = labelled(self.teachers, name, mdp, inputs, of_text) if is_taught else ()
                 self._labelled[name] = Spool(found, self.cleanup)
             problems[name] = Problem(
-                Joined(with_gold_of(head.companion, train), self._labelled[name]),
+                Joined(
+                    with_gold_of(head.companion, train),
+                    feedback.by_head[name] if feedback else self._labelled[name],
+                ),
                 mdp,
                 head.policy,
                 reward,
@@ -138,6 +149,7 @@ class Runner:
                 metric,
                 len(train),
                 partial(self._views, name) if is_taught else None,
+                Agreement(task, mdp) if feedback else None,
             )
         return problems
 

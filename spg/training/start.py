@@ -21,6 +21,7 @@ from spg.plain.task import PlainTask
 from spg.registry import find_encoder, registry
 from spg.rollout.teacher import action_names
 from spg.settings.config import Config
+from spg.training.corpus import Corpus
 from spg.training.growing import as_stored, grown
 from spg.training.teachers import Teacher
 from spg.training.workers import Workers
@@ -28,7 +29,7 @@ from spg.training.workers import Workers
 
 def starting_networks(
     config: Config,
-    train: Sequence[Example],
+    corpus: Corpus,
     workers: Workers,
     text: Sequence[Example] = (),
     teachers: Sequence[Teacher] = (),
@@ -38,13 +39,15 @@ def starting_networks(
     It covers the labels of the corpus and of the teachers, and the words of corpus and text. The
     flag says whether a stored network gained actions for that.
     """
-    task, labels = config.task, {}
+    task, train, labels, text = config.task, corpus.train, {}, [*corpus.answered, *text]
     # Only a task with a verifier can take its inventory from examples without gold.
-    knows_labels = train[0].gold is not None or has(task, "verify") or isinstance(task, PlainTask)
+    knows_labels = corpus.has_gold or has(task, "verify") or isinstance(task, PlainTask)
     if not (knows_labels or config.run.init):
         raise SpgError(f"{task.name} learns its labels from gold; without any, pass --init MODEL")
     for name, (own, companion) in head_tasks(task).items() if knows_labels else ():
         examples = own.select(with_gold_of(companion, train), Tally()) if companion else train
+        if corpus.feedback:
+            examples = [*examples, *corpus.feedback.assembled(name, own)]
         if examples and not (name == TAGS and getattr(config.encoder_options, "use_tags", False)):
             labels[name] = _inventory(own, name, examples, teachers)
     sentences = [task.spell(example.sentence) for example in (*train, *text)]

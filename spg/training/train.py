@@ -1,9 +1,11 @@
 """`spg.train`: from settings to a trained model."""
 
+import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -12,6 +14,7 @@ import torch
 from spg.console import log
 from spg.core.errors import SpgError
 from spg.core.process import interruptible
+from spg.core.reward import Metric
 from spg.model import storage
 from spg.model.hardware import choose_device, set_threads
 from spg.model.host import own_arithmetic, own_randomness
@@ -34,13 +37,32 @@ def train(task: Any = None, algo: Any = None, **settings: Any) -> Model:
     """Train a model, and return the best one on dev.
 
     The settings are the flags of `spg train`, with underscores. `task`, `algo` and `encoder` may
-    also be classes, and `reward` a function.
+    also be classes, `reward` a function, and `feedback` a list of the records of such a file.
     """
+    return trained_run({"task": task, "algo": algo, **settings}).model
+
+
+class Outcome(NamedTuple):
+    """`records` are the dev scores of the last phase, by the `metric`."""
+
+    model: Model
+    records: list[dict[str, Any]]
+    metric: Metric
+
+
+def trained_run(settings: dict[str, Any]) -> Outcome:
     function = settings.get("reward")
     if callable(function):
         settings["reward"] = reward_name(function)
     with interruptible(), joined_workers() as workers, ExitStack() as cleanup:
-        config = resolve({"task": task, "algo": algo, **settings}, workers.from_leader)
+        if isinstance(records := settings.get("feedback"), list) and any(
+            isinstance(r, dict) for r in records
+        ):
+            settings["feedback"] = Path(cleanup.enter_context(TemporaryDirectory()), "feedback")
+            settings["feedback"].write_text(
+                "".join(json.dumps(record) + "\n" for record in records)
+            )
+        config = resolve(settings, workers.from_leader)
         if not callable(function):
             function = find_reward(config.run.reward) if config.run.reward else None
         device = choose_device(config.run.device)
@@ -63,7 +85,7 @@ def _trained(
     workers: Workers,
     cleanup: ExitStack,
     parent: Path | None = None,
-) -> Model:
+) -> Outcome:
     config, corpus = load_corpus(config, bool(function and is_verifier(function)))
     teachers = [Teacher(folder, device) for folder in config.run.teacher]
     given = storage.load(config.run.segmenter, device=str(device)) if config.run.segmenter else None
@@ -74,14 +96,14 @@ def _trained(
         corpus.digests["teacher"] = " ".join(teacher.digest for teacher in teachers)
     if any(digests != corpus.digests for digests in workers.gather([corpus.digests])):
         raise SpgError("the workers read different data; give each the same files")
-    config = settle(config, corpus.train, text, int(text.lengths.sum()), device)
+    config = settle(config, corpus.answered or corpus.train, text, int(text.lengths.sum()), device)
 
     def earlier_networks(inherited: Sequence[Network], path: Path) -> Sequence[Network]:
-        if given or not config.task.segmenter:
+        if given or config.run.feedback or not config.task.segmenter:
             return given.networks[:1] if given else inherited
         log.info(f"First the segmenter, {config.task.segmenter}, learns to split raw text.")
         own = resolve(_segmenter_settings(config, bool(inherited), path), workers.from_leader)
-        return _trained(own, None, device, workers, cleanup, path).networks
+        return _trained(own, None, device, workers, cleanup, path).model.networks
 
     runner = Runner(corpus, text, teachers, function, device, workers, cleanup)
     loop, path = runner.run(config, earlier_networks, parent)
@@ -96,7 +118,7 @@ def _trained(
         test = paired_bootstrap(metric, theirs, own)
         summary += "\n\n" + control_table(records, control.last_phase(), metric, test)
     log.info(f"\n{summary}\n\nThe best model is in {path}")
-    return loop.model
+    return Outcome(loop.model, records, metric)
 
 
 def _segmenter_settings(config: Config, is_inherited: bool, path: Path) -> dict[str, Any]:

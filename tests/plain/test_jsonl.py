@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spg
+from spg.core.values import immutable
 from spg.data import read_examples
 from spg.plain.jsonl import JsonLines
-from spg.plain.values import immutable
 
 ONE, TWO = '{"words": ["a", "}{"], "output": [1, 0]}', '{"id": 7, "words": ["é"], "output": "x"}'
 

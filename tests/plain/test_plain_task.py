@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import spg
-from spg.plain.values import immutable
+from spg.core.values import immutable
 from spg.rollout import Distinct, Walk, roll_out
 from support import SMALL_FLAT
 

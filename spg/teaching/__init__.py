@@ -1,0 +1,1 @@
+"""Asking people about a model's predictions, and training on their answers."""
