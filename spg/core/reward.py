@@ -37,6 +37,14 @@ class Reward(ABC, Generic[S]):
         """
         return None
 
+    @optional
+    def search(self, example: Example, limit: int) -> Iterable[Sequence[int]]:
+        """Up to `limit` action sequences that earn a high reward, the most plausible first.
+
+        They fill the example's buffer, in place of a search that knows nothing of the task.
+        """
+        raise NotImplementedError
+
 
 class FunctionReward(Reward[S]):
     """A reward given as a plain function of the output and the gold.

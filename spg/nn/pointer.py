@@ -24,6 +24,7 @@ class PointerEncoding(SlotEncoding):
 
     keys: Tensor
     values: Tensor
+    ordered: bool
 
 
 class PointerPolicy(SlotPolicy):
@@ -42,7 +43,9 @@ class PointerPolicy(SlotPolicy):
         words = self.words(tokens.vectors).float().index_select(0, index.flatten())
         keys, values = words.view(*index.shape, -1).chunk(2, dim=2)
         slots = asdict(super().encode(tokens), recurse=False)
-        return PointerEncoding(**slots, keys=keys.contiguous(), values=values.contiguous())
+        return PointerEncoding(
+            **slots, keys=keys.contiguous(), values=values.contiguous(), ordered=tokens.ordered
+        )
 
     def score(self, encoding: PointerEncoding, visits: Visits, memory: Any) -> Tensor:
         rows, device = visits.undecided, encoding.keys.device
@@ -62,6 +65,7 @@ class PointerPolicy(SlotPolicy):
         matches = by_sentence.multiply(hidden, encoding.keys.transpose(1, 2))
         logits = self.output(hidden)
         offsets = np.arange(1, offered.shape[1] + 1) - observation[:, :1].clip(min=0)
+        offsets *= encoding.ordered
         distances = torch.from_numpy(self.actions + _REACH + offsets.clip(-_REACH, _REACH))
         words = matches + logits.gather(1, distances.to(device))
         return torch.cat([logits[:, : self.actions], words], dim=1)
