@@ -6,8 +6,7 @@ from spg.cli.arguments import Parser
 from spg.core.task import Task
 from spg.options import fields_of, setting_keys
 from spg.registry import find_encoder, find_task, registry
-from spg.settings.config import defaults_of, owners_of
-from spg.settings.run import RunOptions
+from spg.settings.config import default_plugins, defaults_of, owners_of
 
 
 def run(parser: Parser) -> None:
@@ -26,8 +25,11 @@ def _help(settings: dict[str, Any], parser: Parser) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
-    trainer = registry().find("algorithm", str(settings.get("algo", RunOptions().algo)))
-    encoder, _ = find_encoder(str(settings.get("encoder", RunOptions().encoder)))
+    names = default_plugins(task) | settings
+    trainer, encoder = (
+        registry().find("algorithm", str(names["algo"])),
+        find_encoder(str(names["encoder"]))[0],
+    )
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
     parser.usage = "spg train --task TASK --algo ALGO [--data DATA] [--out DIR] [settings]"

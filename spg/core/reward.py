@@ -10,6 +10,7 @@ from spg.core.arrays import Floats
 from spg.core.errors import SpgError
 from spg.core.example import Example, Sentence
 from spg.core.mdp import MDP, S
+from spg.core.optional import optional
 from spg.core.parts import Part
 
 
@@ -18,11 +19,16 @@ class Reward(ABC, Generic[S]):
 
     @abstractmethod
     def __call__(self, state: S, examples: Sequence[Example]) -> Floats:
-        """[rows]. A row is judged against `examples[state.example[row]].gold`."""
+        """[rows]. A row is judged by what `examples[state.example[row]]` knows."""
 
-    @abstractmethod
+    def terms(self, state: S, examples: Sequence[Example]) -> Mapping[str, Floats]:
+        """Named arrays that add up to the reward. TensorBoard shows each but the one named ""."""
+        return {"": self(state, examples)}
+
+    @optional
     def maximum(self, examples: Sequence[Example]) -> Floats:
-        """[examples]: what the gold output itself earns."""
+        """[examples]: what the gold output itself earns. Without gold, baselines start from 0."""
+        return np.zeros(len(examples))
 
     def loss_so_far(self, examples: Sequence[Example]) -> Callable[[S], Floats] | None:
         """A function that gives the reward that each row has surely lost, finished or not.
@@ -30,6 +36,14 @@ class Reward(ABC, Generic[S]):
         It is optional, and lets PPO charge an error to the step that makes it.
         """
         return None
+
+    @optional
+    def search(self, example: Example, limit: int) -> Iterable[Sequence[int]]:
+        """Up to `limit` action sequences that earn a high reward, the most plausible first.
+
+        They fill the example's buffer, in place of a search that knows nothing of the task.
+        """
+        raise NotImplementedError
 
 
 class FunctionReward(Reward[S]):
@@ -95,10 +109,15 @@ class Metric(ABC):
     def count(self, output: Any, example: Example) -> Sequence[float]:
         """One sentence's counts."""
 
+    def counts(self, cases: Iterable[tuple[Example, Any]]) -> Iterator[Sequence[float]]:
+        """Those of each example and output in turn."""
+        return (self.count(output, example) for example, output in cases)
+
     @abstractmethod
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         """Scores in percent, as floats, and any counts worth reporting, as ints."""
 
+    @optional
     def parts(self, output: Any, example: Example) -> Iterable[Part]:
         """The pieces of an output that count, for `--by-label` and `--confidence`.
 

@@ -48,13 +48,6 @@ def read_examples(
     Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
-
-    def parse(block: Block) -> Example:
-        if gold is None:
-            with suppress(InputError):
-                return file_format.parse(block, options, True)
-        return file_format.parse(block, options, bool(gold))
-
     for role in options.named().keys() - set(file_format.roles):
         roles = ", ".join(file_format.roles) or "none"
         raise SpgError(f"--columns names {role!r}, but the roles in this task's files are: {roles}")
@@ -70,7 +63,7 @@ def read_examples(
             if layout and not is_native:
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
-            yield from _parsed(file_format.split(name, lines, options), parse, options, tally)
+            yield from parsed_lines(name, lines, file_format, options, gold, tally)
         else:
             yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
 
@@ -120,6 +113,25 @@ def _parsed(
                 raise
             if tally is not None:
                 tally.add("were malformed and skipped", error.location, error.cause)
+
+
+def parsed_lines(
+    name: str,
+    lines: Iterable[Line],
+    file_format: Format,
+    options: ReadOptions,
+    gold: bool | None,
+    tally: Tally | None = None,
+) -> Iterator[Example]:
+    """The examples in lines of the task's own format."""
+
+    def parse(block: Block) -> Example:
+        if gold is None:
+            with suppress(InputError):
+                return file_format.parse(block, options, True)
+        return file_format.parse(block, options, bool(gold))
+
+    return _parsed(file_format.split(name, lines, options), parse, options, tally)
 
 
 def _peek(lines: Iterator[Line], size: int) -> tuple[list[str], Iterator[Line]]:

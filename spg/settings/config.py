@@ -14,6 +14,7 @@ from attrs import frozen
 
 from spg.core.errors import SpgError
 from spg.core.format import ReadOptions
+from spg.core.optional import has
 from spg.core.policy import Encoder
 from spg.core.settings import PolicyOptions
 from spg.core.task import Task
@@ -31,6 +32,8 @@ ByOwner = Mapping[str, Mapping[str, Any]]
 
 _OWNERS = "task", "algo", "encoder", "run", "policy", "read"
 """Plugins come first, so that no setting that spg gains later can take a name from one."""
+_MACHINE = ("run", "jobs"), ("run", "verify_timeout")
+VERIFIER_ALGORITHM = "reinforce"
 
 
 @frozen
@@ -70,6 +73,7 @@ class Config:
     def essentials(self) -> dict[str, Any]:
         """The settings that must stay the same when the run is resumed."""
         free = {*self.paths(), "out", "resume"}
+        free |= {k for k, place in self._keys().items() if place in _MACHINE}
         return {key: value for key, value in self.flat().items() if key not in free}
 
     def paths(self) -> set[str]:
@@ -90,13 +94,30 @@ def owners_of(task: type[Task], trainer: type[Trainer], encoder: type[Encoder]) 
     return dict(zip(_OWNERS, (*plugins, RunOptions, PolicyOptions, ReadOptions), strict=True))
 
 
+def default_plugins(task: type[Task]) -> dict[str, Any]:
+    """The algorithm and the encoder of a run that names none."""
+    run = RunOptions()
+    usual = {
+        "encoder": run.encoder,
+        "algo": VERIFIER_ALGORITHM if has(task, "verify") else run.algo,
+    }
+    own = task.defaults(usual["encoder"], usual["algo"])
+    return {key: own.get(key, name) for key, name in usual.items()}
+
+
 def defaults_of(
-    task: type[Task], trainer: type[Trainer], encoder: type[Encoder]
+    task: type[Task], trainer: type[Trainer], encoder: type[Encoder], suited: Mapping[str, Any] = {}
 ) -> dict[str, dict[str, Any]]:
-    """For each owner. A plugin's default means its own setting, or else spg's, or another's."""
+    """For each owner. A plugin's default means its own setting, or else spg's, or another's.
+
+    Those `suited` to the run rank between the encoder's and the task's.
+    """
     owners = owners_of(task, trainer, encoder)
     values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
-    layers = {"encoder": encoder.defaults, "task": task.defaults(encoder.name, trainer.name)}
+    layers = {
+        "encoder": {**encoder.defaults, **suited},
+        "task": task.defaults(encoder.name, trainer.name),
+    }
     for plugin, defaults in layers.items():
         ranked = {owner: owners[owner] for owner in (plugin, *reversed(_OWNERS))}
         for owner, own in assigned(defaults, ranked, strict=False).items():
@@ -115,6 +136,12 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         run = attrs.evolve(run, task=base.task, encoder=base.encoder)
     if not run.task:
         raise SpgError("name a task with --task; spg list shows them")
+    suited = (
+        default_plugins(find_task(run.task)) | ({"algo": "feedback"} if "feedback" in flat else {})
+    ).items()
+    run = attrs.evolve(
+        run, **{k: v for k, v in suited if k not in flat and not (base and k == "encoder")}
+    )
     names = {key: getattr(run, key) for key in ("task", "algo", "encoder")}
     if stored:  # Before anything else, since other settings depend on these.
         refuse_changes(stored, names)

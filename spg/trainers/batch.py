@@ -1,6 +1,6 @@
 """What an algorithm is given: a batch of examples, and all that it may ask about them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -9,10 +9,13 @@ import torch
 from attrs import define, field
 from torch import Tensor
 
-from spg.core.arrays import Floats, Ints
+from spg.core.agreement import Agreement
+from spg.core.arrays import Bools, Floats, Ints
 from spg.core.example import Example
 from spg.core.mdp import MDP, State
-from spg.core.oracle import DynamicOracle, Oracle
+from spg.core.optional import has
+from spg.core.oracle import DynamicOracle, Guide, Oracle
+from spg.core.parts import Constraint
 from spg.core.policy import Policy
 from spg.core.reward import Metric, Reward
 from spg.rollout.costs import cost_function
@@ -34,7 +37,8 @@ _BACKGROUND = 100
 class Problem:
     """What stays the same from batch to batch.
 
-    The first `annotated` examples have the corpus's gold, and any others a teacher's output.
+    The first `annotated` examples have the corpus's gold, and any others a teacher's output
+    or, if there is an `agreement`, people's answers.
     `teachers` gives the teachers' views of the examples with the given numbers.
     """
 
@@ -46,7 +50,14 @@ class Problem:
     metric: Metric
     annotated: int
     teachers: Callable[[Ints], Sequence[TeacherView]] | None = None
+    agreement: Agreement | None = None
+    is_fresh: bool = False
     _paths: dict[int, Ints] = field(init=False, factory=dict)
+
+    def renew(self, examples: Sequence[Example]) -> None:
+        """Take an epoch's generated examples."""
+        self.examples, self.annotated, self.is_fresh = examples, len(examples), True
+        self._paths.clear()
 
     def gold_path(self, number: int) -> Ints:
         assert self.oracle is not None, "the algorithm must declare that it needs an oracle"
@@ -61,7 +72,8 @@ class Batch:
     """An "example" here is a position in this batch; `ids` are those in the training set.
 
     The batch is encoded once for each update, always with the same dropout masks. `reference` gives
-    the frozen starting policy and its encoding, with those masks too.
+    the frozen starting policy and its encoding, with those masks too. `progress` is the share of
+    the phase that is done.
     """
 
     def __init__(
@@ -72,11 +84,13 @@ class Batch:
         seed: int,
         gather: Callable[[list[Any]], list[Any]] = list,
         reference: Callable[[], tuple[Policy, Any]] | None = None,
+        progress: float = 0.0,
     ) -> None:
-        self.ids = ids
+        self.ids, self.progress = ids, progress
         self.logged: dict[str, float] = {}
         self._problem = problem
         self._examples = [problem.examples[number] for number in ids]
+        self._reward = problem.reward if self.is_annotated else problem.agreement or problem.reward
         self._encode, self._encoding = encode, encode()
         self._reference = reference and cache(reference)
         self._scored: tuple[Any, Tensor] | None = None
@@ -94,8 +108,13 @@ class Batch:
 
     @property
     def is_annotated(self) -> bool:
-        """Whether gold is the corpus's own, and not a teacher's output. No batch has both."""
+        """Whether gold is the corpus's own, and not from a teacher or feedback. No batch mixes."""
         return bool(self.ids[0] < self._problem.annotated)
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the examples were generated for this epoch, and will never come again."""
+        return self._problem.is_fresh
 
     @property
     def has_oracle(self) -> bool:
@@ -128,10 +147,26 @@ class Batch:
     def gold_paths(self) -> list[Ints]:
         return [self._problem.gold_path(number) for number in self.ids.tolist()]
 
-    def roll_out(self, chooser: Chooser, *, costs: bool = False, teacher: bool = False) -> Rollout:
+    @property
+    def own_search(self) -> Callable[[int, int], Iterable[Sequence[int]]] | None:
+        """`Reward.search`, given an example's position, if the task has written it."""
+        reward = self._problem.reward
+        if not has(reward, "search"):
+            return None
+        return lambda example, limit: reward.search(self._examples[example], limit)
+
+    def roll_out(
+        self,
+        chooser: Chooser,
+        *,
+        costs: bool = False,
+        teacher: bool = False,
+        keep_states: bool = True,
+    ) -> Rollout:
         """Run the chooser. With `costs`, the dynamic oracle is consulted at every state.
 
         With `teacher`, an action's cost is instead its negative log-probability under the teachers.
+        Without `keep_states`, the result is small but cannot be scored by the policy.
         """
         problem, sentences = self._problem, [example.sentence for example in self._examples]
         encoding = self._encoded()
@@ -139,7 +174,9 @@ class Batch:
             scorer = step_scorer(problem.policy, encoding) if chooser.needs_policy else None
             if not teacher:
                 oracle = self._costs if costs else None
-                return roll_out(problem.mdp, sentences, chooser, scorer, oracle)
+                return roll_out(
+                    problem.mdp, sentences, chooser, scorer, oracle, keep_states=keep_states
+                )
             assert problem.teachers is not None, (
                 "the algorithm must declare that it needs a teacher"
             )
@@ -199,11 +236,15 @@ class Batch:
 
     def gold_loss(self) -> Tensor:
         """The negative log-likelihood of the gold paths, or of their annotated parts."""
-        assert self._problem.oracle is not None
-        examples, guide = np.arange(len(self)), self._problem.oracle.guide(self._examples)
-        if guide is None:
-            return -self.log_probs(self.roll_out(Walk(examples, scripts=self.gold_paths()))).sum()
-        chooser = Guided(Walk(examples, greedy), guide)
+        if self._guide is None:
+            rows = [row for row, example in enumerate(self._examples) if example.gold is not None]
+            paths = [self._problem.gold_path(number) for number in self.ids[rows].tolist()]
+            return (
+                -self.log_probs(self.roll_out(Walk(rows, scripts=paths))).sum()
+                if rows
+                else torch.zeros(())
+            )
+        chooser = Guided(Walk(np.arange(len(self)), greedy), self._guide)
         rollout = self.roll_out(chooser)
         logits = self.logits(rollout)
         right = np.concatenate(chooser.allowed)[rollout.visits.undecided]
@@ -214,15 +255,30 @@ class Batch:
     def rewards(self, rollout: Rollout) -> Floats:
         """[trajectories]. It logs the share of examples whose rewards differ, as `contrast`."""
         final, inverse = _distinct_ends(rollout)
-        rewards = np.asarray(self._problem.reward(final, self._examples), np.float64)
+        terms = self._reward.terms(final, self._examples)
+        for name in terms.keys() - {""}:
+            self.log(f"reward/{name}", terms[name][inverse].mean())
+        rewards = sum(terms.values(), np.zeros(len(final)))
         if len(rollout) > len(self):
             outcomes = np.unique(np.stack([final.example, rewards]), axis=1)[0].astype(int)
             self.log("contrast", (np.bincount(outcomes, minlength=len(self)) > 1).mean())
         return rewards[inverse]
 
+    def agreements(self, rollout: Rollout) -> list[Bools]:
+        """For each example, [its trajectories, answers]. It leaves out what `gold_loss` teaches."""
+        assert self._problem.agreement, "the algorithm must declare that it needs feedback"
+        rows = self._problem.agreement.by_answer(rollout.final, self._examples)
+        bounds, found = np.searchsorted(rollout.example, range(len(self) + 1)), []
+        for example, start, end in zip(self._examples, bounds, bounds[1:], strict=False):
+            is_taught = self._guide or (self.has_oracle and example.gold is not None)
+            known = example.constraint or Constraint()
+            untaught = len(known.rejected) + len(known.wrong_outputs) if is_taught else None
+            found.append(np.array(rows[start:end], bool)[:, :untaught])
+        return found
+
     def best_rewards(self) -> Floats:
-        """[examples]: the most that each can earn."""
-        return np.asarray(self._problem.reward.maximum(self._examples), np.float64)
+        """[examples]: the most that each can earn, or 0 if the reward cannot say."""
+        return np.asarray(self._reward.maximum(self._examples), np.float64)
 
     def metric_shares(self, rollout: Rollout) -> Floats:
         """[trajectories]: how far each moves the corpus score of the whole batch's samples.
@@ -239,13 +295,17 @@ class Batch:
 
     def loss_so_far(self) -> Callable[[State], Floats] | None:
         """See `Reward.loss_so_far`."""
-        return self._problem.reward.loss_so_far(self._examples)
+        return self._reward.loss_so_far(self._examples)
 
     def _encoded(self) -> Any:
         if self._encoding is None:
             with torch.enable_grad():
                 self._encoding = self._encode()
         return self._encoding
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        return self._problem.oracle.guide(self._examples) if self._problem.oracle else None
 
     @cached_property
     def _costs(self) -> CostFunction:
