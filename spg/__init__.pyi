@@ -57,6 +57,8 @@ from .programs.language import Constant as Constant
 from .programs.language import Program as Program
 from .programs.task import ProgramTask as ProgramTask
 from .registry import catalogue as catalogue
+from .teaching.asking import ask as ask
+from .teaching.teach import teach as teach
 from .trainers.base import Trainer as Trainer
 from .trainers.batch import Batch as Batch
 from .training.train import train as train

@@ -57,11 +57,10 @@ def read_examples(
         is_native = gold or options.input_format == "native" or bool(options.columns)
         if not is_native and options.input_format == "auto":
             head, lines = _peek(lines, _RAW_HEAD_LINES if splitter else _HEAD_LINES)
-            if splitter:
-                is_native = options.separator != "auto" or file_format.outweighs_text(head)
-            else:
-                is_native = file_format.recognises(head)
-            if not is_native and (layout := layout_of(head)):
+            layout, is_native = layout_of(head), file_format.recognises(head)
+            if splitter:  # Raw text may quote a line of the format.
+                is_native = options.separator != "auto" or (is_native and bool(layout))
+            if layout and not is_native:
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
             yield from parsed_lines(name, lines, file_format, options, gold, tally)

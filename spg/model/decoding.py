@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import zip_longest
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from attrs import evolve, frozen
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
+from spg.core.parts import Part
 from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter
@@ -20,6 +20,7 @@ from spg.model.decoder import Decoder
 from spg.model.host import own_arithmetic
 from spg.model.jobs import in_processes
 from spg.model.network import Network
+from spg.options import require_count
 
 _WINDOW_WORDS, _WINDOW_CHARACTERS = 50_000, 200_000
 """A stream is sorted by length within windows of this size, which bounds its memory."""
@@ -40,9 +41,8 @@ class Search:
 
     def __attrs_post_init__(self) -> None:
         for name, limit in _LIMITS.items():
-            value = 1 if name == "nbest" and self.nbest is None else getattr(self, name)
-            if not (isinstance(value, Integral) and 1 <= int(value) <= limit):
-                raise SpgError(f"--{name} must be from 1 to {limit}, not {value!r}")
+            if (value := getattr(self, name)) is not None:
+                require_count(name, value, maximum=limit)
         if self.confidence and self.nbest:
             raise SpgError("pass --confidence or --nbest, not both")
 
@@ -74,6 +74,25 @@ def decoded(
             for prediction in predictions:
                 yield example, prediction
         window.clear()  # The next one can then reuse its memory.
+
+
+@signals_between_kernels()
+@own_arithmetic()
+@torch.no_grad()
+def marginals(
+    network: Network, head: str, examples: list[Example], samples: int
+) -> list[dict[Part, float]]:
+    """For each example, the probability of every part that some sampled output has."""
+    results: list[Any] = [None] * len(examples)
+    lengths = np.array([len(example.sentence) for example in examples])
+    for batch in prediction_batches(lengths, _BATCH_WORDS // 8):
+        own = [examples[number] for number in batch]
+        decoder = Decoder(
+            network.heads[head], own, network.tokens([e.sentence for e in own]), False
+        )
+        for number, shares in zip(batch, decoder.marginals(samples), strict=True):
+            results[number] = shares
+    return results
 
 
 def _bare(window: list[Example]) -> list[Example]:

@@ -1,7 +1,5 @@
 """Refusing settings that do not suit the task, the algorithm or each other."""
 
-from pathlib import Path
-
 from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
 from spg.core.task import Segmenter, Task
@@ -21,6 +19,14 @@ def refuse_mismatches(run: RunOptions, task: Task, trainer: Trainer, pretrains: 
     _check_oracle(run, task.oracle_kind, trainer, pretrains)
     _check_teachers(run, trainer)
     _check_segmenter(run, task)
+    if trainer.needs_feedback and not run.feedback:
+        raise SpgError(f"{run.algo} needs --feedback FILE, with answers as spg ask writes them")
+    if run.feedback and run.control and not (run.data or run.train):
+        raise SpgError("--control trains on the first data alone; name it with --train")
+    if run.feedback and not run.init:
+        raise SpgError("--feedback improves a trained model; name one with --init")
+    if run.feedback and (trainer.needs() or trainer.needs_teacher):
+        raise SpgError(f"{run.algo} needs gold, so it cannot learn from --feedback; drop --algo")
 
 
 def _check_oracle(run: RunOptions, has: OracleKind, trainer: Trainer, pretrains: bool) -> None:
@@ -48,9 +54,6 @@ def _check_teachers(run: RunOptions, trainer: Trainer) -> None:
     for teacher in run.teacher:
         if (task := read_specs(teacher)[0][-1].task) != run.task:
             raise SpgError(f"the teacher {teacher} is for the task {task}, not {run.task}")
-    for text in run.text:
-        if text != "-" and not Path(text).exists():
-            raise SpgError(f"there is no file or folder {text}")
 
 
 def _check_segmenter(run: RunOptions, task: Task) -> None:
