@@ -14,10 +14,10 @@ from spg.core.errors import InputError, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.reward import Reward
 from spg.core.settings import PolicyOptions
+from spg.core.values import immutable
 from spg.core.verifier import VerifiedReward
 from spg.plain.mdp import PlainMDP
 from spg.plain.task import PlainTask
-from spg.plain.values import immutable
 from spg.programs.draft import END, Draft
 from spg.programs.language import Constant, Language, Program, typed
 from spg.programs.search import best_programs
