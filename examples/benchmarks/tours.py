@@ -34,8 +34,8 @@ def shortest(distances):
 def main(folder, instances=200):
     maps = np.random.default_rng(SEED).random((int(instances), CITIES, 2))
     model = spg.load(folder, plugin=Path(__file__).parents[1] / "tasks/salesman.py")
-    gaps = []
-    for cities, tour in zip(maps, model.predict([{"cities": m.tolist()} for m in maps])):
+    tours, gaps = model.predict([{"cities": cities.tolist()} for cities in maps]), []
+    for cities, tour in zip(maps, tours, strict=True):
         assert sorted(tour) == list(range(CITIES))
         distances = np.linalg.norm(cities[:, None] - cities, axis=2)
         gaps.append(100 * (distances[tour, np.roll(tour, 1)].sum() / shortest(distances) - 1))

@@ -17,7 +17,7 @@ class Salesman(spg.PlainTask):
 
     @classmethod
     def defaults(cls, encoder, algo):
-        return {"encoder": "set", "epochs": 50}
+        return {"encoder": "set", "epochs": 30}
 
     def generate(self, rng):
         return {"cities": rng.random((20, 2))}

@@ -40,7 +40,7 @@ def vectors_of(encoder, sentences):
     ]
 
 
-@pytest.mark.parametrize("name", ["chen-manning", "bilstm", "hf:"])
+@pytest.mark.parametrize("name", ["chen-manning", "bilstm", "set", "hf:"])
 def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request, monkeypatch):
     monkeypatch.setattr("spg.nn.transformer._CPU_SUBWORDS", 100)
     kind, argument = find_encoder(
@@ -51,6 +51,16 @@ def test_a_sentence_is_encoded_the_same_alone_and_in_a_batch(name, request, monk
     for sentence, together in zip(SENTENCES * 2, vectors_of(encoder, SENTENCES * 2), strict=True):
         assert together.shape == (len(sentence) + 2, encoder.width)
         assert torch.allclose(together, vectors_of(encoder, [sentence])[0], atol=1e-5)
+
+
+def test_the_set_encoder_ignores_order_but_not_company():
+    kind = find_encoder("set")[0]
+    words, order = np.array(["a", "b", "c", "a", "d"]), np.array([3, 4, 0, 2, 1])
+    sets = [spg.Sentence(items.tolist()) for items in (words, words[order], words[:3])]
+    encoder = kind(kind.inventory(sets, kind.Options(), ""), kind.Options()).eval()
+    given, shuffled, fewer = vectors_of(encoder, sets)
+    assert torch.allclose(given[[0, *order + 1, 6]], shuffled, atol=1e-5)
+    assert not torch.allclose(given[1], fewer[1], atol=1e-3)
 
 
 def test_spelling_is_the_same_in_prediction_as_in_training():

@@ -1,6 +1,8 @@
 """The tasks in examples/tasks, which between them use every interface."""
 
 import json
+import runpy
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,25 @@ def test_an_example_passes_the_checks_and_learns(file, key, least, tmp_path):
     settings = SMALL_BILSTM | {"hidden": 48, "lstm_width": 24, "word_width": 16, "dropout": 0}
     spg.train(task, out=tmp_path, epochs=4, learning_rate=0.01, word_dropout=0, **settings)
     assert history(tmp_path)[-1]["dev"][key] > least
+
+
+def test_the_salesman_learns_and_ignores_the_order_of_the_cities(tmp_path):
+    small = {"set_width": 32, "layers": 1, "hidden": 32, "samples": 4, "learning_rate": 0.01}
+    model = spg.train(
+        FOLDER / "salesman.py", out=tmp_path, epochs=1, generated=320, generated_dev=20, **small
+    )
+    assert history(tmp_path)[-1]["dev"]["reward"] > -5.5  # A random tour is 10.4 long.
+    cities, order = np.random.default_rng(0).random((20, 2)), np.array([0, *range(19, 0, -1)])
+    tour, other = model.predict([{"cities": c.tolist()} for c in (cities, cities[order])])
+    assert order[list(other)].tolist() == list(tour)
+
+
+def test_the_benchmarks_shortest_tour_is_the_shortest_of_all():
+    shortest = runpy.run_path(FOLDER.parent / "benchmarks/tours.py")["shortest"].py_func
+    cities = np.random.default_rng(0).random((7, 2))
+    distances = np.linalg.norm(cities[:, None] - cities, axis=2)
+    tours = np.array(list(permutations(range(7))))
+    assert shortest(distances) == pytest.approx(distances[tours, np.roll(tours, 1, 1)].sum(1).min())
 
 
 def test_unreachable_examples_are_repaired_or_skipped_and_counted(tmp_path, capsys):
