@@ -1,8 +1,8 @@
 """Entities, and the schemes that spell them as one tag for each word."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import eq
 from typing import Literal, NamedTuple
 
 Scheme = Literal["io", "iob1", "iob2", "bioes", "bilou", "bmes"]
@@ -21,23 +21,6 @@ class Entity(NamedTuple):
     label: str
     start: int
     end: int
-
-
-class Fragment(Entity):
-    """An entity that begins or ends inside a word, and so equals no entity of whole words.
-
-    `margins` counts the characters that it leaves out of its first word, and of its last.
-    """
-
-    margins: tuple[int, int]
-
-    def __eq__(self, other: object) -> bool:
-        return super().__eq__(other) is True and self.margins == getattr(other, "margins", None)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = Entity.__hash__
 
 
 class Spelling(NamedTuple):
@@ -65,17 +48,15 @@ class Spelling(NamedTuple):
 
     def tags(self, entities: Iterable[Entity], length: int, scheme: Scheme | None) -> list[str]:
         """In IOB2, if there is no scheme to follow."""
-        return [self.write(tag, scheme) for tag in encode(entities, length, scheme or "iob2")]
+        tags = encode(entities, length, scheme or "iob2")
+        if self.bare and scheme == "io":
+            tags = [tag[2:] or tag for tag in tags]
+        elif self.lower:
+            tags = [tag[0].lower() + tag[1:] if tag[2:] else tag for tag in tags]
+        return [self.outside if tag == "O" else tag for tag in tags]
 
     def scheme(self, cells: Iterable[str]) -> Scheme | None:
         return "io" if self.bare else detect([[self.read(cell) or "O" for cell in cells]])
-
-    def write(self, tag: str, scheme: Scheme | None) -> str:
-        if tag == "O":
-            return self.outside
-        if self.bare and scheme == "io":
-            return tag[2:] or tag
-        return tag[0].lower() + tag[1:] if self.lower and tag[2:] else tag
 
 
 def is_tag(text: str) -> bool:
@@ -97,7 +78,7 @@ def tag_fault(cell: str, spelling: Spelling) -> str | None:
 def taggable(entities: Iterable[Entity]) -> list[Entity]:
     """The nearest that tags can say: whole words, and of overlapping entities the first."""
     kept: list[Entity] = []
-    for label, start, end in sorted(entities, key=lambda entity: (entity[1], -entity[2])):
+    for label, start, end, *_ in sorted(entities, key=lambda entity: (entity[1], -entity[2])):
         if not kept or kept[-1].end <= start:
             kept.append(Entity(label, start, end))
     return kept
@@ -135,17 +116,8 @@ def encode(entities: Iterable[Entity], length: int, scheme: Scheme) -> list[str]
 
 
 def detect(sentences: Iterable[Sequence[str]]) -> Scheme | None:
-    """The scheme that explains the most entities, so a few slips do not matter."""
-    votes: Counter[Scheme] = Counter()
-    has_middle = False
-    for tags in sentences:
-        has_middle = has_middle or any(tag[0] == "M" for tag in tags)
-        for _, start, end in decode(tags):
-            if tags[end - 1][0] in "ESLU":
-                votes["bioes" if tags[end - 1][0] in "ES" else "bilou"] += 1
-            elif tags[start][0] == "I":
-                votes["iob1"] += 1
-            elif not start or tags[start - 1] == "O" or tags[start - 1][1:] != tags[start][1:]:
-                votes["iob2"] += 1
-    scheme = votes.most_common(1)[0][0] if votes else None
-    return "bmes" if scheme == "bioes" and has_middle else scheme
+    """The scheme that spells the most tags as they are, so a few slips do not matter."""
+    tags = [tag for sentence in sentences for tag in (*sentence, "O")]
+    entities, schemes = decode(tags), list[Scheme](["iob2", "iob1", "bioes", "bilou", "bmes"])
+    fits = [sum(map(eq, tags, encode(entities, len(tags), scheme))) for scheme in schemes]
+    return schemes[fits.index(max(fits))] if entities else None
