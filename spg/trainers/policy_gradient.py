@@ -18,7 +18,11 @@ from spg.trainers.losses import group_mean
 
 _EXPLORING = 0.9
 """The share of a phase over which `--entropy-target` falls to 0."""
-_STIFFNESS = 1.5
+_LEAST_PULL, _STIFFNESS = 0.02, 1.5
+"""The barriers' weight for a batch that meets the target, and its rise with a shortfall.
+
+With no pull at all, the logits drift apart until the samples agree, and learning stops.
+"""
 
 
 @frozen
@@ -92,7 +96,7 @@ class PolicyGradient(Trainer):
         """(1 - share) (loss - entropy Σ H + kl Σ KL) + share · the supervised loss.
 
         The sums are over a trajectory's decisions, and averaged over a sentence's trajectories.
-        A batch that falls short of `--entropy-target` also pays for its barriers, in proportion.
+        With `--entropy-target`, the barriers are added too, and more so if the batch falls short.
         """
         options = self.options
         if options.entropy or options.entropy_target or options.kl:
@@ -103,7 +107,9 @@ class PolicyGradient(Trainer):
             loss = loss - bonus * weights @ batch.step_entropies(rollout)
         if target := remaining * options.entropy_target:
             shortfall = max(0.0, target - variety(batch, rollout))
-            loss = loss + _STIFFNESS * shortfall * weights @ barriers(batch, rollout)
+            loss = loss + (_LEAST_PULL * target + _STIFFNESS * shortfall) * weights @ barriers(
+                batch, rollout
+            )
         if options.kl:
             divergences = batch.step_divergences(rollout)
             batch.log("kl", divergences.sum().item() / max(len(divergences), 1))
