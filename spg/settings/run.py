@@ -15,7 +15,7 @@ class RunOptions:
     algo: str = setting(
         "supervised", "the training algorithm; with a verifier, the default is reinforce"
     )
-    encoder: str = setting("bilstm", "bilstm, chen-manning, or hf:MODEL")
+    encoder: str = setting("bilstm", "bilstm, chen-manning, set, or hf:MODEL")
     plugin: str | None = setting(None, "a Python file with more tasks, algorithms or encoders")
     reward: str | None = setting(
         None,

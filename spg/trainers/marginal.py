@@ -1,7 +1,6 @@
 """The buffer as gold of which only one trajectory need be right."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from spg.core.arrays import Floats, Ints
@@ -22,7 +21,7 @@ class MML(Buffered):
         self, batch: Batch, buffers: list[Buffer], samples: Rollout, rewards: Floats
     ) -> Tensor:
         if not any(buffer.paths for buffer in buffers):
-            return torch.zeros(())
+            return 0 * batch.log_probs(samples).sum()
         rollout, _ = replayed(batch, buffers)
         log_probs = batch.log_probs(rollout)
         weights = self.weights(log_probs.detach().cpu().double().numpy(), rollout.example)
