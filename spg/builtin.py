@@ -16,6 +16,7 @@ def spg_algorithms() -> list[type[Trainer]]:
     from spg.trainers.apg import APG
     from spg.trainers.distill import Distill
     from spg.trainers.dynamic_oracle import DynamicOracleTrainer
+    from spg.trainers.feedback import Feedback
     from spg.trainers.grpo import GRPO
     from spg.trainers.lols import LOLS
     from spg.trainers.mapo import MAPO
@@ -25,7 +26,7 @@ def spg_algorithms() -> list[type[Trainer]]:
     from spg.trainers.supervised import Supervised
 
     by_reward = [Reinforce, APG, LOLS, GRPO, PPO, MAPO, MML, HardEM]
-    return [Supervised, DynamicOracleTrainer, *by_reward, Distill]
+    return [Supervised, DynamicOracleTrainer, *by_reward, Distill, Feedback]
 
 
 @hookimpl

@@ -197,7 +197,10 @@ def run(tmp_path, tmp_path_factory, monkeypatch):
 
 # examples/reorder/ci.sh runs the tutorial, at its full size.
 @pytest.mark.parametrize("page", [p for p in PAGES if p.stem != "tutorial"], ids=lambda p: p.stem)
-def test_the_examples_run(page, run):
+def test_the_examples_run(page, run, monkeypatch):
+    if page.stem == "verifiers":  # A tutorial, whose results are part of the lesson.
+        monkeypatch.setattr(spg, "train", train)
+        monkeypatch.setattr("spg.training.train.train", train)
     run(page.read_text("utf-8"))
 
 

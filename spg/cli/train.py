@@ -5,7 +5,7 @@ from typing import Any
 from spg.cli.arguments import Parser
 from spg.core.task import Task
 from spg.options import fields_of, setting_keys
-from spg.registry import find_algorithm, find_encoder, find_task, registry
+from spg.registry import find_encoder, find_task, registry
 from spg.settings.config import default_plugins, defaults_of, owners_of
 
 
@@ -26,7 +26,10 @@ def _help(settings: dict[str, Any], parser: Parser) -> Parser:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
     names = default_plugins(task) | settings
-    trainer, encoder = find_algorithm(str(names["algo"])), find_encoder(str(names["encoder"]))[0]
+    trainer, encoder = (
+        registry().find("algorithm", str(names["algo"])),
+        find_encoder(str(names["encoder"]))[0],
+    )
     owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
 
     parser.usage = "spg train --task TASK --algo ALGO [--data DATA] [--out DIR] [settings]"

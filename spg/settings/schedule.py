@@ -23,6 +23,8 @@ from spg.trainers.supervised import Supervised, SupervisedOptions
 
 _MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
 _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
+_FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
+_FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
 _MAX_SAMPLED_WORDS = 2_000_000
 """In one batch. Each takes several kilobytes until the gradient step."""
 
@@ -55,7 +57,9 @@ def settle(
     if is_new and by_verifier:
         config = for_verifier(config, train)
     found = {
-        "run": _schedule(config, words, text_words, by_verifier),
+        "run": _feedback_schedule(words)
+        if config.run.feedback
+        else _schedule(config, words, text_words, by_verifier),
         "encoder": tag_defaults(config, train, text),
     }
     found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
@@ -67,7 +71,7 @@ def settle(
             found["encoder"] |= find_encoder(config.run.encoder)[0].text_defaults
     config = config.with_defaults(found)
     needs_gold = config.trainer.needs() or config.run.pretrain_epochs or config.run.control
-    if needs_gold and train[0].gold is None:
+    if needs_gold and train[0].gold is None and not config.run.feedback:
         raise SpgError(
             f"{config.run.algo} needs gold with these settings, and not every example has it; "
             "to learn from the verifier alone, pass --algo reinforce"
@@ -101,6 +105,18 @@ def tag_defaults(config: Config, *corpora: Iterable[Example]) -> dict[str, Any]:
 def _count(trainer: Trainer, name: str) -> int:
     value = getattr(trainer.options, name, 1)
     return value if isinstance(value, int) else 1
+
+
+def _feedback_schedule(words: int) -> dict[str, Any]:
+    """`words` are those of the feedback. A few answers get more epochs."""
+    batch = min(_FEEDBACK_WORDS, max(_MIN_BATCH_WORDS, words // 4))
+    epochs = min(_MAX_FEEDBACK_EPOCHS, max(_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES * batch // words))
+    return {
+        "pretrain_epochs": 0,
+        "epochs": epochs,
+        "batch_words": batch,
+        "learning_rate": _FEEDBACK_RATE,
+    }
 
 
 def _schedule(config: Config, words: int, text_words: int, by_verifier: bool) -> dict[str, Any]:
@@ -145,7 +161,8 @@ def phases(config: Config) -> list[Phase]:
     from_scratch = not (run.pretrain_epochs or run.init)
     dropout = run.sampling_dropout or from_scratch or not config.trainer.pretrains
     schedule = run.epochs, run.learning_rate, run.batch_words
-    main = Phase(run.algo, config.trainer, *schedule, from_scratch, dropout)
+    is_control = bool(run.feedback) and run.algo == Supervised.name
+    main = Phase(run.algo, config.trainer, *schedule, from_scratch, dropout, not is_control)
     if not run.pretrain_epochs:
         return [main]
     words = run.pretrain_batch_words or run.batch_words
