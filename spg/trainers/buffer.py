@@ -92,5 +92,5 @@ def replayed(batch: Batch, buffers: Sequence[Buffer]) -> tuple[Rollout, Floats]:
 
 def _flattened(buffers: Sequence[Buffer]) -> tuple[Ints, list[Ints], Floats]:
     owners = np.array([n for n, buffer in enumerate(buffers) for _ in buffer.paths], np.int64)
-    scripts = [np.frombuffer(path, np.int32) for buffer in buffers for path in buffer.paths]
+    scripts: list[Ints] = [np.frombuffer(path, np.int32) for b in buffers for path in b.paths]
     return owners, scripts, np.array([r for b in buffers for r in b.paths.values()], np.float64)

@@ -58,7 +58,7 @@ class Buffered(PolicyGradient):
         buffers = list(map(Buffer.with_best, buffers, offers(batch, samples, rewards)))
         self._buffers.store(batch, [buffer.first(self.options.buffer) for buffer in buffers])
 
-        empty = np.mean([not buffer.paths for buffer in buffers])
+        empty = sum(not buffer.paths for buffer in buffers) / len(batch)
         batch.log("reward", rewards.mean())
         batch.log("empty_buffers", empty)
         batch.log("contrast", 1 - empty)  # A buffer teaches even if all samples are alike.

@@ -122,7 +122,7 @@ class PolicyGradient(Trainer):
 def deviation(batch: Batch, rewards: Floats, baselines: Floats) -> float:
     """The root mean square of the gaps that are not 0, or else 1. All workers must call it."""
     gaps = (rewards - baselines)[~np.isclose(rewards, baselines, rtol=1e-12, atol=0)]
-    squares, count = np.sum(batch.gather([(gaps @ gaps, len(gaps))]), axis=0)
+    squares, count = np.sum(batch.gather([np.array([gaps @ gaps, len(gaps)])]), axis=0)
     return float(np.sqrt(squares / count)) if count else 1.0
 
 
