@@ -29,6 +29,7 @@ from .core.oracle import DynamicOracle as DynamicOracle
 from .core.oracle import Guide as Guide
 from .core.oracle import Oracle as Oracle
 from .core.oracle import OracleKind as OracleKind
+from .core.parts import WHOLE as WHOLE
 from .core.parts import Constraint as Constraint
 from .core.parts import Part as Part
 from .core.policy import Encoder as Encoder

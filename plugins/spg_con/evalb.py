@@ -10,6 +10,7 @@ from attrs import frozen
 from spg import Example, InputError, Location, Metric, Part, Sentence, SpgError
 from spg.data import read_lines
 from spg_con.labels import category, function_tags
+from spg_con.partial import judged
 from spg_con.trees import Brackets
 
 _IGNORED_KEYS = {"DEBUG", "MAX_ERROR", "CUTOFF_LEN", "DELETE_LABEL_FOR_LENGTH", "QUOTE_LABEL"}
@@ -115,7 +116,7 @@ class BracketF1(Metric):
 
         With `function_tags`, the matched, gold and predicted tags follow.
         """
-        positions = self.rules.positions(example.sentence)
+        positions, output = self.rules.positions(example.sentence), judged(output, example)
         gold = Counter(self.rules.counted(example.gold, positions))
         predicted = Counter(self.rules.counted(output, positions))
         matched = gold & predicted
@@ -157,4 +158,4 @@ class BracketF1(Metric):
 
     def parts(self, output: Brackets, example: Example) -> list[Part]:
         positions = self.rules.positions(example.sentence)
-        return [Part(*bracket) for bracket in self.rules.counted(output, positions)]
+        return [Part(*own) for own in self.rules.counted(judged(output, example), positions)]

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from attrs import evolve
+
 from spg import Block, Example, Format, InputError, Line, ReadOptions, Sentence
 from spg_con.cutting import cut_trees
 from spg_con.labels import category, with_function_tags
+from spg_con.partial import GAP, without_gaps
 from spg_con.trees import MAX_DEPTH, NO_TAG, WRAPPER, Bracket, Brackets, escaped, height, to_text
 
 _WRAPPERS = frozenset({"", "TOP", "ROOT", "VROOT", "S1"})
@@ -40,10 +43,14 @@ _TREE_START = re.compile(
 
 
 class _Source(NamedTuple):
-    """What is written back as it came. `words` is empty unless one holds white space."""
+    """What is written back as it came. `words` is empty unless one holds white space.
+
+    `nodes` are those below the wrapper, for `--keep`. Gold has no need of them.
+    """
 
     wrapper: str
     words: Sequence[str]
+    nodes: Sequence[Bracket]
 
 
 class PennFormat(Format):
@@ -84,23 +91,39 @@ class PennFormat(Format):
             if label.upper() not in self._wrappers or end - start < len(words):
                 break
             wrappers += 1
-        brackets = self._phrases(nodes[wrappers:], len(words), block) if gold else None
         safe_words = escaped(words)
         sentence = Sentence(safe_words, None if set(tags) == {NO_TAG} else tags)
-        source = _Source(nodes[0][0] if wrappers else WRAPPER, () if safe_words is words else words)
-        return Example(sentence, brackets, block.location, source)
+        wrapper, nodes = nodes[0][0] if wrappers else WRAPPER, nodes[wrappers:]
+        source = _Source(wrapper, () if safe_words is words else words, () if gold else nodes)
+        example = Example(sentence, None, block.location, source)
+        if not gold:
+            return example
+        brackets = self._phrases(nodes, example)
+        is_partial = any(label == GAP for label, _, _ in brackets)
+        return _constrained(example, brackets) if is_partial else evolve(example, gold=brackets)
+
+    def given(self, example: Example) -> Example:
+        """A tree without phrases gives nothing."""
+        nodes = example.source.nodes if example.source else ()
+        brackets = self._phrases(nodes, example) or ((GAP, 0, len(example.sentence)),)
+        return _constrained(example, brackets)
 
     def write(self, example: Example, output: Brackets) -> str:
-        return to_text(output, example.sentence, *(example.source or ())) + "\n"
+        return to_text(output, example.sentence, *(example.source or ())[:2]) + "\n"
 
-    def _phrases(self, nodes: list[Bracket], words: int, block: Block) -> Brackets:
+    def _phrases(self, nodes: Sequence[Bracket], example: Example) -> Brackets:
         if not all(label for label, _, _ in nodes):
             cause = "a phrase in the tree that starts here has no label; is a bracket missing?"
-            raise block.error(block.lines[0].number, cause)
+            raise InputError(example.location, cause)
         brackets = tuple((self._label(label), start, end) for label, start, end in nodes)
-        if len(brackets) > MAX_DEPTH and height(brackets, words) > MAX_DEPTH:
-            raise block.error(block.lines[0].number, _TOO_DEEP)
+        if len(brackets) > MAX_DEPTH and height(brackets, len(example.sentence)) > MAX_DEPTH:
+            raise InputError(example.location, _TOO_DEEP)
         return brackets
+
+
+def _constrained(example: Example, brackets: Brackets) -> Example:
+    gold, constraint = without_gaps(brackets, len(example.sentence))
+    return evolve(example, gold=gold, constraint=constraint)
 
 
 def _read_nodes(block: Block) -> tuple[list[str], list[str], list[Bracket]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spg import MAX_WORDS, Example, Floats, Ints, Reward, compiled, padded
-from spg_con.evalb import Rules
+from spg_con.evalb import BracketF1, Rules
 from spg_con.systems.base import BracketMDP, BracketState
 
 _FENCEPOSTS = MAX_WORDS + 1
@@ -23,6 +23,11 @@ class F1Reward(Reward[BracketState]):
         self._label_numbers = np.array(numbers, np.int64)
 
     def __call__(self, state: BracketState, examples: Sequence[Example]) -> Floats:
+        if any(example.constraint for example in examples):
+            metric = BracketF1(self.rules)
+            outputs = self.mdp.output(state, [example.sentence for example in examples])
+            counts = map(metric.count, outputs, [examples[number] for number in state.example])
+            return np.array([metric.scores(own)["f1"] / 100 for own in counts])
         positions = [self.rules.positions(example.sentence) for example in examples]
         unseen = len(self.mdp.labels)
         gold = [

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from attrs import frozen
 
-from spg import Companion, Example, OracleKind, Sentence, Splits, Task, setting
+from spg import Companion, Example, OracleKind, Part, Sentence, Splits, Task, setting
 from spg_con.corpora import fetch
 from spg_con.evalb import BracketF1, inlined, rules_of
+from spg_con.partial import LooseBrackets, assembled
 from spg_con.penn import PennFormat
 from spg_con.pictures import draw_tree
 from spg_con.sample import sample_corpus, tiny_examples
@@ -70,8 +71,15 @@ class _TreeTask(Task):
         return BracketF1(rules_of(self.options.evalb), self.options.function_tags)
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
-        rootless = not all(has_root(example.gold, len(example.sentence)) for example in examples)
-        trees = [example.gold for example in examples]
+        trees, rootless = [], not any(example.gold for example in examples)
+        for example in examples:
+            gold, constraint = example.gold, example.constraint
+            if isinstance(gold, LooseBrackets):
+                trees += [(bracket,) for bracket in gold]
+                continue
+            trees.append(gold)
+            if not constraint or constraint.settled:  # Or else the root may be in a gap.
+                rootless |= not has_root(gold, len(example.sentence))
         return resolve_name(self.system).inventory(trees) | {"rootless": rootless}
 
     def mdp(self, inventory: Mapping[str, Any]) -> MDP:
@@ -93,6 +101,17 @@ class _TreeTask(Task):
 
     def companions(self) -> Mapping[str, Companion]:
         return {"tags": Companion("seq.tag", _tags)}
+
+    def parts(self, sentence: Sentence, output: Brackets) -> list[Part]:
+        """With whole labels, which the scoring rules would cut, merge or delete."""
+        return [Part(*bracket) for bracket in output]
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        words = " ".join(sentence.words[part.start : part.end])
+        return f"Is “{words}”, no more and no less, a phrase of the type {part.label}?"
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> Brackets | None:
+        return assembled(parts) or None
 
     def attributes(self, example: Example, output: Brackets) -> Mapping[str, Sequence[Any]]:
         return {"xpos": tags} if (tags := example.sentence.tags) else {}

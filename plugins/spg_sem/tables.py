@@ -229,7 +229,12 @@ def _restore_last_cells(rows: list[Row], texts: dict[int, str], layout: Layout) 
         if layout.clusters == -1:
             is_cut = len(cells) < width or texts[line].endswith("\t")
             last = cells[-1]
-            if "*" in last or len(cells) - 1 == layout.words or (last == "_" and is_cut):
+            if (
+                "*" in last
+                or last == "?"
+                or len(cells) - 1 == layout.words
+                or (last == "_" and is_cut)
+            ):
                 cells.append("")
         elif len(cells) == layout.clusters:
             cells.append("")

@@ -15,12 +15,12 @@ from attrs import evolve
 from spg import Block, InputError, ReadOptions
 from spg.data import find_heading, most, named_columns
 from spg_seq.layout import DOCUMENT, ID, NEW_SENTENCE, Layout, cell_at, word_lines
-from spg_seq.schemes import OUTSIDE, Scheme, Spelling, is_tag, is_typed
+from spg_seq.schemes import GAPS, OUTSIDE, Scheme, Spelling, is_tag, is_typed
 
-_TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|[BIESLUM]-[^,;"]+)"?(?:[,;]|$)')
-_WITH_BAR = {"|": re.compile(r".+\|[^|]+"), "/": re.compile(r".+/(O|[BIESLUM]-.+)")}
+_TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|_|[BIESLUM]-[^,;"]+)"?(?:[,;]|$)')
+_WITH_BAR = {"|": re.compile(r".+\|[^|]+"), "/": re.compile(r".+/(O|[_?]|[BIESLUM]-.+)")}
 _CHUNKS = {"B-NP", "I-NP", "S-NP", "U-NP", "B-VP", "I-VP", "B-NC", "I-NC"}
-_PLACEHOLDERS = {"_", "-", "0", "-X-"}
+_PLACEHOLDERS = {*GAPS, "-", "0", "-X-"}
 _WORD_NAME = re.compile(r"(word|token|form|text)s?", re.IGNORECASE)
 _OTHER_NAME = re.compile(
     r"(tag|label|ner?|entity|entities|bio|iob2?|class|gold|[ux]?pos|lemma|id)s?([-_ ].*)?",
@@ -65,7 +65,7 @@ def has_columns(head: Sequence[str]) -> bool:
         for row in rows
         for c, cell in enumerate(row)
         for width in {len(row), c + 1 if is_typed(cell) else len(row)}  # A type may have spaces.
-        if is_tag(cell) and cell != "I"
+        if (is_tag(cell) and cell != "I") or (cell in GAPS and (len(row), c) in typed)
         if (len(row), c) in typed or len(row) == 2 or (c and cell == "O")
     )
     return 2 * max(places.values(), default=0) > max(len(rows), 2)

@@ -10,12 +10,30 @@ from typing import Any
 import numpy as np
 
 from spg import Bools, DynamicOracle, Example, Floats, Guide, Ints, Metric, Part, Reward, Sentence
-from spg_seq.labeller import Labelling, Tagger
+from spg_seq.labeller import OPEN, Labelling, Tagger
 from spg_seq.schemes import Entity, encode, taggable
 
 Entities = tuple[Entity, ...]
 
 OUTSIDE = 0
+
+
+def assembled(parts: Iterable[Part]) -> Entities:
+    entities = (Entity(*part[:3]) for part in parts if part.label != "_")
+    return tuple(sorted(entities, key=lambda entity: (*entity[1:], entity.label)))
+
+
+def known(example: Example) -> Entities:
+    if example.gold is None and example.constraint:
+        return assembled(example.constraint.accepted)
+    return example.gold
+
+
+def judged(output: Entities, example: Example) -> Entities:
+    """The entities that are known to be right or wrong."""
+    if not (constraint := example.constraint):
+        return output
+    return tuple(entity for entity in output if constraint.settles(Part(*entity)))
 
 
 def _begins(actions: Ints) -> Bools:
@@ -55,45 +73,39 @@ class Chunker(Tagger):
         return list(map(tuple, found))
 
     def actions_for(self, example: Example) -> Any:
-        tags = encode(example.gold, len(example.sentence), "iob2")
-        return np.array([self._numbers.get(f"{tag[0]}-{tag[2:]}", OUTSIDE) for tag in tags])
+        tags = encode(known(example), len(example.sentence), "iob2")
+        actions = np.array([self._numbers.get(f"{tag[0]}-{tag[2:]}", OUTSIDE) for tag in tags])
+        if constraint := example.constraint:
+            actions[[t == "O" and n not in constraint.settled for n, t in enumerate(tags)]] = OPEN
+        return actions
 
 
 class EntityOracle(DynamicOracle[Labelling]):
-    """It is exact for the number of wrong and of missed entities."""
+    """It is exact for the number of wrong and of missed entities, of those that are settled."""
 
     def __init__(self, chunker: Chunker) -> None:
         self._chunker = chunker
 
     def path(self, example: Example) -> Ints:
-        return self._chunker.actions_for(example)
+        return np.maximum(self._chunker.actions_for(example), OUTSIDE)
 
     def reachable(self, example: Example) -> bool:
-        known = (entity for entity in taggable(example.gold) if entity.label in self._chunker.types)
-        return set(known) == set(example.gold)
+        built = (entity for entity in taggable(example.gold) if entity.label in self._chunker.types)
+        return set(built) == set(example.gold)
 
     def guide(self, examples: Sequence[Example]) -> Guide | None:
         if not any(example.constraint for example in examples):
             return None
-        longest = max(len(example.sentence) for example in examples)
-        allowed = np.ones((len(examples), longest + 1, len(self._chunker.labels)), bool)
-        for rows, example in zip(allowed, examples, strict=True):
-            self._narrow(rows, example)
-        return lambda state, _: allowed[state.example, state.position]
+        targets = self.targets(examples)
+        return lambda state, _: self.costs(state, targets) == 0
 
-    def _narrow(self, allowed: Bools, example: Example) -> None:
-        """`allowed` is [words + 1, actions]."""
-        actions, constraint = np.arange(allowed.shape[1]), example.constraint
-        settled = constraint.settled if constraint else range(len(example.sentence))
-        allowed[list(settled)] = actions == OUTSIDE
-        entities = (
-            [Entity(*part[:3]) for part in constraint.accepted] if constraint else example.gold
-        )
-        for label, start, end in taggable(sorted(entities, key=lambda entity: entity[1:])):
-            allowed[start:end] = True
-            if begin := self._chunker._numbers.get(f'B-{label}'):
-                allowed[start], allowed[start + 1 : end] = actions == begin, actions == begin + 1
-                allowed[end] &= ~_continues(actions)
+    def completed(self, output: Entities, example: Example) -> Entities:
+        if not example.constraint:
+            return output
+        given = known(example)
+        taken = {word for entity in given for word in range(entity.start, entity.end)}
+        others = (own for own in output if taken.isdisjoint(range(own.start, own.end)))
+        return tuple(sorted((*given, *others), key=lambda entity: entity[1:3]))
 
     def targets(self, examples: Sequence[Example]) -> Ints:
         return self._chunker.numbered(examples)
@@ -102,7 +114,7 @@ class EntityOracle(DynamicOracle[Labelling]):
         actions, words = np.arange(len(self._chunker.labels)), np.arange(targets.shape[1])
         due = targets[state.example, np.minimum(state.position, state.length - 1), None]
         misses = _begins(due) & (actions != due)
-        invents = _begins(actions) & (actions != due)
+        invents = _begins(actions) & (actions != due) & (due != OPEN)
 
         # An open entity that is right so far becomes both a wrong and a missed one if it is
         # closed too early or too late.
@@ -111,10 +123,14 @@ class EntityOracle(DynamicOracle[Labelling]):
         is_wrong = (inside & (state.labels != targets[state.example])).any(axis=1)
         right = (state.recent[:, 0] > OUTSIDE) & ~is_wrong
         spoils = right[:, None] & (_continues(actions) != _continues(due))
-        return 2.0 * spoils + misses + invents
+
+        # One that has no settled word so far becomes a wrong one with its first.
+        is_judged = (inside & (targets[state.example] != OPEN)).any(axis=1, keepdims=True)
+        strays = ~is_judged & _continues(actions) & (due != OPEN)
+        return 2.0 * spoils + misses + invents + strays
 
     def loss(self, output: Entities, example: Example) -> float:
-        return len(set(output) ^ set(example.gold))
+        return len(set(judged(output, example)) ^ set(example.gold))
 
 
 class SentenceF1(Reward[Labelling]):
@@ -124,6 +140,9 @@ class SentenceF1(Reward[Labelling]):
         self._chunker = chunker
 
     def __call__(self, state: Labelling, examples: Sequence[Example]) -> Floats:
+        if any(example.constraint for example in examples):
+            outputs = self._chunker.output(state, [example.sentence for example in examples])
+            return np.array(list(map(_f1, outputs, [examples[n] for n in state.example])))
         targets, ends = self._chunker.numbered(examples), _ends(state.labels)
         right = (targets[state.example] == state.labels) & (_ends(targets)[state.example] == ends)
         gold = np.array([len(taggable(example.gold)) for example in examples])[state.example]
@@ -134,11 +153,16 @@ class SentenceF1(Reward[Labelling]):
         return np.ones(len(examples))
 
 
+def _f1(output: Entities, example: Example) -> float:
+    found, gold = set(judged(output, example)), set(taggable(example.gold))
+    return 2 * len(found & gold) / (len(found) + len(gold)) if found or gold else 1.0
+
+
 class EntityScores(Metric):
     key = "f1"
 
     def count(self, output: Entities, example: Example) -> Sequence[float]:
-        return len(set(output) & set(example.gold)), len(example.gold), len(output)
+        return len(set(output) & set(example.gold)), len(example.gold), len(judged(output, example))
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         matched, gold, predicted = map(int, totals)
@@ -152,4 +176,4 @@ class EntityScores(Metric):
         }
 
     def parts(self, output: Entities, example: Example) -> Iterable[Part]:
-        return [Part(*entity) for entity in output]
+        return [Part(*entity) for entity in judged(output, example)]

@@ -9,7 +9,7 @@ from spg import MAX_WORDS, Block, Example, InputError, Line, ReadOptions, Senten
 from spg.data import join_columns
 from spg_seq.detection import bar_of, find_layout
 from spg_seq.layout import LAYOUTS, NEW_SENTENCE, Kind, Layout, cell_at, word_lines
-from spg_seq.schemes import Entity, Scheme, decode, tag_fault
+from spg_seq.schemes import GAPS, Entity, Scheme, decode, tag_fault, with_gold
 
 _MAX_LINES = 4 * MAX_WORDS
 _ABOUT_OLD_OUTPUT = re.compile(r'"?# (confidence = \[|rank = [0-9]+$|log_prob = )')
@@ -23,9 +23,19 @@ class Rows:
     layout: Layout
 
     def tags(self) -> list[str]:
-        column, read = self.layout.entity, self.layout.spelling.read
+        return [self.layout.spelling.read(cell) or "O" for cell in self._cells()]
+
+    def annotated(self, example: Example, keep: bool = False) -> Example:
+        cells = self._cells() or [GAPS[0]] * len(example.sentence)
+        gaps = {word for word, cell in enumerate(cells) if cell in GAPS or not cell}
+        for cell in cells if keep else ():  # Gold was checked line by line.
+            if cell and cell not in GAPS and (cause := tag_fault(cell, self.layout.spelling)):
+                raise InputError(example.location, cause)
+        return with_gold(example, decode(self.tags()), gaps, keep)
+
+    def _cells(self) -> list[str]:
         rows = (cells for cells in self.lines if isinstance(cells, list))
-        return [] if column is None else [read(cells[column]) or "O" for cells in rows]
+        return [] if (column := self.layout.entity) is None else [cells[column] for cells in rows]
 
     def write(self, example: Example, output: Iterable[Entity], scheme: Scheme | None) -> str:
         layout = self.layout
@@ -74,7 +84,8 @@ def parse_rows(block: Block, gold: bool) -> Example:
     if len(block.lines) >= _MAX_LINES and len(words) <= MAX_WORDS:
         raise block.error(location.line, f"the sentence has {_MAX_LINES:,} lines or more")
     rows = Rows(lines, layout)
-    return Example(Sentence(words), decode(rows.tags()) if gold else None, location, rows)
+    example = Example(Sentence(words), None, location, rows)
+    return rows.annotated(example) if gold else example
 
 
 def split_rows(

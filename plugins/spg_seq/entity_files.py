@@ -6,7 +6,17 @@ from typing import Any
 
 from attrs import evolve
 
-from spg import Block, Confidences, Example, Format, InputError, JsonLines, Line, ReadOptions
+from spg import (
+    Block,
+    Confidences,
+    Constraint,
+    Example,
+    Format,
+    InputError,
+    JsonLines,
+    Line,
+    ReadOptions,
+)
 from spg.data import layout_of
 from spg_seq.detection import bar_of, has_columns
 from spg_seq.entity_columns import Rows, parse_rows, split_rows
@@ -60,6 +70,11 @@ class EntityFormat(Format):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         is_record = isinstance(block.context, Record | InputError)
         return parse_record(block, gold) if is_record else parse_rows(block, gold)
+
+    def given(self, example: Example) -> Example:
+        if isinstance(source := example.source, Rows | Record):
+            return source.annotated(example, keep=True)
+        return evolve(example, constraint=Constraint())
 
     def write(self, example: Example, output: Iterable[Entity]) -> str:
         source = example.source

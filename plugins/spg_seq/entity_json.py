@@ -11,7 +11,17 @@ from attrs import evolve, field, frozen
 
 from spg import MAX_WORDS, Block, Example, InputError, JsonLines, Line, ReadOptions, Sentence
 from spg_seq.offsets import Tokenised, read_span, usual_span, written_span
-from spg_seq.schemes import Entity, Scheme, Spelling, decode, is_tag, tag_fault
+from spg_seq.schemes import (
+    GAPS,
+    OUTSIDE,
+    Entity,
+    Scheme,
+    Spelling,
+    decode,
+    is_tag,
+    tag_fault,
+    with_gold,
+)
 
 _SHAPES = '{"tokens": ["Ada"], "ner_tags": ["B-PER"]} or {"text": "Ada", "label": [[0, 3, "PER"]]}'
 _ARRAY = re.compile(r"\s*\[\s*[\[{]")
@@ -62,27 +72,42 @@ class Record:
     before: str = ""
     after: str = "\n"
 
-    def tags(self) -> list[str]:
+    def tags(self, keep: bool = False) -> list[str]:
         if self.text:
             return []
         cells = _named(self._answers(), self.layout.names)
         if len(cells) != len(self.words):
             raise ValueError(f"{len(self.words)} words have {len(cells)} tags")
+        spelling = (
+            self.layout.spelling._replace(marks_outside=True) if keep else self.layout.spelling
+        )
         for cell in cells:
             if not isinstance(cell, str):
                 raise ValueError(
                     f"the tag {json.dumps(cell):.40} has no name; list the names of 0, 1, 2 and "
                     "so on, as in --tag-names O,B-PER,I-PER"
                 )
-            if cause := tag_fault(cell, self.layout.spelling):
+            if cause := tag_fault(cell, spelling):
                 raise ValueError(cause)
-        return [self.layout.spelling.read(cell) or "O" for cell in cells]
+        return [spelling.read(cell) or "O" for cell in cells]
 
-    def gold(self) -> tuple[Entity, ...]:
+    def annotated(self, example: Example, keep: bool = False) -> Example:
+        if keep and self.value.get(self.layout.entities) is None:
+            return with_gold(example, (), set(range(len(self.words))), keep)
+        try:
+            return with_gold(example, *self._entities_and_gaps(keep), keep)
+        except ValueError as error:
+            raise InputError(example.location, str(error)) from None
+
+    def _entities_and_gaps(self, keep: bool) -> tuple[tuple[Entity, ...], set[int]]:
+        """Among offsets, a gap is a span with a gap's mark as its label."""
         if not (text := self.text):
-            return decode(self.tags())
-        spans = (read_span(span, text.text) for span in self._answers())
-        return tuple(sorted({text.entity(*span) for span in spans}, key=lambda e: (*e[1:3], e[0])))
+            cells = enumerate(_named(self._answers(), self.layout.names))
+            return decode(self.tags(keep)), {word for word, cell in cells if cell in GAPS}
+        spans = {text.entity(*read_span(span, text.text)) for span in self._answers()}
+        gaps = {word for s in spans if s.label in GAPS for word in range(s.start, s.end)}
+        entities = (span for span in spans if span.label not in GAPS)
+        return tuple(sorted(entities, key=lambda e: (*e[1:3], e[0]))), gaps
 
     def write(
         self, example: Example, output: Iterable[Entity], scheme: Scheme | None, **notes: Any
@@ -114,11 +139,8 @@ class Record:
 def parse_record(block: Block, gold: bool) -> Example:
     if isinstance(record := block.context, InputError):
         raise record
-    try:
-        entities = record.gold() if gold else None
-    except ValueError as error:
-        raise InputError(block.location, str(error)) from None
-    return Example(Sentence(record.words), entities, block.location, record)
+    example = Example(Sentence(record.words), None, block.location, record)
+    return record.annotated(example) if gold else example
 
 
 def split_records(
@@ -220,7 +242,8 @@ def _find_keys(blocks: Sequence[Block], options: ReadOptions, names: Sequence[st
         raise InputError(location, f"{cause}each word or, for characters, pass --columns text=KEY")
     names = names if int in map(type, answers) else ()
     tags = [tag for tag in _named(answers, names) if isinstance(tag, str)]
-    spelling = Spelling.of(tags)
+    own = [tag for v in values(entities) if isinstance(v, list) for tag in _named(v, names)]
+    spelling = Spelling.of(tags)._replace(marks_outside=any(tag in OUTSIDE for tag in own))
     return Keys(given, entities, False, None, names, spelling.scheme(tags), spelling)
 
 
@@ -230,7 +253,8 @@ def _holds_entities(values: list[Any], of_words: bool) -> bool:
     items = list(chain(*lists))
     is_tagged = any(type(item) is int or (isinstance(item, str) and is_tag(item)) for item in items)
     has_spans = any(isinstance(item, list | dict) for item in items)
-    return bool(lists) and (not items or has_spans or (of_words and is_tagged))
+    is_blank = all(item in GAPS for item in items)
+    return bool(lists) and (is_blank or has_spans or (of_words and is_tagged))
 
 
 def _is_words(value: Any) -> TypeGuard[list[str]]:

@@ -1,13 +1,19 @@
 """Entities, and the schemes that spell them as one tag for each word."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from operator import eq
 from typing import Literal, NamedTuple
+
+from attrs import evolve
+
+from spg import Constraint, Example, Part
 
 Scheme = Literal["io", "iob1", "iob2", "bioes", "bilou", "bmes"]
 
 OUTSIDE = ("O", "o")
+GAPS = ("_", "?")
+"""In place of a tag, a word that is not annotated."""
 
 _TAG = re.compile(r"[Oo]|[BIESLUM]|[BIESLUMbieslum]-\S.*")
 # B_PER and PER-B are prefixed tags in another spelling, not types.
@@ -24,23 +30,28 @@ class Entity(NamedTuple):
 
 
 class Spelling(NamedTuple):
-    """How a file writes its tags: `o` for `O`, `b-` for `B-`, or a bare `PER` for `I-PER`."""
+    """How a file writes its tags: `o` for `O`, `b-` for `B-`, or a bare `PER` for `I-PER`.
+
+    In a file that never `marks_outside`, what looks like a gap may mean `O`.
+    """
 
     outside: str = "O"
     lower: bool = False
     bare: bool = False
+    marks_outside: bool = True
 
     @classmethod
     def of(cls, cells: Iterable[str]) -> "Spelling":
-        values = set(cells)
+        values = set(cells).difference(GAPS)
         inside = values.difference(OUTSIDE)
         marks = "".join(cell[0] for cell in inside if is_tag(cell))
         bare = inside != values and not marks and any(map(_BARE_TYPE.fullmatch, inside))
-        return cls("o" if values & set(OUTSIDE) == {"o"} else "O", marks.islower(), bare)
+        outside = "o" if values & set(OUTSIDE) == {"o"} else "O"
+        return cls(outside, marks.islower(), bare, inside != values)
 
     def read(self, cell: str) -> str | None:
-        """The tag in its usual spelling, or None if the cell holds none."""
-        if cell in OUTSIDE:
+        """The tag in its usual spelling, or None if the cell holds none. A gap is no entity's."""
+        if cell in OUTSIDE or cell in GAPS:
             return "O"
         if self.bare:
             return f"I-{cell}" if _BARE_TYPE.fullmatch(cell) else None
@@ -70,9 +81,22 @@ def is_typed(text: str) -> bool:
 def tag_fault(cell: str, spelling: Spelling) -> str | None:
     if len(cell) > 1 and _SECOND_TAG.search(cell):
         return f"{cell[:40]!r} is several tags, but entities cannot be nested; keep the outer one"
+    if cell in GAPS and not spelling.marks_outside:
+        cause = f"expected an entity tag, such as O or B-PER, found {cell!r}, which means that a "
+        return f"{cause}word is not annotated; mark the words outside entities with O"
     if not spelling.read(cell):
         return f"expected an entity tag, such as O or B-PER, found {cell[:40]!r}"
     return None
+
+
+def with_gold(example: Example, gold: tuple[Entity, ...], gaps: Set[int], keep: bool) -> Example:
+    """It has a constraint too if some words are not annotated, or for `--keep`."""
+    if not (gaps or keep):
+        return evolve(example, gold=gold)
+    inside = (range(entity.start, entity.end) for entity in gold)
+    settled = frozenset(range(len(example.sentence))).difference(gaps).union(*inside)
+    constraint = Constraint(frozenset(Part(*entity) for entity in gold), settled=settled)
+    return evolve(example, gold=gold, constraint=constraint)
 
 
 def taggable(entities: Iterable[Entity]) -> list[Entity]:

@@ -22,7 +22,7 @@ from spg import (
 )
 from spg.data import ConllColumn, Vocabulary, fetch_ud
 from spg_seq.edit_scripts import learned_scripts
-from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1
+from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1, assembled
 from spg_seq.entity_columns import Rows
 from spg_seq.entity_files import EntityFormat
 from spg_seq.entity_json import Record
@@ -243,8 +243,8 @@ class EntityTask(SequenceTask):
         words = " ".join(sentence.words[part.start : part.end])
         return f"Is “{words}”, no more and no less, an entity of the type {part.label}?"
 
-    def assemble(self, sentence: Sentence, parts: Set[Part]) -> tuple[Entity, ...]:
-        return tuple(Entity(*part[:3]) for part in sorted(parts, key=lambda part: part[1:3]))
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> tuple[Entity, ...] | None:
+        return assembled(parts) or None
 
     def sample(self) -> Sequence[Example]:
         return sample_corpus("entity", decode)

@@ -135,5 +135,8 @@ class Format(ABC):
         return example.gold
 
     def given(self, example: Example) -> Any:
-        """For `--keep`: the answers that an input holds already, as partly annotated gold."""
+        """For `--keep`: the answers that an input holds already, as partly annotated gold.
+
+        Where gold cannot show its own gaps, return the example with that gold and a constraint.
+        """
         raise SpgError(f"--keep needs partial annotation, which {type(self).__name__} cannot hold")

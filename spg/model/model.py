@@ -123,7 +123,7 @@ class Model:
             raise SpgError("--jobs is for the CPU; add --device cpu, or drop it")
         examples = reported_examples(source, file_format, reading, False, self.splitter)
         if keep:
-            examples = (evolve(example, gold=file_format.given(example)) for example in examples)
+            examples = (_with_given(example, file_format.given(example)) for example in examples)
         results = self.predictions(examples, search)
         with output_stream(output, source) as stream, closing(results):
             for example, prediction in results:
@@ -261,3 +261,7 @@ def assembled(
         with own_arithmetic():
             quantise(model.modules)
     return model
+
+
+def _with_given(example: Example, given: Any) -> Example:
+    return given if isinstance(given, Example) else evolve(example, gold=given)

@@ -46,7 +46,9 @@ def head_tasks(task: Task) -> dict[str, tuple[Task, Companion | None]]:
 
 def with_gold_of(companion: Companion | None, examples: Sequence[Example]) -> Sequence[Example]:
     """A task's examples as one of its heads learns from them."""
-    return [evolve(e, gold=companion.gold(e)) for e in examples] if companion else examples
+    if not companion:
+        return examples
+    return [evolve(e, gold=companion.gold(e), constraint=None) for e in examples]
 
 
 class Network(nn.Module):

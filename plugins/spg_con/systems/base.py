@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import define
 
-from spg import MDP, DynamicOracle, Example, Ints, Sentence, State, compiled, padded
+from spg import MDP, Bools, DynamicOracle, Example, Guide, Ints, Sentence, State, compiled, padded
+from spg_con.partial import completed, judged
 from spg_con.trees import MAX_DEPTH, Brackets, Chain
 
 
@@ -94,7 +95,10 @@ def _in_opening_order(built: Ints, count: Ints, chains: Ints) -> tuple[Ints, Int
 
 
 class BracketOracle(DynamicOracle[S]):
-    """Its loss is the Hamming loss: false brackets plus missed ones, before any are deleted."""
+    """Its loss is the Hamming loss: false brackets plus missed ones, before any are deleted.
+
+    Under a constraint, a bracket is false only if it covers a settled word.
+    """
 
     def __init__(self, mdp: Any) -> None:
         self.mdp = mdp
@@ -110,9 +114,32 @@ class BracketOracle(DynamicOracle[S]):
     def reachable(self, example: Example) -> bool:
         return self.gold_path(example.gold, len(example.sentence)) is not None
 
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        """A whole tree is taught by its one path, as in any other batch."""
+        is_partial = np.array([example.constraint is not None for example in examples])
+        if not is_partial.any():
+            return None
+        targets = self.targets(examples)
+        paths = padded([[0] if e.constraint else self.path(e) for e in examples])
+
+        def allowed(state: S, step: int) -> Bools:
+            costs = np.where(self.mdp.legal(state), self.costs(state, targets), np.inf)
+            on_path = paths[state.example, min(step, paths.shape[1] - 1), None]
+            return np.where(
+                is_partial[state.example, None],
+                costs == costs.min(axis=1, keepdims=True),
+                on_path == np.arange(costs.shape[1]),
+            )
+
+        return allowed
+
+    def completed(self, output: Brackets, example: Example) -> Brackets:
+        return completed(output, example)
+
     def loss(self, output: Brackets, example: Example) -> float:
         matched = (Counter(output) & Counter(example.gold)).total()
-        return len(output) + len(example.gold) - 2 * matched
+        false = Counter(judged(output, example)) - Counter(example.gold)
+        return false.total() + len(example.gold) - matched
 
     def _cheapest_path(self, example: Example) -> list[int]:
         state, targets = self.mdp.start([example.sentence]), self.targets([example])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from spg import MAX_WORDS, Example, Floats, Ints, Origins, compiled
+from spg_con.partial import known, settled_before
 from spg_con.systems.base import BracketMDP, BracketOracle, S
 from spg_con.trees import Brackets, Chain, Span, chains, has_root
 
@@ -45,12 +46,14 @@ class GoldSpans(NamedTuple):
 
     A row of `spans` is a start, an end, the span's row in `errors`, and its worth: how much the
     loss rises if the span is never built. `errors` counts the false and missed brackets that each
-    symbol would give; its row 0 serves the spans that are not gold.
+    symbol would give, and in the next row only the missed ones, for a span with no settled word.
+    Its rows 0 and 1 serve the spans that are not gold.
     """
 
     spans: Ints
     offsets: Ints
     errors: Ints
+    settled: Ints
 
 
 class ChainOracle(BracketOracle[S]):
@@ -61,7 +64,7 @@ class ChainOracle(BracketOracle[S]):
 
     def __init__(self, mdp: ChainMDP[S]) -> None:
         super().__init__(mdp)
-        self._errors: dict[Chain, tuple[Ints, int]] = {}
+        self._errors: dict[Chain, tuple[Ints, Ints]] = {}
         self._sizes = np.array([len(chain) for chain in mdp.symbols])
         self._label_counts = np.zeros((len(mdp.labels), len(mdp.symbols)), np.int16)
         for symbol, chain in enumerate(mdp.symbols):
@@ -76,34 +79,38 @@ class ChainOracle(BracketOracle[S]):
 
     def targets(self, examples: Sequence[Example]) -> GoldSpans:
         rows: dict[Chain, int] = {(): 0}
-        spans, offsets = [], [0]
-        for example in examples:
-            for span, chain in chains(example.gold).items():
-                spans.append((*span, rows.setdefault(chain, len(rows)), self._judged(chain)[1]))
+        spans, offsets, settled = [], [0], settled_before(examples)
+        for example, before in zip(examples, settled, strict=True):
+            for span, chain in chains(known(example)).items():
+                is_open = int(before[span[0]] == before[span[1]])
+                row = 2 * rows.setdefault(chain, len(rows))
+                spans.append((*span, row, self._judged(chain)[1][is_open]))
             offsets.append(len(spans))
-        errors = np.stack([self._judged(chain)[0] for chain in rows])
-        return GoldSpans(np.array(spans, np.int64).reshape(-1, 4), np.array(offsets), errors)
+        errors = np.concatenate([self._judged(chain)[0] for chain in rows])
+        table = np.array(spans, np.int64).reshape(-1, 4)
+        return GoldSpans(table, np.array(offsets), errors, settled)
 
-    def _judged(self, gold: Chain) -> tuple[Ints, int]:
-        """Each symbol's errors on a span with this chain, which may be unseen, and its worth."""
+    def _judged(self, gold: Chain) -> tuple[Ints, Ints]:
+        """The two rows of errors for a chain, which may be unseen, and its worth by each."""
         if gold not in self._errors:
-            errors = self._sizes + len(gold)
+            errors = np.stack([self._sizes, 0 * self._sizes]) + len(gold)
             for label in self.mdp.label_numbers.keys() & gold:
                 counts = self._label_counts[self.mdp.label_numbers[label]]
-                errors -= 2 * np.minimum(counts, gold.count(label))
-            self._errors[gold] = errors, len(gold) - int(errors.min())
+                errors -= np.outer([2, 1], np.minimum(counts, gold.count(label)))
+            self._errors[gold] = errors, len(gold) - errors.min(axis=1)
         return self._errors[gold]
 
 
 @compiled
 def label_costs(
-    costs: Floats, spans: Ints, errors: Ints, start: int, end: int, must_label: bool
+    costs: Floats, spans: Ints, errors: Ints, settled: Ints, start: int, end: int, must_label: bool
 ) -> None:
     """Fill in the cost of each symbol for one span."""
     row = 0
     for span in spans:
         if span[0] == start and span[1] == end:
             row = span[2]
+    row += settled[start] == settled[end]
     least = errors[row, min(int(must_label), len(costs) - 1) :].min()
     for symbol in range(len(costs)):
         costs[symbol] = errors[row, symbol] - least

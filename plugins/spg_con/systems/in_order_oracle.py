@@ -1,7 +1,8 @@
 """An exact dynamic oracle for the in-order system, under its cap on unary chains.
 
-Call a bracket's gain +1 if it is gold and -1 if it is false. The Hamming loss is the number of gold
-brackets less the total gain, so an action's cost is the drop in the best gain still to be had.
+Call a bracket's gain +1 if it is gold and -1 if it is false, or 0 if that is not settled. The
+Hamming loss is the number of gold brackets less the total gain, so an action's cost is the drop in
+the best gain still to be had.
 
 With j words shifted, the gold brackets that start at j or later can all be built. Any other new
 bracket starts on the spine: where an open phrase or the last finished item starts. Brackets at a
@@ -30,12 +31,18 @@ _IMPOSSIBLE = -(1 << 30)
 class InOrderOracle(StackOracle):
     def costs(self, state: StackState, targets: GoldBrackets) -> Floats:
         mdp = self.mdp
-        return _costs(state.arrays, mdp.legal(state), *targets, mdp.cap, mdp.rootless)
+        return _costs(state.arrays, mdp.legal(state), *targets[:3], mdp.cap, mdp.rootless)
 
 
 @compiled
 def _costs(
-    state: StackState, legal: Bools, gold: Ints, first: Ints, cap: int, rootless: bool
+    state: StackState,
+    legal: Bools,
+    gold: Ints,
+    first: Ints,
+    settled: Ints,
+    cap: int,
+    rootless: bool,
 ) -> Floats:
     previous, run = state.previous, state.run
     costs = np.zeros(legal.shape, np.float32)
@@ -45,7 +52,8 @@ def _costs(
             continue
         starts, i = first[state.example[row]], state.item[row]
         phrases = state.opened[row, : state.depth[row]]
-        goal = gold, starts, state.words[row], cap, rootless
+        before = settled[state.example[row]]
+        goal = gold, starts, before, state.words[row], cap, rootless
         for index in range(run[row]):
             labels[index] = state.built[row, state.count[row] - run[row] + index, 0]
         chain = labels[: run[row]]
@@ -66,14 +74,14 @@ def _costs(
             is_gold = _unbuilt(gold[starts[i] : starts[i + 1]], j, labels[:height], label)[1]
             labels[height] = label
             future = _best_gain(goal, phrases[:-1], _FINISHED, i, j, labels[: height + 1])
-            gains[REDUCE] = future + (1 if is_gold else -1)
+            gains[REDUCE] = future + (1 if is_gold else -int(before[i] < before[j]))
         costs[row] = (gains.max() - gains) * legal[row]
     return costs
 
 
 @compiled
 def _best_gain(
-    goal: tuple[Ints, Ints, int, int, bool],
+    goal: tuple[Ints, Ints, Ints, int, int, bool],
     phrases: Ints,
     top_label: int,
     top_start: int,
@@ -84,7 +92,7 @@ def _best_gain(
 
     `chain` holds the labels already built over (top_start, j).
     """
-    gold, starts, words, cap, rootless = goal
+    gold, starts, settled, words, cap, rootless = goal
     ends, size = np.empty(words - j + 1, np.int64), 1
     ends[0] = end = j
     while end < words:
@@ -101,13 +109,13 @@ def _best_gain(
         for index in range(size):
             present = chain if on_top and index == 0 else chain[:0]
             unbuilt, fits = _unbuilt(from_start, ends[index], present, label)
-            room = cap - len(present)
+            room, penalty = cap - len(present), int(settled[start] < settled[ends[index]])
             # Either the level was closed before this end, and new phrases take what is gold here,
             lacks_root = ends[index] - start == words and not (unbuilt or len(present) or rootless)
-            closed += -1 if lacks_root else min(unbuilt, room)
+            closed += -penalty if lacks_root else min(unbuilt, room)
             # or its open phrase closes here, and a false one takes up a place in the chain.
             if label != _FINISHED and room > 0:
-                gain = min(unbuilt, room) if fits else min(unbuilt, room - 1) - 1
+                gain = min(unbuilt, room) if fits else min(unbuilt, room - 1) - penalty
                 closed = max(closed, best[index] + gain)
             best[index] = closed
     return best[-1]

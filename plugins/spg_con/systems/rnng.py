@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from spg import Bools, Floats, Ints, compiled
+from spg_con.systems.rnng_partial import exact_costs
 from spg_con.systems.stack import (
     FIRST_OPEN,
     REDUCE,
@@ -46,10 +47,18 @@ def _legal(state: StackState, actions: int, cap: int, rootless: bool) -> Bools:
 
 
 class RnngOracle(StackOracle):
-    """It names one action, which costs 0; every other costs 1. That action is not always best."""
+    """It names one action, which costs 0; every other costs 1. That action is not always best.
+
+    Under a constraint, many actions may be right, so the costs are exact instead.
+    """
 
     def costs(self, state: StackState, targets: GoldBrackets) -> Floats:
-        return _costs(state.arrays, self.mdp.legal(state), *targets)
+        mdp, legal = self.mdp, self.mdp.legal(state)
+        costs = _costs(state.arrays, legal, *targets[:2])
+        if (rows := np.flatnonzero(targets.is_partial[state.example])).size:
+            own = state.take(rows).arrays
+            costs[rows] = exact_costs(own, legal[rows], *targets[:3], mdp.cap, mdp.rootless)
+        return costs
 
 
 @compiled

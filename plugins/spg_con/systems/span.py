@@ -133,7 +133,9 @@ class SpanOracle(ChainOracle[SpanState]):
 
 
 @compiled
-def _costs(state: SpanState, spans: Ints, offsets: Ints, errors: Ints, rootless: bool) -> Floats:
+def _costs(
+    state: SpanState, spans: Ints, offsets: Ints, errors: Ints, settled: Ints, rootless: bool
+) -> Floats:
     example, fenceposts = state.example, state.fenceposts
     costs = np.zeros((len(example), FIRST_LABEL + errors.shape[1]), np.float32)
     for row, top in enumerate(state.depth):
@@ -141,7 +143,9 @@ def _costs(state: SpanState, spans: Ints, offsets: Ints, errors: Ints, rootless:
         i, j = fenceposts[row, max(top - 1, 0)], fenceposts[row, top]
         if state.steps[row] % 2:
             must_label = j - i == state.words[row] and not rootless
-            label_costs(costs[row, FIRST_LABEL:], gold, errors, i, j, must_label)
+            label_costs(
+                costs[row, FIRST_LABEL:], gold, errors, settled[example[row]], i, j, must_label
+            )
         elif top > 1:
             for span in gold:
                 start, end, worth = span[0], span[1], span[3]

@@ -1,16 +1,17 @@
 """What the RNNG and in-order systems share: a stack of open phrases, each with a single label."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, combinations
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from attrs import define
 
-from spg import Example, Ints, Origins, Sentence, compiled
+from spg import Bools, Example, Guide, Ints, Origins, Sentence, compiled
+from spg_con.partial import LooseBrackets, known, settled_before
 from spg_con.systems.base import BracketMDP, BracketOracle, BracketState, empty_rows, excerpt
-from spg_con.trees import Brackets, fold, has_root
+from spg_con.trees import Brackets, chains, fold, has_root
 
 SHIFT, REDUCE, FINISH, FIRST_OPEN = range(4)
 """Action `FIRST_OPEN + x` opens a phrase with label x. Only the in-order system uses FINISH."""
@@ -130,19 +131,21 @@ class GoldBrackets(NamedTuple):
     """The label and the end of a batch's gold brackets, without those whose label is unseen.
 
     Those of example e that start at i are the rows `first[e, i]` to `first[e, i + 1]`, outermost
-    first.
+    first. `settled` counts the settled words before each fencepost.
     """
 
     brackets: Ints
     first: Ints
+    settled: Ints
+    is_partial: Bools
 
 
 class StackOracle(BracketOracle[StackState]):
     def gold_path(self, gold: Brackets, words: int) -> list[int] | None:
         numbers, in_order = self.mdp.label_numbers, self.mdp.adopts_first_child
-        known = all(label in numbers for label, _, _ in gold)
+        is_known = all(label in numbers for label, _, _ in gold)
         rooted = self.mdp.rootless or has_root(gold, words)
-        if not (known and rooted and self.mdp.cap_for(gold) <= self.mdp.cap):
+        if not (is_known and rooted and self.mdp.cap_for(gold) <= self.mdp.cap):
             return None
 
         def phrase(number: int, children: list[list[int]]) -> list[int]:
@@ -155,12 +158,43 @@ class StackOracle(BracketOracle[StackState]):
     def targets(self, examples: Sequence[Example]) -> GoldBrackets:
         numbers = self.mdp.label_numbers
         fenceposts = max(len(example.sentence) for example in examples) + 2
-        known = [
+        rows = [
             (numbers[label], end, number * fenceposts + start)
             for number, example in enumerate(examples)
-            for label, start, end in example.gold
+            for label, start, end in known(example)
             if label in numbers
         ]
-        table = np.array(known, np.int64).reshape(-1, 3)
+        table = np.array(rows, np.int64).reshape(-1, 3)
         first = np.searchsorted(table[:, 2], np.arange(len(examples) * fenceposts))
-        return GoldBrackets(table[:, :2].copy(), first.reshape(len(examples), fenceposts))
+        first = first.reshape(len(examples), fenceposts)
+        is_partial = np.array([example.constraint is not None for example in examples])
+        return GoldBrackets(table[:, :2].copy(), first, settled_before(examples), is_partial)
+
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        """The loss is blind to the order of a unary chain, so the guide adds it."""
+        if not (cheapest := super().guide(examples)):
+            return None
+        in_order = self.mdp.adopts_first_child
+        rules = [(n, *rule) for n, example in enumerate(examples) for rule in self._order(example)]
+
+        def allowed(state: StackState, step: int) -> Bools:
+            actions, starts = cheapest(state, step), state.item if in_order else state.shifted
+            for number, start, sooner, later in rules:
+                rows = (state.example == number) & (starts == start) & actions[:, sooner]
+                actions[rows, later] = False
+            return actions
+
+        return allowed
+
+    def _order(self, example: Example) -> Iterator[tuple[int, int, int]]:
+        """For each two labels of a settled chain: its start, and their actions in turn."""
+        if not example.constraint or isinstance(gold := known(example), LooseBrackets):
+            return
+        numbers = self.mdp.label_numbers
+        for (start, end), labels in chains(gold).items():
+            if not example.constraint.settled.isdisjoint(range(start, end)):
+                actions = list(
+                    dict.fromkeys(FIRST_OPEN + numbers[x] for x in labels if x in numbers)
+                )
+                for pair in combinations(actions[:: -1 if self.mdp.adopts_first_child else 1], 2):
+                    yield start, *pair

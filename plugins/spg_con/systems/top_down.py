@@ -129,7 +129,9 @@ class TopDownOracle(ChainOracle[TopDownState]):
 
 
 @compiled
-def _costs(state: TopDownState, spans: Ints, offsets: Ints, errors: Ints, rootless: bool) -> Floats:
+def _costs(
+    state: TopDownState, spans: Ints, offsets: Ints, errors: Ints, settled: Ints, rootless: bool
+) -> Floats:
     example, fenceposts = state.example, state.fenceposts
     symbols = errors.shape[1]
     costs = np.zeros((len(example), symbols + fenceposts.shape[1]), np.float32)
@@ -138,7 +140,7 @@ def _costs(state: TopDownState, spans: Ints, offsets: Ints, errors: Ints, rootle
         i, j = fenceposts[row, top], fenceposts[row, max(top - 1, 0)]
         if not state.labelled[row]:
             must_label = j - i == fenceposts[row, 0] and not rootless
-            label_costs(costs[row, :symbols], gold, errors, i, j, must_label)
+            label_costs(costs[row, :symbols], gold, errors, settled[example[row]], i, j, must_label)
             continue
         for span in gold:
             start, end, worth = span[0], span[1], span[3]

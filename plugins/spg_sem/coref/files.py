@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from attrs import evolve
@@ -67,9 +67,9 @@ class CorefFormat(Format):
         return self.write(example, output, suffix, rank=rank, log_prob=round(log_prob, 4))
 
     def write_confident(self, example: Example, output: Clusters, confidences: Confidences) -> str:
-        """A number for each mention, nested as the clusters are."""
-        of = {(part.start, part.end): round(value, 2) for part, value in confidences[""].items()}
-        nested = [[of[span[0], span[1]] for span in spans] for spans in output]
+        """For each cluster: that of its first mention, then of each one's link to the previous."""
+        of = {part[1:]: round(value, 2) for part, value in confidences[""].items()}
+        nested = [[of[*span, before] for before, span in pairwise([None, *own])] for own in output]
         return self.write(example, output, confidence=nested)
 
 

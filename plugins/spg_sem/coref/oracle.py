@@ -1,14 +1,17 @@
 """A dynamic oracle. Its costs are estimates, since CoNLL F1 does not decompose into decisions."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from spg import DynamicOracle, Example, Floats
+from spg import DynamicOracle, Example, Floats, Guide
 from spg_sem.coref.clusters import Clusters, cluster_numbers
 from spg_sem.coref.mdp import Resolution, Resolver
-from spg_sem.coref.memory import LATEST
+from spg_sem.coref.memory import FIRST, LATEST
+from spg_sem.coref.parts import assembled
 from spg_sem.coref.phases import CLOSE, EXTEND, JOIN, NEW, OPEN, SHIFT, Finding, Linking
 
 _NEW_CLUSTER = 0.25
@@ -16,6 +19,11 @@ _NEW_CLUSTER = 0.25
 
 
 class Target:
+    """Whole gold, in which any other mention or link is wrong."""
+
+    invention = 1
+    """The cost of a mention that gold lacks."""
+
     def __init__(self, gold: Clusters) -> None:
         self.entities = cluster_numbers(gold)
         self.ends: dict[int, list[int]] = defaultdict(list)
@@ -31,13 +39,13 @@ class Target:
         """The mentions that each action invents or misses."""
         end, starts = phase.word + 1, phase.starts
         beginning = len(self.ends.get(phase.word, ())) if phase.may_open else 0
-        costs: dict[int, float] = {OPEN: not beginning, SHIFT: beginning}
+        costs: dict[int, float] = {OPEN: self.invention * (not beginning), SHIFT: beginning}
         if starts:
             *outer, right = ((start, end) in self.entities for start in starts)
             longer = sum(other > end for other in self.ends.get(starts[-1], ()))
             costs[SHIFT] += sum(outer) + right
-            costs[EXTEND] = beginning + sum(outer) + (not right)
-            costs[CLOSE] = beginning + longer + (not right)
+            costs[EXTEND] = beginning + sum(outer) + self.invention * (not right)
+            costs[CLOSE] = beginning + longer + self.invention * (not right)
         return {action: costs[action] for action in phase.actions()}
 
     def _linking(self, phase: Linking) -> dict[int, float]:
@@ -48,6 +56,27 @@ class Target:
             members = set(row) - {-1}
             shared = sum(entities.get(spans[number]) == entity for number in members)
             costs[action] = -shared * shared / len(members)
+        return costs
+
+
+class PartialTarget(Target):
+    """Some mentions and links. Others cost nothing, so these clusters may also be joined."""
+
+    invention = 0
+
+    def __init__(self, known: Clusters) -> None:
+        super().__init__(known)
+        self.previous = {span: before for spans in known for before, span in pairwise(spans)}
+
+    def _linking(self, phase: Linking) -> dict[int, float]:
+        costs = dict.fromkeys(phase.actions(), 1.0)
+        if before := self.previous.get(phase.spans[phase.number]):
+            number, links = bisect_left(phase.spans, before), phase.links
+            if phase.spans[number] == before:
+                for _ in range(phase.number - 1 - number):
+                    links = links[0]
+                offered = phase.memory[phase.rows, FIRST].tolist()
+                costs |= {JOIN + n: 0.0 for n, first in enumerate(offered) if first == links[1]}
         return costs
 
 
@@ -66,7 +95,13 @@ class CorefOracle(DynamicOracle[Resolution]):
         return self._followed(example)[1]
 
     def targets(self, examples: Sequence[Example]) -> list[Target]:
-        return [Target(example.gold) for example in examples]
+        return list(map(_target, examples))
+
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        if not any(example.constraint for example in examples):
+            return None
+        targets = self.targets(examples)
+        return lambda state, _: self.costs(state, targets) == 0
 
     def costs(self, state: Resolution, targets: Sequence[Target]) -> Floats:
         costs = np.zeros((len(state), JOIN + self._resolver.candidates))
@@ -87,3 +122,9 @@ class CorefOracle(DynamicOracle[Resolution]):
             actions.append(min(costs, key=costs.__getitem__))
             phase = phase.after(actions[-1])
         return actions, self._resolver.clusters(phase, example.sentence)
+
+
+def _target(example: Example) -> Target:
+    if not (constraint := example.constraint):
+        return Target(example.gold)
+    return (Target if constraint.settled else PartialTarget)(assembled(constraint.accepted))

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import frozen
 
-from spg import Example, FunctionReward, OracleKind, Sentence, SpgError, Tally, Task, setting
+from spg import Example, FunctionReward, OracleKind, Part, Sentence, SpgError, Tally, Task, setting
 from spg_sem.coref.clusters import Clusters, Mention, cluster_numbers
 from spg_sem.coref.document import pronouns_of
 from spg_sem.coref.files import CorefFormat, with_mentions
 from spg_sem.coref.mdp import Resolver
 from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, CLUSTERS
 from spg_sem.coref.oracle import CorefOracle
+from spg_sem.coref.parts import assembled, parts_of, question
 from spg_sem.coref.phases import JOIN, SLOTS, SYMBOLS
 from spg_sem.coref.sample import sample_corpus
 from spg_sem.coref.scores import CorefScores, best_matching, conll_f1, similarities
@@ -109,6 +110,16 @@ class CorefTask(Task):
 
     def oracle(self, mdp: Resolver) -> CorefOracle:
         return CorefOracle(mdp)
+
+    def parts(self, sentence: Sentence, output: Clusters) -> list[Part]:
+        return list(parts_of(output))
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        return question(sentence, part)
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> Clusters | None:
+        """A mention without an accepted link is left out, since it need not be a singleton."""
+        return tuple(spans for spans in assembled(parts) if len(spans) > 1) or None
 
     def present(self, output: Clusters, sentence: Sentence) -> list[list[Mention]]:
         return [

@@ -7,19 +7,22 @@ from itertools import chain, islice, takewhile
 
 from attrs import evolve
 
-from spg import Block, Example, InputError, Line, ReadOptions, Sentence, SpgError
+from spg import Block, Constraint, Example, InputError, Line, ReadOptions, Sentence, SpgError
 from spg.data import join_columns
 from spg_sem import tables
 from spg_sem.roles.frames import MAX_LENGTH, PREDICATES, Frame, Frames, Role
+from spg_sem.roles.partial import Gaps, parts_of
 from spg_sem.tables import CONLL_2012, EMPTY_CELLS, NO_WORD, Layout, Table, TableFormat
 
 FOUND = "?"
 """The sense of a predicate that the model found. It marks a predicate, but does not give one."""
+GAP = "?"
+"""In a column of roles, a word that is not annotated for that predicate."""
 _UNMARKED = {*EMPTY_CELLS, FOUND}
 _PROPBANK = evolve(CONLL_2012, roles=8, clusters=None, width=8)
 _PROPS = Layout(predicates=0, roles=1)
 _LOOKAHEAD = 1000
-_CELL = re.compile(r"((?:\([^()*\s]+)*)\*((?:[^()*\s]*\))*)")
+_CELL = re.compile(r"((?:\([^()*\s]+)*)\*((?:[^()*\s]*\))*)|\?")
 _OTHER_ROW = re.compile(r"[0-9]+\t[^\t]*\t|.*\s\(V\*")
 
 
@@ -40,7 +43,7 @@ class RoleFormat(TableFormat):
 
     def layout_of(self, cells: Sequence[str]) -> Layout | None:
         if len(cells) > 7 and cells[1].isdecimal() and cells[2].isdecimal():
-            return _PROPBANK if len(cells) == 8 or "*" in cells[8] else CONLL_2012
+            return _PROPBANK if len(cells) == 8 or _holds_roles(cells[8:9]) else CONLL_2012
         is_props = all(map(_CELL.fullmatch, cells[1:])) if len(cells) > 1 else cells[0] == "-"
         return _PROPS if is_props else None
 
@@ -72,13 +75,20 @@ class RoleFormat(TableFormat):
         if layout.words is None and not gold:
             cause = "a props file has no words; paste them before its columns, "
             raise block.error(rows[0].line, cause + "and pass --columns words=1,predicates=2")
-        senses = table.column(layout.predicates)
-        predicates = [at for at, sense in enumerate(senses) if sense not in EMPTY_CELLS]
         is_given = self._given_predicates and table.gives_predicates
-        fields = {PREDICATES: predicates} if is_given else {}
+        fields = {PREDICATES: _predicates(table)} if is_given else {}
         sentence = Sentence(table.column(layout.words, NO_WORD), table.tags(), fields=fields)
-        frames = _frames(table, predicates) if gold else None
-        return Example(sentence, frames, block.location, table)
+        example = Example(sentence, None, block.location, table)
+        if not gold:
+            return example
+        annotated, gaps = _annotated(example)
+        return annotated if gaps else evolve(annotated, constraint=None)
+
+    def given(self, example: Example) -> Example:
+        """A sentence without columns of roles gives nothing."""
+        if isinstance(table := example.source, Table) and _predicates(table) and _columns(table):
+            return _annotated(example)[0]
+        return evolve(example, constraint=Constraint())
 
     def write(self, example: Example, output: Frames) -> str:
         table, words = _table_of(example), example.sentence.words
@@ -89,7 +99,8 @@ class RoleFormat(TableFormat):
         ]
         sense, lemma = table.layout.predicates, table.layout.lemmas
         assert sense is not None
-        given = example.sentence.fields.get(PREDICATES, ())
+        kept = dict(example.gold or ()) if example.constraint else ()
+        given = example.sentence.fields.get(PREDICATES, kept)
         predicates = {frame.predicate for frame in output}
         for at, cells in enumerate(rows):
             is_marked = cells[sense] not in EMPTY_CELLS
@@ -100,6 +111,29 @@ class RoleFormat(TableFormat):
                 if lemma is not None and cells[lemma] in EMPTY_CELLS:
                     cells[lemma] = words[at].lower()
         return table.text(rows)
+
+
+def _predicates(table: Table) -> list[int]:
+    senses = table.column(table.layout.predicates)
+    return [at for at, sense in enumerate(senses) if sense not in EMPTY_CELLS]
+
+
+def _annotated(example: Example) -> tuple[Example, bool]:
+    """With its table's roles as gold and as a constraint, and whether the table has gaps."""
+    table = example.source
+    frames = _frames(table, predicates := _predicates(table))
+    gaps = frozenset(
+        (predicate, word)
+        for predicate, column in zip(predicates, _columns(table), strict=False)
+        for word, cell in enumerate(table.column(column))
+        if cell == GAP
+    )
+    constraint = Gaps(frozenset(parts_of(frames)), gaps=gaps)
+    return evolve(example, gold=frames, constraint=constraint), bool(gaps)
+
+
+def _holds_roles(cells: Sequence[str]) -> bool:
+    return GAP in cells or "*" in "".join(cells)
 
 
 def _marks_predicates(table: Table) -> bool:
@@ -126,7 +160,7 @@ def _columns(table: Table) -> range:
     assert first is not None
     if table.layout.clusters:
         return range(first, width - 1)
-    starred = takewhile(lambda at: "*" in "".join(table.column(at)), range(first, width))
+    starred = takewhile(lambda at: _holds_roles(table.column(at)), range(first, width))
     return range(first, first + len(list(starred)))
 
 
@@ -143,7 +177,7 @@ def _roles(table: Table, column: int) -> tuple[Role, ...]:
     roles: list[Role] = []
     unclosed: list[int] = []
     for at, (line, cells) in enumerate(table.rows):
-        if (cell := cells[column]) == "*":
+        if (cell := cells[column]) in ("*", GAP):
             continue
         if not (match := _CELL.fullmatch(cell)):
             cause = f"expected *, (ARG0*, *) or (ARG0*) in column {column + 1}, found {cell[:40]!r}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from spg import Example, Metric, Part
+from spg import Example, FunctionReward, Metric, Part
 
 VERB = "V"
 PREDICATES = "predicates"
@@ -69,10 +69,25 @@ def _counts(output: Iterable[Frame], gold: Iterable[Frame]) -> tuple[int, int, i
     return len(found & wanted), len(wanted), len(found)
 
 
+def judged(output: Frames, example: Example) -> Frames:
+    """With only the roles that are known to be right or wrong."""
+    if not (constraint := example.constraint):
+        return output
+    return tuple(
+        Frame(at, tuple(role for role in roles if constraint.settles(Part(*role, at))))
+        for at, roles in output
+    )
+
+
 def sentence_f1(output: Frames, gold: Frames) -> float:
     """From 0 to 1. Finding nothing where there is nothing earns 1."""
     matched, wanted, found = _counts(output, gold)
     return 2 * matched / (wanted + found) if wanted + found else 1.0
+
+
+class SentenceF1(FunctionReward):
+    def of(self, output: Frames, example: Example) -> float:
+        return super().of(judged(output, example), example)
 
 
 class RoleScores(Metric):
@@ -81,7 +96,7 @@ class RoleScores(Metric):
     key = "f1"
 
     def count(self, output: Frames, example: Example) -> Sequence[float]:
-        return _counts(output, example.gold)
+        return _counts(judged(output, example), example.gold)
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         matched, gold, predicted = map(int, totals)
@@ -97,6 +112,6 @@ class RoleScores(Metric):
     def parts(self, output: Frames, example: Example) -> Iterable[Part]:
         return [
             Part(label, spans[0][0], spans[-1][1], (frame.predicate, spans))
-            for frame in output
+            for frame in judged(output, example)
             for label, spans in frame.arguments()
         ]

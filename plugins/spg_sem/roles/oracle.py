@@ -1,11 +1,14 @@
-"""The exact dynamic oracle for the number of wrong and of missed spans, `V` among them."""
+"""The exact dynamic oracle for the number of wrong and of missed spans, `V` among them.
+
+Under a constraint, a span is wrong only if it covers a word that is settled for its predicate.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from spg import DynamicOracle, Example, Floats, Ints, compiled
-from spg_sem.roles.frames import PREDICATES, VERB, Frame, Frames, Role
+from spg import DynamicOracle, Example, Floats, Guide, Ints, compiled
+from spg_sem.roles.frames import PREDICATES, VERB, Frame, Frames, Role, judged
 from spg_sem.roles.labeller import (
     BEGIN_VERB,
     CONTINUE,
@@ -17,7 +20,10 @@ from spg_sem.roles.labeller import (
     Labelling,
     RoleLabeller,
 )
+from spg_sem.roles.partial import completed, known, unsettled
 
+_OPEN = -1
+"""In place of gold's action at a word that is not settled."""
 Targets = tuple[Ints, Ints]
 """Gold's `actions[example, predicate, word]`, and the number of each predicate's `spans`."""
 
@@ -38,7 +44,7 @@ class RoleOracle(DynamicOracle[Labelling]):
         self._begin, self._width = labeller.begin, len(labeller.names)
 
     def _nearest(self, example: Example) -> Frames:
-        frames = {frame.predicate: frame for frame in example.gold}
+        frames = {frame.predicate: frame for frame in known(example)}
         predicates = sorted(example.sentence.fields.get(PREDICATES, frames))
         flat = (flattened(frames.get(at, Frame(at, ()))) for at in predicates)
         return tuple(
@@ -54,15 +60,23 @@ class RoleOracle(DynamicOracle[Labelling]):
         actions = np.full((len(examples), longest, longest), OUTSIDE, np.int16)
         spans = np.zeros((len(examples), longest), np.int64)
         for number, example in enumerate(examples):
+            if example.constraint:
+                words = len(example.sentence)
+                actions[number, :words, :words][unsettled(example)] = _OPEN
+            open_verbs = _open_verbs(example)
             for predicate, roles in self._nearest(example):
                 spans[number, predicate] = len(roles)
                 for label, start, end in roles:
+                    if label == VERB and predicate in open_verbs:
+                        continue
                     actions[number, predicate, start:end] = CONTINUE
                     actions[number, predicate, start] = self._begin[label]
         return actions, spans
 
     def path(self, example: Example) -> Ints:
         [actions], [spans] = self.targets([example])
+        actions[actions == _OPEN] = OUTSIDE
+        np.fill_diagonal(actions, BEGIN_VERB)
         labelling = actions[spans > 0].ravel().astype(np.int64)
         if PREDICATES in example.sentence.fields:
             return labelling
@@ -71,12 +85,30 @@ class RoleOracle(DynamicOracle[Labelling]):
     def costs(self, state: Labelling, targets: Targets) -> Floats:
         return _costs(state.example, state.cursor, *targets, self._width)
 
+    def guide(self, examples: Sequence[Example]) -> Guide | None:
+        if not any(example.constraint for example in examples):
+            return None
+        targets = self.targets(examples)
+        return lambda state, _: self.costs(state, targets) == 0
+
+    def completed(self, output: Frames, example: Example) -> Frames:
+        return completed(output, example)
+
     def loss(self, output: Frames, example: Example) -> float:
         found, wanted = (
             {(frame.predicate, role) for frame in frames for role in frame.roles}
-            for frames in (output, self._nearest(example))
+            for frames in (judged(output, example), self._nearest(example))
         )
-        return len(found ^ wanted)
+        any_verb = _open_verbs(example) & dict(output).keys()
+        return len(found ^ {(at, r) for at, r in wanted if r.label != VERB or at not in any_verb})
+
+
+def _open_verbs(example: Example) -> set[int]:
+    """The words whose `V`, if they are predicates, is not known."""
+    if not example.constraint:
+        return set()
+    given = {at for at, roles in known(example) for role in roles if role.label == VERB}
+    return set(np.flatnonzero(unsettled(example).diagonal()).tolist()) - given
 
 
 @compiled
@@ -87,16 +119,23 @@ def _costs(example: Ints, cursor: Ints, actions: Ints, spans: Ints, width: int) 
             continue
         if predicate == FINDING:  # A false predicate need have no span but its V.
             costs[row, SKIP] = spans[example[row], word]
-            costs[row, PREDICATE] = spans[example[row], word] == 0
+            is_settled = actions[example[row], word, word] != _OPEN
+            costs[row, PREDICATE] = is_settled and spans[example[row], word] == 0
             continue
         gold = actions[example[row], predicate]
         # An open span that is right so far becomes both a wrong and a missed one if it is closed
         # too early or too late.
         right = opened != NONE and gold[opened] == latest
+        unjudged = opened != NONE and gold[opened] == _OPEN
         for inside in range(opened + 1, word):
             right = right and gold[inside] == CONTINUE
+            unjudged = unjudged and gold[inside] == _OPEN
+        if gold[word] == _OPEN:
+            costs[row, CONTINUE] = 2 * right
+            continue
         for action in range(OUTSIDE, width):
             if action != gold[word]:
                 spoils = right and (action == CONTINUE or gold[word] == CONTINUE)
                 costs[row, action] = 2 * spoils + (gold[word] >= BEGIN_VERB) + (action > CONTINUE)
+        costs[row, CONTINUE] += unjudged
     return costs

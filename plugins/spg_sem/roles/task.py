@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import evolve, frozen
 
-from spg import Example, FunctionReward, OracleKind, Sentence, SpgError, Tally, Task, setting
+from spg import Example, OracleKind, Part, Sentence, SpgError, Tally, Task, setting
 from spg.data import Vocabulary
 from spg_sem.picture import draw_spans
 from spg_sem.roles.files import RoleFormat
-from spg_sem.roles.frames import PREDICATES, VERB, Frame, Frames, RoleScores, sentence_f1
+from spg_sem.roles.frames import (
+    PREDICATES,
+    VERB,
+    Frame,
+    Frames,
+    RoleScores,
+    SentenceF1,
+    sentence_f1,
+)
 from spg_sem.roles.labeller import TOKEN_SLOTS, RoleLabeller
 from spg_sem.roles.oracle import RoleOracle, flattened
+from spg_sem.roles.partial import assembled, parts_of
 from spg_sem.roles.sample import sample_corpus, tiny_corpus
 from spg_sem.tables import with_words
 
@@ -60,7 +69,7 @@ class RolesTask(Task):
     def select(self, examples: Sequence[Example], tally: Tally) -> Sequence[Example]:
         """Training hides the predicates, so that it also teaches finding them."""
         for example in examples:
-            if any(flattened(frame) != frame for frame in example.gold):
+            if not example.constraint and any(flattened(frame) != frame for frame in example.gold):
                 what = "have overlapping spans, or a V away from its predicate, and were repaired"
                 tally.add(what, example.location)
         return [evolve(e, sentence=evolve(e.sentence, fields={})) for e in examples]
@@ -85,11 +94,27 @@ class RolesTask(Task):
             raise SpgError(f"{self.name} takes --history only with --reader-width 0")
         return RolePolicy(mdp, token_width, self.options.reader_width, options)
 
-    def reward(self, mdp: RoleLabeller) -> FunctionReward:
-        return FunctionReward(mdp, sentence_f1)
+    def reward(self, mdp: RoleLabeller) -> SentenceF1:
+        return SentenceF1(mdp, sentence_f1)
 
     def oracle(self, mdp: RoleLabeller) -> RoleOracle:
         return RoleOracle(mdp)
+
+    def parts(self, sentence: Sentence, output: Frames) -> list[Part]:
+        """Each piece of an argument stands alone, unlike in the scores."""
+        return parts_of(output)
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        words = f"“{' '.join(sentence.words[part.start : part.end])}”, no more and no less,"
+        if part.label == VERB:
+            return f"Is {words} a predicate?"
+        assert isinstance(part.anchor, int)
+        return f"Is {words} the {part.label} of “{sentence.words[part.anchor]}”?"
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> Frames | None:
+        """None if there is no role to learn of."""
+        frames = assembled(parts, len(sentence))
+        return frames if any(frame.arguments() for frame in frames) else None
 
     def python_input(self, item: Any) -> Any:
         given = item.fields.get(PREDICATES, ()) if isinstance(item, Sentence) else ()

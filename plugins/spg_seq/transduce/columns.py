@@ -27,6 +27,7 @@ _REMARK = re.compile(r"(\S+(?:\s+\S{1,5})+?)(\s+#[^\t]*[A-Za-z]{3}[^\t]*)")
 """It follows phones. As in a comment, `#` is itself a symbol unless a word follows."""
 _RANK = re.compile(r"[\s,;][0-9]{1,4}[\s,;](-[0-9]+\.[0-9]{4}|0\.0000)$")
 _NUMBER = re.compile(r"-?[0-9]*[.,]?[0-9]+(e-?[0-9]+)?")
+_CONFIDENCE = re.compile(r"0\.[0-9]{2}|1\.00")
 _PROBABILITY = re.compile(r"0?[.,][0-9]+|[01]([.,]0+)?|[0-9.]+e-[0-9]+")
 _FEATURES = re.compile(r"\w\)?; ?\w|^\w+=[A-Z0-9]|^\w+=\w+[,|]\w+=|^[A-Z]+\|[A-Z0-9]")
 
@@ -193,7 +194,8 @@ def _recognised(table: Table, layout: Layout, location: Location) -> Columns:
     if _is_features_first(table) if texts == [1, 2] else _are_features(table, 1):
         return columns._replace(output=2, features=1, width=width)
     features = texts[-1] if texts and texts[-1] > 1 else 2 if wants_features else None
-    return columns._replace(features=features, width=width)
+    is_rated = width - 1 not in texts and all(map(_CONFIDENCE.fullmatch, _column(table, width - 1)))
+    return columns._replace(features=features, width=width, scores=(width - 1,) * is_rated)
 
 
 def _column(table: Table, place: int) -> list[str]:

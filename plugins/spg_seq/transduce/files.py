@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from attrs import define, evolve
 
-from spg import Block, Example, Format, InputError, Line, Location, ReadOptions, Sentence
+from spg import (
+    Block,
+    Confidences,
+    Example,
+    Format,
+    InputError,
+    Line,
+    Location,
+    ReadOptions,
+    Sentence,
+)
 from spg.data import join_columns
 from spg_seq.transduce.columns import LAYOUTS, Columns, cells_of, read_head, without_remark
 from spg_seq.transduce.layout import Entry, Layout, decided
@@ -84,9 +94,11 @@ class PairFormat(Format):
         return evolve(example, source=example.source._replace(variants=variants))
 
     def write(self, example: Example, output: Symbols) -> str:
-        row = self._filled(example, output)
-        before, after = ([line.text for line in lines] for lines in (row.before, row.after))
-        return "\n".join([*before, join_columns(row.cells, row.separator) + row.remark, *after, ""])
+        return _text(self._filled(example, output))
+
+    def write_confident(self, example: Example, output: Symbols, confidences: Confidences) -> str:
+        row, [confidence] = self._filled(example, output), confidences[""].values()
+        return _text(row._replace(cells=[*row.cells, f"{confidence:.2f}"]))
 
     def write_ranked(self, example: Example, output: Symbols, rank: int, log_prob: float) -> str:
         row = self._filled(example, output)
@@ -122,6 +134,11 @@ class PairFormat(Format):
         }
         cells[row.columns.output] = joined(output, row.layout.output_split)
         return row._replace(cells=[cells.get(n, "") for n in range(max(cells) + 1)])
+
+
+def _text(row: Row) -> str:
+    before, after = ([line.text for line in lines] for lines in (row.before, row.after))
+    return "\n".join([*before, join_columns(row.cells, row.separator) + row.remark, *after, ""])
 
 
 def _grouped(

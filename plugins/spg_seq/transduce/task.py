@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
 
-from spg import MAX_WORDS, Example, ReadOptions, Sentence, SpgError, Tally, setting
+from spg import MAX_WORDS, WHOLE, Example, Part, ReadOptions, Sentence, SpgError, Tally, setting
 from spg.data import Vocabulary, read_lines
 from spg_seq.tasks import SequenceTask
 from spg_seq.transduce.columns import read_head
@@ -140,6 +140,20 @@ class TransduceTask(SequenceTask):
             case list() | tuple():
                 return [composed(s) if isinstance(s, str) else s for s in item]
         return item
+
+    def parts(self, sentence: Sentence, output: Symbols) -> list[Part]:
+        return [Part(self.present(output, sentence), 0, len(sentence))]
+
+    def slot(self, part: Part) -> str:
+        return WHOLE
+
+    def question(self, sentence: Sentence, part: Part) -> str:
+        text = joined(sentence.words, self.options.input_split)
+        features = ";".join(sentence.fields.get("features", ()))
+        return f"Does “{text}”{features and f' with {features}'} become “{part.label}”?"
+
+    def assemble(self, sentence: Sentence, parts: Set[Part]) -> Symbols | None:
+        return symbols_of(min(parts).label, self.options.output_split) or None if parts else None
 
     def present(self, output: Symbols, sentence: Sentence) -> str:
         return joined(output, self.options.output_split)

@@ -1,0 +1,54 @@
+"""Simulated feedback from a small start, against a control, for one task after another.
+
+    python examples/experiments/feedback_tasks.py DATA OUT [TASK ...]
+
+DATA holds the folders craft, en_srl, litbank and g2p_fre. Gold answers 1,000 questions.
+"""
+
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+
+import spg
+from spg.data import read_examples
+from spg.registry import registry
+
+# The files, and the examples to start from, to ask about and to score.
+CORPORA = {
+    "seq.transduce": ("g2p_fre/fre_{}.tsv", 300, 2000, 500),
+    "con.span": ("craft/craft-{}.mrg", 200, 400, 150),
+    "sem.roles": ("en_srl/ewt-srl-{}.conll.xz", 300, 600, 300),
+    "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 5, 3),
+}
+
+
+def cut(name: str, data: Path, out: Path) -> None:
+    pattern, first, asked, dev = CORPORA[name]
+    file_format = registry().task(name)().format()
+    train, held = (
+        iter(read_examples(data / pattern.format(split), file_format)) for split in ("train", "dev")
+    )
+    out.mkdir(parents=True, exist_ok=True)
+    for file, source, size in (("first", train, first), ("rest", train, asked), ("dev", held, dev)):
+        text = "".join(file_format.write(e, e.gold) for e in islice(source, size))
+        (out / file).write_text(text, encoding="utf-8")
+
+
+def compare(name: str, out: Path) -> str:
+    began, rest, answers = time.process_time(), out / "rest", out / "feedback.jsonl"
+    files = {"train": out / "first", "dev": out / "dev"}
+    start = spg.train(name, out=out / "start", **files)
+    spg.ask(start, rest, answers, answers_from=rest, questions=1000)
+    spg.train(init=out / "start", feedback=answers, control=True, out=out / "taught", **files)
+    key, runs = start.task.metric().key, ("start", "taught/control", "taught")
+    scores = " | ".join(f"{spg.load(out / run).evaluate(out / 'dev')[key]:.1f}" for run in runs)
+    return f"| {name} | {key} | {scores} | {time.process_time() - began:.0f} |"
+
+
+if __name__ == "__main__":
+    data, out, *names = sys.argv[1:]
+    print("| Task | Score | Start | Control | Feedback | CPU seconds |\n" + "|---" * 6 + "|")
+    for name in names or CORPORA:
+        cut(name, Path(data), Path(out, name))
+        print(compare(name, Path(out, name)), flush=True)

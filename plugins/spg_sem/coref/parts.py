@@ -1,0 +1,55 @@
+"""The parts of clusters: their mentions, and links between two mentions of one entity."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeGuard
+
+from spg import Part, Sentence
+from spg_sem.coref.clusters import Clusters, Span, grouped
+
+MENTION, LINK = "mention", "link"
+_REACH, _CONTEXT = 100, 4
+
+
+def parts_of(clusters: Clusters) -> Iterator[Part]:
+    """A link is anchored at the earlier mention, which may be any within `_REACH` words.
+
+    It is thus right whatever the rest of its cluster is. Further back there are links only to the
+    previous mention, so that parts do not grow with the square of a document's length.
+    """
+    for spans in clusters:
+        earlier: list[Span] = []
+        for start, end, *_ in spans:
+            yield Part(MENTION, start, end)
+            for number, other in enumerate(reversed(earlier)):
+                if number and start - other[0] > _REACH:
+                    break
+                yield Part(LINK, start, end, other)
+            earlier.append((start, end))
+
+
+def assembled(parts: Iterable[Part]) -> Clusters:
+    """The mentions, in the smallest clusters that have the links."""
+    clusters: dict[Span, set[Span]] = {}
+    for label, start, end, anchor in parts:
+        spans = [(start, end), *([anchor] if label == LINK and _is_span(anchor) else [])]
+        *smaller, joined = sorted((clusters.setdefault(span, {span}) for span in spans), key=len)
+        for other in smaller:
+            if other is not joined:
+                joined |= other
+                clusters |= dict.fromkeys(other, joined)
+    return grouped((span, id(cluster)) for span, cluster in clusters.items())
+
+
+def question(document: Sentence, part: Part) -> str:
+    words = document.words
+    mention = " ".join(words[part.start : part.end])
+    if not _is_span(part.anchor):
+        return f"Is “{mention}”, no more and no less, a mention of someone or something?"
+    start, end = part.anchor
+    marked = f"[{' '.join(words[start:end])}]"
+    context = *words[max(start - _CONTEXT, 0) : start], marked, *words[end : end + _CONTEXT]
+    return f"Does “{mention}” refer to the same as the earlier “{' '.join(context)}”?"
+
+
+def _is_span(anchor: object) -> TypeGuard[Span]:
+    return isinstance(anchor, tuple) and len(anchor) == 2 and anchor[0] < anchor[1]
