@@ -25,7 +25,7 @@ CORPORA = {
 
 def cut(name: str, data: Path, out: Path) -> None:
     pattern, first, asked, dev = CORPORA[name]
-    file_format = registry().task(name)().format()
+    file_format = registry().find("task", name)().format()
     train, held = (
         iter(read_examples(data / pattern.format(split), file_format)) for split in ("train", "dev")
     )

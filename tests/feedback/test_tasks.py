@@ -5,6 +5,7 @@ import json
 import pytest
 
 import spg
+from spg.model.decoding import Search
 from spg_con.tasks import InOrderTask, RnngTask, SpanTask, TopDownTask
 from spg_sem.coref.task import CorefTask
 from spg_sem.roles.task import RolesTask
@@ -27,7 +28,8 @@ def weak(tmp_path_factory):
             folders[task] = folder = tmp_path_factory.mktemp(task.name)
             sample = task().sample()[: 3 if task is CorefTask else 20]
             gold = saved(folder / "gold", "".join(task().format().write(e, e.gold) for e in sample))
-            spg.train(task.name, train=gold, dev=gold, out=folder / "start", epochs=2, **SMALL_FLAT)
+            settings = SMALL_FLAT | {"epochs": 2, "use_tags": False}
+            spg.train(task.name, train=gold, dev=gold, out=folder / "start", **settings)
         return folders[task]
 
     return folder_of
@@ -75,11 +77,13 @@ def test_confidences_leave_a_file_readable_and_gold_answers_questions(weak, task
     ],
 )
 def test_an_accepted_part_is_learned_even_with_a_new_label(weak, task, part, tmp_path):
-    words = list("abcd") if task is TransduceTask else WORDS
-    record = {"input": {"words": words}, "part": part._asdict(), "answer": "accept"}
+    given = {"words": WORDS}
+    if task is TransduceTask:
+        given = {"words": list("abcd"), "fields": {"features": ("V",)}}
+    record = {"input": given, "part": part._asdict(), "answer": "accept"}
     files = {"init": weak(task) / "start", "out": tmp_path}
     model = spg.train(feedback=[record], epochs=40, samples=2, **files, **FAST)
-    [(example, prediction)] = model.predictions([spg.Example(spg.Sentence(words))])
+    [(example, prediction)] = model.predictions([spg.Example(spg.Sentence(**given))], Search())
     assert part in model.task.parts(example.sentence, prediction.outputs[""])
 
 
