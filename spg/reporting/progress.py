@@ -49,6 +49,8 @@ class EpochReport:
     def announce(self, record: Mapping[str, Any], is_best: bool) -> None:
         train = record["train"]
         reward = f"  reward {train['reward']:.3f}" if "reward" in train else ""
+        if "empty_buffers" in train:
+            reward += f"  empty buffers {train['empty_buffers']:.1%}"
         seconds_left = (time.perf_counter() - self._started) * self._epochs_after
         left = f", {tqdm.format_interval(seconds_left)} left" if self._epochs_after else ""
         log.info(
