@@ -35,6 +35,16 @@ def cut(name: str, data: Path, out: Path) -> None:
         (out / file).write_text(text, encoding="utf-8")
 
 
+def cut_plain(out: Path) -> None:
+    """The quotations task has only its synthetic examples."""
+    [task] = registry().add_file(Path(__file__).parents[1] / "tasks" / "quotations.py")
+    examples = task().sample()
+    out.mkdir(parents=True, exist_ok=True)
+    for file, own in (("first", examples[:3]), ("rest", examples[3:150]), ("dev", examples[150:])):
+        text = "".join(task().format().write(e, e.gold) for e in own)
+        (out / file).write_text(text, encoding="utf-8")
+
+
 def compare(name: str, out: Path) -> str:
     began, rest, answers = time.process_time(), out / "rest", out / "feedback.jsonl"
     files = {"train": out / "first", "dev": out / "dev"}
@@ -49,6 +59,9 @@ def compare(name: str, out: Path) -> str:
 if __name__ == "__main__":
     data, out, *names = sys.argv[1:]
     print("| Task | Score | Start | Control | Feedback | CPU seconds |\n" + "|---" * 6 + "|")
-    for name in names or CORPORA:
-        cut(name, Path(data), Path(out, name))
+    for name in names or [*CORPORA, "quotations"]:
+        if name in CORPORA:
+            cut(name, Path(data), Path(out, name))
+        else:
+            cut_plain(Path(out, name))
         print(compare(name, Path(out, name)), flush=True)

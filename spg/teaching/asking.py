@@ -138,6 +138,7 @@ def _simulated(
 ) -> tuple[Iterator[Example], Callable[[Question], list[dict[str, Any]]]]:
     """The inputs that gold has, and what a person who knew gold would answer with one key."""
     right: dict[str, set[Part]] = defaultdict(set)
+    gapped = {identity(e.sentence): e.constraint for e in gold if e.constraint}
     for example in gold:
         right[identity(example.sentence)].update(
             questions.task.parts(example.sentence, example.gold)
@@ -157,6 +158,9 @@ def _simulated(
             slot(p) for p in parts if "_" not in p
         }:
             answers = [(question.parts[0], IGNORE)]  # Gold has a gap here.
+        constraint = gapped.get(identity(question.sentence))
+        if constraint and not constraint.settles(question.parts[0]):
+            answers = [(question.parts[0], IGNORE)]
         return _records(question, answers or [(part, REJECT) for part in question.parts])
 
     return known(), lines

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NoReturn
 
 from attrs import evolve
 
-from spg import Example, Line, Segmenter, Sentence, SpgError, Tally
+from spg import Example, Line, Part, Segmenter, Sentence, SpgError, Tally
 from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, as_input
 from spg_seq.segment.cutter import Cutter
@@ -70,6 +70,9 @@ class SegmentTask(TreebankTask, Segmenter):
         if not isinstance(item, Sentence):
             raise SpgError(f"a segmenter takes strings, not {type(item).__name__}")
         return item
+
+    def slot(self, part: Part) -> NoReturn:
+        raise SpgError("a segmenter takes no feedback; correct its CoNLL-U and train with --init")
 
     def pieces(self, path: str, lines: Iterable[Line]) -> Iterator[Example]:
         return stream.windows(path, lines)
