@@ -2,7 +2,8 @@
 
     python examples/experiments/feedback_tasks.py DATA OUT [TASK ...]
 
-DATA holds the folders craft, en_srl, litbank and g2p_fre. Gold answers 1,000 questions.
+DATA holds the folders craft, en_srl, litbank and g2p_fre. Each start trains for 15 epochs, and
+gold answers 1,000 questions.
 """
 
 import sys
@@ -16,10 +17,10 @@ from spg.registry import registry
 
 # The files, and the examples to start from, to ask about and to score.
 CORPORA = {
-    "seq.transduce": ("g2p_fre/fre_{}.tsv", 300, 2000, 500),
-    "con.span": ("craft/craft-{}.mrg", 200, 400, 150),
-    "sem.roles": ("en_srl/ewt-srl-{}.conll.xz", 300, 600, 300),
-    "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 5, 3),
+    "seq.transduce": ("g2p_fre/fre_{}.tsv", 200, 2000, 300),
+    "con.span": ("craft/craft-{}.mrg", 100, 200, 80),
+    "sem.roles": ("en_srl/ewt-srl-{}.conll.xz", 200, 400, 200),
+    "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 4, 2),
 }
 
 
@@ -47,8 +48,8 @@ def cut_plain(out: Path) -> None:
 
 def compare(name: str, out: Path) -> str:
     began, rest, answers = time.process_time(), out / "rest", out / "feedback.jsonl"
-    files = {"train": out / "first", "dev": out / "dev"}
-    start = spg.train(name, out=out / "start", **files)
+    files = {"train": out / "first", "dev": out / "dev", "threads": 1}
+    start = spg.train(name, out=out / "start", epochs=15, **files)
     spg.ask(start, rest, answers, answers_from=rest, questions=1000)
     spg.train(init=out / "start", feedback=answers, control=True, out=out / "taught", **files)
     key, runs = start.task.metric().key, ("start", "taught/control", "taught")

@@ -1,10 +1,8 @@
 """Dependency trees in CoNLL-U and CoNLL-X files."""
 
-from graphlib import CycleError, TopologicalSorter
-
 from spg import Block, Example, ReadOptions, Sentence
 from spg.data import ConllColumn, ConllFormat, ConllRows
-from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
+from spg_dep.tree import BLANK, UNKNOWN, DependencyTree, find_cycle
 
 
 class DependencyFormat(ConllFormat):
@@ -43,11 +41,8 @@ class DependencyFormat(ConllFormat):
             else:
                 cause = f"HEAD must be a number from 0 to {count}, not {text[:40]!r}"
                 raise block.error(rows.numbers[word], cause + self.naming(block))
-        try:
-            TopologicalSorter({word: [head] for word, head in enumerate(heads, 1)}).prepare()
-        except CycleError as error:
-            cycle = error.args[1][::-1]
-            shown = "→".join(map(str, [*cycle[:-1][:20], cycle[0]]))
+        if cycle := find_cycle(heads):
+            shown = "→".join(map(str, [*cycle[:20], cycle[0]]))
             cause = f"the heads form a cycle, {shown}{self.naming(block)}"
-            raise block.error(rows.numbers[cycle[0] - 1], cause) from None
+            raise block.error(rows.numbers[cycle[0] - 1], cause)
         return DependencyTree(tuple(heads), tuple(rows.column(ConllColumn.DEPREL)))
