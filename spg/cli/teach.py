@@ -9,6 +9,8 @@ def run(parser: Parser) -> None:
     parser.add_argument("MODEL", help="the folder that training wrote")
     parser.add_argument("INPUT", help="a file or a folder")
     parser.add_argument("--out", required=True, metavar="DIR", help="for the model and the answers")
-    parser.add_settings("teach", "each round", fields_of(TeachOptions) | fields_of(AskOptions), {})
+    parser.add_settings(
+        "teach", "the questions", fields_of(AskOptions) | fields_of(TeachOptions), {}
+    )
     given, settings = parser.parse_for_training()
     teach(given.MODEL, given.INPUT, given.out, **settings)

@@ -14,6 +14,7 @@ from spg.core.settings import setting
 from spg.data.files import as_path, atomic_write
 from spg.model import gate, storage
 from spg.model.model import Model
+from spg.model.questions import MAX_QUESTIONS
 from spg.options import build, fields_of
 from spg.reporting.board import Board
 from spg.reporting.progress import kept_record
@@ -26,7 +27,8 @@ FEEDBACK_FILE, CURVE_FILE, PLOT_FILE, _ROUND = "feedback.jsonl", "curve.json", "
 
 @attrs.frozen
 class TeachOptions:
-    rounds: int = setting(3, "rounds of --questions questions each", minimum=1, maximum=1000)
+    questions: int = setting(300, "how many to ask in all", minimum=1, maximum=MAX_QUESTIONS)
+    rounds: int = setting(3, "how many times to stop and train", minimum=1, maximum=1000)
 
 
 def teach(model: str | Path, source: str | Path, out: str | Path, **settings: Any) -> Model:
@@ -35,8 +37,8 @@ def teach(model: str | Path, source: str | Path, out: str | Path, **settings: An
     `settings` are `rounds`, and those of `ask` and of `train`. Each round trains the first model on
     all the answers so far, so that one round's mistakes do not build on another's.
     """
-    out, rounds = as_path(out, "--out"), build(TeachOptions, settings).rounds
-    settings.pop("rounds", None)
+    out, (total, rounds) = as_path(out, "--out"), attrs.astuple(build(TeachOptions, settings))
+    settings = {k: v for k, v in settings.items() if k not in fields_of(TeachOptions)}
     asking = {
         k: v for k, v in settings.items() if k in fields_of(AskOptions) | fields_of(ReadOptions)
     }
@@ -58,9 +60,8 @@ def teach(model: str | Path, source: str | Path, out: str | Path, **settings: An
     curve = _curve_so_far(out)
     best = storage.load(out if curve else model, device=config.run.device, plugin=config.run.plugin)
 
-    wanted = build(AskOptions, asking).questions
-    for _ in range(rounds):
-        done = ask(best, source, out / FEEDBACK_FILE, **asking)
+    for wanted in filter(None, ((total + number) // rounds for number in range(rounds))):
+        done = ask(best, source, out / FEEDBACK_FILE, questions=wanted, **asking)
         lines = (out / FEEDBACK_FILE).read_bytes().count(b"\n")
         if lines == (curve[-1]["lines"] if curve else 0):
             break

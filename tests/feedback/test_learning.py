@@ -34,7 +34,7 @@ def test_teaching_gains_and_draws_its_curve(cli, entities, tmp_path):
     rest, out = entities / "rest", tmp_path / "out"
     command = ["teach", entities / "start", rest, "--out", out, "--answers-from", rest]
     command += ["--train", entities / "first", "--dev", entities / "dev", "--learning-rate", 0.02]
-    assert cli(*command, "--questions", 50, "--rounds", 2, "--epochs", 6)[0] == 0
+    assert cli(*command, "--questions", 100, "--rounds", 2, "--epochs", 6)[0] == 0
     before, after = (
         spg.load(m).evaluate(entities / "dev")["f1"] for m in (entities / "start", out)
     )
