@@ -127,7 +127,9 @@ class Model:
         results = self.predictions(examples, search)
         with output_stream(output, source) as stream, closing(results):
             for example, prediction in results:
-                stream.write(written(file_format, example, prediction).encode())
+                # What was given is not gold, which would keep missing tags from being filled.
+                shown = evolve(example, gold=None) if example.constraint else example
+                stream.write(written(file_format, shown, prediction).encode())
 
     @signals_between_kernels()
     def evaluate(

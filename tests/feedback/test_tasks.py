@@ -123,7 +123,7 @@ PARTIAL = [
 ]
 
 
-@pytest.mark.parametrize(("task", "partial", "filled", "wrong"), PARTIAL)
+@pytest.mark.parametrize(("task", "partial", "filled", "wrong"), PARTIAL, ids=range(len(PARTIAL)))
 def test_gaps_are_not_scored_and_are_filled(weak, task, partial, filled, wrong, tmp_path):
     model, file = spg.load(weak(task) / "start"), saved(tmp_path / "partial", partial)
     [example], metric = read(model.task, file), model.task.metric()
@@ -139,7 +139,7 @@ def test_gaps_are_not_scored_and_are_filled(weak, task, partial, filled, wrong, 
         assert kept.gold[:3] == example.gold and "XX" not in kept.sentence.tags
 
 
-@pytest.mark.parametrize(("task", "partial"), [case[:2] for case in PARTIAL[:6]])
+@pytest.mark.parametrize(("task", "partial"), [case[:2] for case in PARTIAL[:6]], ids=range(6))
 def test_a_file_with_gaps_teaches_what_it_gives(task, partial, tmp_path):
     file = saved(tmp_path / "partial", partial)
     settings = SMALL_FLAT | FAST | {"epochs": 40, "dropout": 0.0, "hidden_dropout": 0.0}

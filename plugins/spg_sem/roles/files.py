@@ -99,7 +99,7 @@ class RoleFormat(TableFormat):
         ]
         sense, lemma = table.layout.predicates, table.layout.lemmas
         assert sense is not None
-        kept = dict(example.gold or ()) if example.constraint else ()
+        kept = {part.anchor for part in example.constraint.accepted} if example.constraint else ()
         given = example.sentence.fields.get(PREDICATES, kept)
         predicates = {frame.predicate for frame in output}
         for at, cells in enumerate(rows):
