@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from typing import Any
 
 from attrs import evolve
@@ -68,8 +68,11 @@ class CorefFormat(Format):
 
     def write_confident(self, example: Example, output: Clusters, confidences: Confidences) -> str:
         """For each cluster: that of its first mention, then of each one's link to the previous."""
-        of = {part[1:]: round(value, 2) for part, value in confidences[""].items()}
-        nested = [[of[*span, before] for before, span in pairwise([None, *own])] for own in output]
+        of: dict[Any, float] = {
+            (part[1:3], part.anchor): round(p, 2) for part, p in confidences[""].items()
+        }
+        links = (zip(spans, [None, *spans], strict=False) for spans in output)
+        nested = [[of[link] for link in own] for own in links]
         return self.write(example, output, confidence=nested)
 
 

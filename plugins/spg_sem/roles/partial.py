@@ -60,8 +60,8 @@ def completed(output: Frames, example: Example) -> Frames:
     for at, roles in frames.items():
         for _, start, end in roles:
             is_free[at, start:end] = False
-    for at, roles in output:
-        frames.setdefault(at, []).extend(r for r in roles if is_free[at, r.start : r.end].all())
+    for at, found in output:
+        frames.setdefault(at, []).extend(r for r in found if is_free[at, r.start : r.end].all())
     return tuple(
         Frame(at, tuple(sorted(frames[at], key=lambda role: role.start))) for at in sorted(frames)
     )
