@@ -58,6 +58,7 @@ from .programs.language import Constant as Constant
 from .programs.language import Program as Program
 from .programs.task import ProgramTask as ProgramTask
 from .registry import catalogue as catalogue
+from .sharing.export import export as export
 from .teaching.asking import ask as ask
 from .teaching.teach import teach as teach
 from .trainers.base import Trainer as Trainer

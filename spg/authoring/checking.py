@@ -94,6 +94,7 @@ def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
     exact = partial(oracle_checks.exact_oracle_matches_search, budget=budget)
     policy = partial(model_checks.policy_is_consistent, config=config)
     saved = partial(model_checks.saved_model_predicts_the_same, config=config, elsewhere=importable)
+    verifier = Check("verifier", "verdicts are finite and repeat", gold_checks.verdicts_repeat)
     return [
         Check("parts", "the task builds what it declares", oracle_checks.oracle_is_declared, True),
         Check("legal", "an unfinished state has a legal action", mdp_checks.no_dead_ends, True),
@@ -104,7 +105,7 @@ def _checks(config: Config, budget: int, importable: bool) -> list[Check]:
         Check("leak", "gold does not leak", gold_checks.gold_does_not_leak, True),
         Check("batching", "batching changes nothing", mdp_checks.batching_changes_nothing, True),
         Check("reward", "no output earns more than gold", gold_checks.reward_is_bounded),
-        Check("verifier", "verdicts are finite and repeat", gold_checks.verdicts_repeat),
+        *[verifier] * has(config.task, "verify"),
         Check("metric", "the key score is best for gold", gold_checks.metric_selects_gold),
         Check("static", "the oracle earns the top reward", oracle_checks.static_oracle_is_best),
         Check("dynamic", "free actions lead to gold", oracle_checks.dynamic_oracle_leads_to_gold),

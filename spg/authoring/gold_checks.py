@@ -11,7 +11,6 @@ from spg.authoring.harness import Episode, Harness, same_output
 from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.format import Line, ReadOptions
-from spg.core.optional import has
 from spg.core.verifier import Verifier
 from spg.model.scoring import corpus_scores
 
@@ -31,8 +30,6 @@ def reward_is_bounded(harness: Harness) -> Covered:
 
 
 def verdicts_repeat(harness: Harness) -> Covered:
-    if not has(harness.task, "verify"):
-        raise Skip("the task has no verifier")
     for episode in harness.random_episodes:
         case = episode.example, episode.output
         with blaming(episode.example, episode.actions, "mend `verify`"):

@@ -18,6 +18,7 @@ COMMANDS = {
     "predict": "run a model on a file",
     "ask": "ask a person whether a model's predictions are right",
     "teach": "improve a model on your text, in rounds of asking and training",
+    "export": "write a model without its training state, with a model card, to share it",
     "evaluate": "score a model on a gold file",
     "score": "score a file of predictions against a gold file",
     "compare": "test whether two files of predictions differ significantly",

@@ -103,7 +103,7 @@ class Parser(argparse.ArgumentParser):
         return given, {key: value for key, value in vars(given).items() if key in self._settings}
 
     def add_model(self) -> None:
-        self.add_argument("model", metavar="MODEL", help="the folder that training wrote")
+        self.add_argument("model", metavar="MODEL", help="a model's folder, or hf:OWNER/NAME")
         self.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
         self.add_argument("--precision", default="float32", help="float32, or int8 on the CPU")
         self.add_shared("--threads", "--plugin")

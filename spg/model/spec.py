@@ -14,8 +14,7 @@ from spg.core.errors import SpgError
 from spg.core.prediction import MAIN
 from spg.core.version import FORMAT, __version__
 from spg.model import gate, migration
-
-SPEC_FILE = "model.json"
+from spg.model.hub import SPEC_FILE, located
 
 
 @frozen
@@ -45,7 +44,7 @@ def to_json(specs: Sequence[Spec]) -> str:
 
 def read_specs(folder: str | Path) -> tuple[list[Spec], int]:
     """A pipeline's specs in order, and a digest of the file's content that its weights repeat."""
-    file = Path(folder, SPEC_FILE)
+    file = located(folder) / SPEC_FILE
     if not file.is_file():
         raise SpgError(f"{folder} holds no model; name the folder that was given to --out")
     try:

@@ -6,12 +6,11 @@ from spg.core.errors import SpgError
 from spg.core.task import Task
 from spg.data.files import as_path, atomic_write
 from spg.model.hardware import choose_device
+from spg.model.hub import SPEC_FILE, WEIGHTS_FILE, located
 from spg.model.model import Model, Weights, assembled
-from spg.model.spec import SPEC_FILE, Spec, read_specs, to_json
+from spg.model.spec import Spec, read_specs, to_json
 from spg.model.tensor_files import read_tensors, write_tensors
 from spg.registry import registry
-
-WEIGHTS_FILE = "model.safetensors"
 
 
 def save(model: Model, folder: str | Path) -> None:
@@ -37,7 +36,7 @@ def load(
     plugin: str | Path | type[Task] | None = None,
     precision: str = "float32",
 ) -> Model:
-    """Load the best model of a run.
+    """Load the best model of a run, an exported one, or `hf:OWNER/NAME[@REVISION]`.
 
     A task that is not installed must be given as `plugin`, a class or a Python file, because
     loading never runs code that the model names. `precision` may be "int8" on the CPU.
@@ -53,6 +52,7 @@ def load(
 
 
 def read_model(folder: str | Path) -> tuple[list[Spec], Weights]:
+    folder = located(folder)
     specs, digest = read_specs(folder)
     file = Path(folder, WEIGHTS_FILE)
     if not file.is_file():

@@ -25,6 +25,7 @@ _MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
 _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
 _FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
 _FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
+_ACCEPTED_AN_UPDATE = 20
 _MAX_SAMPLED_WORDS = 2_000_000
 """In one batch. Each takes several kilobytes until the gradient step."""
 
@@ -57,7 +58,7 @@ def settle(
     if is_new and by_verifier:
         config = for_verifier(config, train)
     found = {
-        "run": _feedback_schedule(words)
+        "run": _feedback_schedule(train, words)
         if config.run.feedback
         else _schedule(config, words, text_words, by_verifier),
         "encoder": tag_defaults(config, train, text),
@@ -107,10 +108,12 @@ def _count(trainer: Trainer, name: str) -> int:
     return value if isinstance(value, int) else 1
 
 
-def _feedback_schedule(words: int) -> dict[str, Any]:
-    """`words` are those of the feedback. A few answers get more epochs."""
+def _feedback_schedule(answered: Sequence[Example], words: int) -> dict[str, Any]:
+    """Few inputs get more epochs, and so do inputs of which much is known."""
+    accepted = sum(len(example.constraint.accepted) for example in answered if example.constraint)
+    updates = _FEEDBACK_UPDATES + accepted // _ACCEPTED_AN_UPDATE
     batch = min(_FEEDBACK_WORDS, max(_MIN_BATCH_WORDS, words // 4))
-    epochs = min(_MAX_FEEDBACK_EPOCHS, max(_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES * batch // words))
+    epochs = min(_MAX_FEEDBACK_EPOCHS, max(_FEEDBACK_EPOCHS, updates * batch // words))
     return {
         "pretrain_epochs": 0,
         "epochs": epochs,

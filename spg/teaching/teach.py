@@ -20,9 +20,10 @@ from spg.reporting.board import Board
 from spg.reporting.progress import kept_record
 from spg.settings.config import resolve
 from spg.teaching.asking import AskOptions, ask
+from spg.training.folder import ROUND_FOLDER
 from spg.training.train import trained_run
 
-FEEDBACK_FILE, CURVE_FILE, PLOT_FILE, _ROUND = "feedback.jsonl", "curve.json", "curve.png", "round"
+FEEDBACK_FILE, CURVE_FILE, PLOT_FILE = "feedback.jsonl", "curve.json", "curve.png"
 
 
 @attrs.frozen
@@ -65,8 +66,8 @@ def teach(model: str | Path, source: str | Path, out: str | Path, **settings: An
         lines = (out / FEEDBACK_FILE).read_bytes().count(b"\n")
         if lines == (curve[-1]["lines"] if curve else 0):
             break
-        shutil.rmtree(out / _ROUND, ignore_errors=True)
-        best, records, metric = trained_run({**training, "out": out / _ROUND})
+        shutil.rmtree(out / ROUND_FOLDER, ignore_errors=True)
+        best, records, metric = trained_run({**training, "out": out / ROUND_FOLDER})
         storage.save(best, out)
         curve = curve or [{"answers": 0, "lines": 0, "score": records[0]["dev"][metric.key]}]
         score = kept_record(records, metric.merit)["dev"][metric.key]

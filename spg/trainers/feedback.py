@@ -38,7 +38,8 @@ class Feedback(Trainer):
         """-Σ log p(an answer is agreed with) + kl Σ KL.
 
         An oracle leads the policy to the accepted parts, however unlikely they are. For any other
-        answer, the probability is estimated within a set of distinct trajectories.
+        answer, the probability is estimated within a set of distinct trajectories. That estimate
+        moves every decision of an input, so each input takes the mean over its answers.
         """
         if batch.is_annotated:
             return batch.gold_loss()
@@ -51,7 +52,9 @@ class Feedback(Trainer):
         loss = batch.gold_loss() if batch.has_oracle else log_probs[0][:0].sum()
         for own, rows in zip(log_probs, agreed, strict=True):
             found = torch.from_numpy(rows.T[rows.any(axis=0)]).to(own.device)
-            loss = loss + optimal_set_loss(own.expand(found.shape), found).sum()
+            loss = loss + optimal_set_loss(own.expand(found.shape), found).sum() / max(
+                len(found), 1
+            )
         if options.kl:
             weights = loss.new_tensor(1 / sizes[rollout.example[rollout.decisions.trajectory]])
             loss = loss + options.kl * weights @ batch.step_divergences(rollout)

@@ -20,8 +20,8 @@ from spg.settings.files import CONFIG_FILE
 from spg.settings.run import RunOptions
 
 PRETRAINED_FOLDER, CONTROL_FOLDER, SEGMENTER_FOLDER = "pretrained", "control", "segmenter"
+ROUND_FOLDER, METRICS_FILE = "round", "metrics.jsonl"
 _RESUME_FILE = "resume.safetensors"
-_METRICS_FILE = "metrics.jsonl"
 _LOCK_FILE = ".lock"
 _PARTIAL = ".*.partial"
 
@@ -83,12 +83,12 @@ class RunFolder:
         self.write_metrics(progress)
 
     def write_metrics(self, progress: Progress) -> None:
-        with atomic_write(self.path / _METRICS_FILE) as stream:
+        with atomic_write(self.path / METRICS_FILE) as stream:
             stream.write("".join(json.dumps(line) + "\n" for line in progress.history).encode())
 
     def last_checkpoint(self) -> tuple[list[Spec], Progress, dict[str, Tensor]] | None:
         if not (self.path / _RESUME_FILE).exists():
-            if (self.path / _METRICS_FILE).exists():
+            if (self.path / METRICS_FILE).exists():
                 raise SpgError(
                     f"{self.path} has lost its {_RESUME_FILE}; go on with --init instead"
                 )

@@ -21,9 +21,9 @@ from spg.core.task import metric_of, verifier_of
 from spg.core.verifier import VerifierError
 from spg.model import storage
 from spg.model.gate import TO_REPEAT
+from spg.model.hub import SPEC_FILE, WEIGHTS_FILE
 from spg.model.model import Model
 from spg.model.network import Network, with_gold_of
-from spg.model.spec import SPEC_FILE
 from spg.options import flag
 from spg.reporting.board import Board
 from spg.rollout.teacher import TeacherView
@@ -174,7 +174,7 @@ def advice_on_failure(path: Path, run: RunOptions) -> Iterator[None]:
     """Say what is left and how to go on."""
 
     def kept() -> str:
-        exists = all((path / name).exists() for name in (SPEC_FILE, storage.WEIGHTS_FILE))
+        exists = all((path / name).exists() for name in (SPEC_FILE, WEIGHTS_FILE))
         return f"The best model so far is in {path}" if exists else "No epoch was finished"
 
     quoted = shlex.quote(str(path))
@@ -187,7 +187,7 @@ def advice_on_failure(path: Path, run: RunOptions) -> Iterator[None]:
         log.warning(f"Interrupted. {kept()}. To go on: {resume}")
         raise
     except DivergedError as error:
-        start = f" with --init {quoted} and" if (path / storage.WEIGHTS_FILE).exists() else " with"
+        start = f" with --init {quoted} and" if (path / WEIGHTS_FILE).exists() else " with"
         raise SpgError(f"{error}. {kept()}. Start a new run{start} a lower learning rate") from None
     except VerifierError as error:
         raise SpgError(f"{error}. {kept()}. Once that is mended, go on: {resume}") from error

@@ -22,6 +22,7 @@ from spg.data.batching import batches_by_length
 from spg.data.files import atomic_write
 from spg.model import storage
 from spg.model.hardware import mixed_precision
+from spg.model.hub import WEIGHTS_FILE, located
 from spg.model.network import Network
 from spg.reporting.progress import tracked
 from spg.rollout import Walk, expert
@@ -38,9 +39,9 @@ class Teacher:
 
     def __init__(self, folder: str, device: torch.device) -> None:
         self.folder, self._device = folder, device
-        self.model = storage.load(folder, device=str(device))
+        self.model = storage.load(files := located(folder), device=str(device))
         self.network = self.model.network
-        with Path(folder, storage.WEIGHTS_FILE).open("rb") as weights:
+        with (files / WEIGHTS_FILE).open("rb") as weights:
             self.digest = hashlib.file_digest(weights, "sha256").hexdigest()
 
     def refuse_unmatched(self, student: Network, examples: Sequence[Example]) -> None:

@@ -26,6 +26,8 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
         settings = few_steps | {"task": task, "algo": algo, "pretrain_epochs": 0, "out": out}
         if algo == "distill":  # It comes after the algorithms that every task has.
             settings["teacher"] = tmp_path / "apg"
+        if algo == "feedback":  # It needs answers, and tests/feedback gives them for each task.
+            continue
         status, _, err = cli("train", *flags(settings))
         lacks_oracle = (algo, oracle) in [
             ("supervised", "none"),
@@ -51,7 +53,7 @@ def share_of_best_reward(model, examples):
 
 
 @pytest.mark.parametrize("task", ["seq.tag", "con.top_down"], ids=["count", "F1"])
-@pytest.mark.parametrize("algo", ALGORITHMS)
+@pytest.mark.parametrize("algo", [algo for algo in ALGORITHMS if algo != "feedback"])
 def test_each_algorithm_raises_the_reward_and_its_negative_lowers_it(tmp_path, task, algo):
     chosen, trainer = Registry().usable("task")[task](), Registry().usable("algorithm")[algo]
     short = sorted(chosen.sample(), key=lambda example: len(example.sentence))[:120]

@@ -13,9 +13,9 @@ from spg.core.errors import SpgError
 from spg.core.settings import setting
 from spg.core.task import metric_of
 from spg.data.files import atomic_write
+from spg.model.hub import SPEC_FILE, WEIGHTS_FILE
 from spg.model.scoring import corpus_scores, reported_examples
-from spg.model.spec import SPEC_FILE
-from spg.model.storage import WEIGHTS_FILE, load
+from spg.model.storage import load
 from spg.settings.config import Config
 
 

@@ -1,0 +1,51 @@
+"""Models on the Hugging Face Hub, which are named `hf:OWNER/NAME[@REVISION]`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from spg.core.errors import SpgError
+
+PREFIX = "hf:"
+SPEC_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
+_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)
+
+
+def located(model: str | Path) -> Path:
+    """A model's folder. From the Hub, only the two files of a model are fetched."""
+    if not str(model).startswith(PREFIX):
+        return Path(model)
+    name, revision = parsed(str(model))
+    with _hub(f"cannot fetch {model}") as hub:
+        folder = Path(hub.hf_hub_download(name, SPEC_FILE, revision=revision)).parent
+        # The cache names the folder by its commit, which a push in between cannot change.
+        hub.hf_hub_download(name, WEIGHTS_FILE, revision=folder.name)
+    return folder
+
+
+def upload(folder: Path, target: str) -> None:
+    """A new repository is private, because a model holds the words of its training data."""
+    name, revision = parsed(target)
+    with _hub(f"{folder} is complete, but cannot be pushed to {target}") as hub:
+        hub.create_repo(name, private=True, exist_ok=True)
+        hub.upload_folder(repo_id=name, folder_path=folder, revision=revision)
+
+
+def parsed(model: str) -> tuple[str, str | None]:
+    if ".." in model or not (match := _NAME.fullmatch(model.removeprefix(PREFIX))):
+        raise SpgError(f"a model on the Hub is named hf:OWNER/NAME[@REVISION], not {model!r}")
+    return match[1], match[2]
+
+
+@contextmanager
+def _hub(failure: str) -> Iterator[Any]:
+    try:
+        import huggingface_hub
+    except ImportError:
+        raise SpgError(f"{failure}; pip install huggingface_hub") from None
+    try:
+        yield huggingface_hub
+    except Exception as error:  # Its errors, and those of its HTTP client, share no base.
+        raise SpgError(f"{failure}: {' '.join(str(error).split()):.400}") from error

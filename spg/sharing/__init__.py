@@ -1,0 +1,1 @@
+"""Making a trained model fit to hand to others."""

@@ -1,0 +1,102 @@
+"""A model card in the Hugging Face layout: YAML metadata, and then Markdown."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from spg.console import figure, inert, table
+from spg.core.errors import SpgError
+from spg.core.task import metric_of
+from spg.core.version import __version__
+from spg.model import hub
+from spg.model.model import Model
+from spg.options import flag
+from spg.reporting.progress import kept_record, percentages
+from spg.settings.config import resolve
+from spg.settings.files import CONFIG_FILE, PATHS, read_toml
+from spg.training.folder import METRICS_FILE, ROUND_FOLDER
+
+CARD_FILE = "README.md"
+_OF_THE_MACHINE = "device", "jobs", "threads", "precision", "teacher_cache"
+_REMOTE = re.compile(r"(ud|nltk):[\w.@-]+|hf:\w[\w.-]*(/\w[\w.@-]*)?")
+
+
+def card(model: Model, folder: Path, push: str | None) -> str:
+    """All that the run's author wrote stands in code blocks, where it cannot become markup."""
+    runs = [run for run in (folder, folder / ROUND_FOLDER) if (run / CONFIG_FILE).is_file()]
+    if not runs and (own := folder / CARD_FILE).is_file() and not own.is_symlink():
+        return own.read_text("utf-8")
+    task, name = model.task, hub.PREFIX + push.removeprefix(hub.PREFIX) if push else "FOLDER"
+    settings = _settings(read_toml(runs[0] / CONFIG_FILE)) if runs else {}
+    scores = _scores(model, runs[0] / METRICS_FILE) if runs else {}
+    data = settings.get("data") or settings.get("train") or "the task's own examples"
+    facts = [["task", task.name], ["encoder", model.network.spec.encoder]]
+    facts += [["data", data]] * bool(runs) + [["exported by", f"spg {__version__}"]]
+    sections = {
+        "Model": table(facts, left=2),
+        "Scores on dev": scores and table([[key, figure(value)] for key, value in scores.items()]),
+        "Use": shlex.join(["spg", "predict", name, "INPUT"]),
+        "Training": settings and shlex.join(["spg", "train", *_flags(settings)]),
+    }
+    metadata: dict[str, Any] = {"library_name": "spg", "tags": ["spg", task.name]}
+    if scores:
+        metrics = [{"type": key, "value": round(value, 2)} for key, value in scores.items()]
+        dataset = {"type": re.sub(r"[^\w.-]", "-", data), "name": data, "split": "validation"}
+        result = {"task": {"type": task.name}, "dataset": dataset, "metrics": metrics}
+        metadata["model-index"] = [{"name": task.name, "results": [result]}]
+    # JSON's values are YAML's too.
+    head = "".join(f"{key}: {json.dumps(value)}\n" for key, value in metadata.items())
+    body = (f"\n## {title}\n\n{_code(text)}\n" for title, text in sections.items() if text)
+    return f"---\n{head}---\n\n# A model for spg\n{''.join(body)}"
+
+
+def without_folders(name: str) -> str:
+    """A file's own name, or a name that means the same on any machine."""
+    prefix = hub.PREFIX if name.startswith(hub.PREFIX) else ""
+    path = name.removeprefix(prefix)
+    if _REMOTE.fullmatch(name) and not Path(path).exists():
+        return name
+    return prefix + (PureWindowsPath(path).name or "local")  # It knows both separators.
+
+
+def _settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not the defaults."""
+    named = {key: stored[key] for key in ("task", "algo", "encoder") if key in stored}
+    try:
+        usual = resolve(named).flat()
+    except SpgError:  # The algorithm needs further flags, or is not installed.
+        usual = resolve({key: named[key] for key in named.keys() - {"algo"}}).flat()
+    own = named | {key: value for key, value in stored.items() if value != usual.get(key)}
+    for key in own.keys() & {*PATHS, "reward", "encoder"}:
+        many = isinstance(own[key], list)
+        own[key] = list(map(without_folders, own[key])) if many else without_folders(str(own[key]))
+    return {key: value for key, value in own.items() if key not in _OF_THE_MACHINE}
+
+
+def _flags(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, bool):
+            yield flag(key if value else f"no_{key}")
+            continue
+        for each in value if isinstance(value, list) else [value]:
+            yield from (flag(key), str(each))
+
+
+def _scores(model: Model, file: Path) -> Mapping[str, float]:
+    """Those of the epoch that was kept."""
+    try:
+        records = [json.loads(line) for line in file.read_bytes().splitlines()]
+        last = [record for record in records if record["phase"] == records[-1]["phase"]]
+        # Without a dev file, feedback reports only agreement, and keeps its last epoch.
+        if "agreement" in last[-1]["dev"]:
+            return percentages(last[-1]["dev"])
+        return percentages(kept_record(last, metric_of(model.task).merit)["dev"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise SpgError(f"{file} is missing or damaged, and the card needs its scores") from error
+
+
+def _code(text: str) -> str:
+    return "\n".join(f"    {line}" for line in inert(text).split("\n"))
