@@ -29,7 +29,7 @@ def test_every_installed_task_passes(name):
     by_oracle = ["static", "dynamic", "exact", "loss"]
     inapplicable = [] if task.oracle_kind == spg.OracleKind.EXACT else by_oracle[task.oracle_kind :]
     if "verifier" in statuses:  # It has no gold.
-        inapplicable = ["reward", "metric", *inapplicable]
+        inapplicable = ["leak", "reward", "metric", *inapplicable]
     assert [check for check, status in statuses.items() if status != "ok"] == inapplicable
 
 

@@ -14,6 +14,7 @@ import pytest
 
 import spg
 from support import SMALL_BILSTM, history, refusal, weights
+from tiny_bert import save_tiny_bert
 
 FILES = ["README.md", "model.json", "model.safetensors"]
 COMMIT = "1" * 40
@@ -101,7 +102,8 @@ def test_an_export_names_no_folder(kind, treebank, tmp_path):
     (vectors := tmp_path / "<b>`x`.vec").write_text("the 0.1 0.2\na 0.3 0.4\n")
     own = SMALL_BILSTM | {"vectors": vectors}
     if kind == "transformer":
-        pytest.importorskip("tiny_bert").save_tiny_bert(tmp_path / "bert")
+        pytest.importorskip("transformers")
+        save_tiny_bert(tmp_path / "bert")
         own = {"encoder": f"hf:{tmp_path / 'bert'}", "hidden": 8, "threads": 1}
     model = spg.train("seq.tag", data=treebank, epochs=1, out=tmp_path / "run", **own)
     spg.export(tmp_path / "run", out := tmp_path / "out")
