@@ -2,8 +2,8 @@
 
     python examples/experiments/feedback.py DATA OUT TASK VARIANT:SEED [VARIANT:SEED ...]
 
-DATA holds the folders da_ner and en_ewt. The rounds are those of `spg teach`. A finished run is
-not repeated, and its line is in OUT/results.tsv.
+DATA holds the folders da_ner and en_ewt. The rounds are those of `spg teach`. All seeds share
+one start. A finished run is not repeated, and its line is in OUT/results.tsv.
 """
 
 import json
@@ -15,13 +15,13 @@ from pathlib import Path
 
 import spg
 
-# The files, and the answers of each round.
+# The files, the rounds, the answers of each, and one in how many dev sentences selects the epoch.
 CORPORA = {
-    "seq.ner": ("da_ner/da_ddt-ud-{}.iob2", 400),
-    "dep.arc_standard": ("en_ewt/en_ewt-ud-{}.conllu", 1000),
+    "seq.ner": ("da_ner/da_ddt-ud-{}.iob2", 3, 400, 1),
+    "dep.arc_standard": ("en_ewt/en_ewt-ud-{}.conllu", 1, 3000, 4),
 }
 VARIANTS = ("default", "random", "tenth-wrong", "no-first-data", "full-annotation")
-ROUNDS, FIRST = 3, 400
+FIRST = 400
 
 
 def write(file: Path, sentences: list[str]) -> Path:
@@ -39,22 +39,25 @@ def spoil(answers: Path, count: int, rng: random.Random) -> None:
 
 def run(data: Path, out: Path, task: str, variant: str, seed: int) -> dict[str, Path]:
     """The folders of the models to compare."""
-    pattern, questions = CORPORA[task]
-    sentences = (data / pattern.format("train")).read_text("utf-8").strip("\n").split("\n\n")
+    pattern, rounds, questions, step = CORPORA[task]
+    sentences, dev = (
+        (data / pattern.format(split)).read_text("utf-8").strip("\n").split("\n\n")
+        for split in ("train", "dev")
+    )
     random.Random(0).shuffle(sentences)
     first, rest = write(out / "first", sentences[:FIRST]), write(out / "rest", sentences[FIRST:])
-    shared = {"dev": data / pattern.format("dev"), "seed": seed, "threads": 1}
-    start, own = out / "start", out / variant
+    shared = {"dev": write(out / "dev", dev[::step]), "seed": seed, "threads": 1}
+    start, own = out.parent / "start", out / variant
     if not start.exists():
         shutil.rmtree(out / "starting", ignore_errors=True)
-        spg.train(task, train=first, out=out / "starting", **shared)
+        spg.train(task, train=first, out=out / "starting", **shared | {"seed": 1})
         (out / "starting").rename(start)
     shutil.rmtree(own, ignore_errors=True)
     own.mkdir()
 
     if variant == "full-annotation":  # Of as many entities as there are answers.
         entities = accumulate(sentence.count("\tB-") for sentence in sentences[FIRST:])
-        more = sum(count <= ROUNDS * questions for count in entities)
+        more = sum(count <= rounds * questions for count in entities)
         train = write(own / "train", sentences[: FIRST + more])
         spg.train(init=start, train=train, epochs=8, out=own / "model", **shared)
         return {variant: own / "model"}
@@ -62,13 +65,13 @@ def run(data: Path, out: Path, task: str, variant: str, seed: int) -> dict[str, 
     model, answers = start, own / "feedback.jsonl"
     order = "random" if variant == "random" else "doubt"
     shared |= {} if variant == "no-first-data" else {"train": first}
-    for number in range(1, ROUNDS + 1):
+    for number in range(1, rounds + 1):
         spg.ask(
             model, rest, answers, answers_from=rest, questions=questions, order=order, seed=seed
         )
         if variant == "tenth-wrong":
-            spoil(answers, questions, random.Random(seed * ROUNDS + number))
-        model, control = own / f"round-{number}", variant == "default" and number == ROUNDS
+            spoil(answers, questions, random.Random(seed * rounds + number))
+        model, control = own / f"round-{number}", variant == "default" and number == rounds
         spg.train(init=start, feedback=answers, control=control, out=model, **shared)
     others = {"start": start, "control": model / "control"} if variant == "default" else {}
     return others | {variant: model}

@@ -2,7 +2,7 @@
 
     python examples/experiments/feedback_tasks.py DATA OUT [TASK ...]
 
-DATA holds the folders craft, en_srl, litbank and g2p_fre. Each start trains for 15 epochs, and
+DATA holds the folders craft, en_ewt, en_srl, litbank and g2p_fre. Each start trains for 15 epochs, and
 gold answers 1,000 questions.
 """
 
@@ -21,7 +21,10 @@ CORPORA = {
     "con.span": ("craft/craft-{}.mrg", 100, 200, 80),
     "sem.roles": ("en_srl/ewt-srl-{}.conll.xz", 200, 400, 200),
     "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 4, 2),
+    "arc_hybrid": ("en_ewt/en_ewt-ud-{}.conllu", 100, 2000, 400),
 }
+PLAIN_WORDS = 5
+"""A plain task is asked about whole outputs, so its sentences are short."""
 
 
 def cut(name: str, data: Path, out: Path) -> None:
@@ -32,17 +35,8 @@ def cut(name: str, data: Path, out: Path) -> None:
     )
     out.mkdir(parents=True, exist_ok=True)
     for file, source, size in (("first", train, first), ("rest", train, asked), ("dev", held, dev)):
-        text = "".join(file_format.write(e, e.gold) for e in islice(source, size))
-        (out / file).write_text(text, encoding="utf-8")
-
-
-def cut_plain(out: Path) -> None:
-    """The quotations task has only its synthetic examples."""
-    [task] = registry().add_file(Path(__file__).parents[1] / "tasks" / "quotations.py")
-    examples = task().sample()
-    out.mkdir(parents=True, exist_ok=True)
-    for file, own in (("first", examples[:3]), ("rest", examples[3:150]), ("dev", examples[150:])):
-        text = "".join(task().format().write(e, e.gold) for e in own)
+        fitting = (e for e in source if name != "arc_hybrid" or len(e.sentence) <= PLAIN_WORDS)
+        text = "".join(file_format.write(e, e.gold) for e in islice(fitting, size))
         (out / file).write_text(text, encoding="utf-8")
 
 
@@ -60,9 +54,7 @@ def compare(name: str, out: Path) -> str:
 if __name__ == "__main__":
     data, out, *names = sys.argv[1:]
     print("| Task | Score | Start | Control | Feedback | CPU seconds |\n" + "|---" * 6 + "|")
-    for name in names or [*CORPORA, "quotations"]:
-        if name in CORPORA:
-            cut(name, Path(data), Path(out, name))
-        else:
-            cut_plain(Path(out, name))
+    registry().add_file(Path(__file__).parents[1] / "tasks" / "arc_hybrid.py")
+    for name in names or CORPORA:
+        cut(name, Path(data), Path(out, name))
         print(compare(name, Path(out, name)), flush=True)
