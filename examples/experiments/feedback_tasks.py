@@ -2,8 +2,8 @@
 
     python examples/experiments/feedback_tasks.py DATA OUT [TASK ...]
 
-DATA holds the folders craft, en_ewt, en_srl, litbank and g2p_fre. Each start trains for 15 epochs, and
-gold answers 1,000 questions.
+DATA holds the folders craft, en_ewt, en_srl, litbank and g2p_fre. Each start trains for
+15 epochs, and gold answers 1,000 questions.
 """
 
 import sys
@@ -13,7 +13,6 @@ from pathlib import Path
 
 import spg
 from spg.data import read_examples
-from spg.registry import registry
 
 # The files, and the examples to start from, to ask about and to score.
 CORPORA = {
@@ -23,19 +22,21 @@ CORPORA = {
     "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 4, 2),
     "arc_hybrid": ("en_ewt/en_ewt-ud-{}.conllu", 100, 2000, 400),
 }
+TASKS = {"arc_hybrid": str(Path(__file__).parents[1] / "tasks" / "arc_hybrid.py")}
 PLAIN_WORDS = 5
 """A plain task is asked about whole outputs, so its sentences are short."""
 
 
 def cut(name: str, data: Path, out: Path) -> None:
     pattern, first, asked, dev = CORPORA[name]
-    file_format = registry().find("task", name)().format()
+    sample = spg.train(TASKS.get(name, name), epochs=0, out=out / "untrained")  # For its format.
+    file_format = sample.task.format()
     train, held = (
         iter(read_examples(data / pattern.format(split), file_format)) for split in ("train", "dev")
     )
     out.mkdir(parents=True, exist_ok=True)
     for file, source, size in (("first", train, first), ("rest", train, asked), ("dev", held, dev)):
-        fitting = (e for e in source if name != "arc_hybrid" or len(e.sentence) <= PLAIN_WORDS)
+        fitting = (e for e in source if name not in TASKS or len(e.sentence) <= PLAIN_WORDS)
         text = "".join(file_format.write(e, e.gold) for e in islice(fitting, size))
         (out / file).write_text(text, encoding="utf-8")
 
@@ -54,7 +55,6 @@ def compare(name: str, out: Path) -> str:
 if __name__ == "__main__":
     data, out, *names = sys.argv[1:]
     print("| Task | Score | Start | Control | Feedback | CPU seconds |\n" + "|---" * 6 + "|")
-    registry().add_file(Path(__file__).parents[1] / "tasks" / "arc_hybrid.py")
     for name in names or CORPORA:
         cut(name, Path(data), Path(out, name))
         print(compare(name, Path(out, name)), flush=True)

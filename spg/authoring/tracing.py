@@ -9,13 +9,14 @@ from attrs import frozen
 
 from spg.console import log
 from spg.core.arrays import Ints
-from spg.core.errors import SpgError
+from spg.core.errors import Location, SpgError
 from spg.core.example import Sentence
 from spg.core.optional import has
 from spg.core.oracle import DynamicOracle
 from spg.core.process import signals_between_kernels
+from spg.data.reading import read_examples
 from spg.model.model import Model
-from spg.model.scoring import configured, reported_examples
+from spg.model.scoring import configured
 from spg.model.storage import load
 from spg.options import require_count
 from spg.rollout import Frontier, Walk, greedy
@@ -91,14 +92,17 @@ def trace(
     model = model if isinstance(model, Model) else load(model)
     task, reading = configured(model.task, settings)
     splitter = model.splitter if model.networks[1:] else None
-    examples = list(
-        islice(reported_examples(source, task.format(), reading, None, splitter), sentence)
+    causes: dict[Location, str] = {}
+    read = read_examples(
+        source, task.format(), reading, gold=None, splitter=splitter, causes=causes
     )
+    examples = list(islice(read, sentence))
     if len(examples) < sentence:
         raise SpgError(f"{source} holds {len(examples):,} sentences, and not {sentence:,}")
     example = examples[-1]
     if not (is_judged := example.gold is not None or has(task, "verify")):
-        log.info("The sentence has no gold that is valid, so it has no costs and no reward.")
+        cause = f" ({causes[example.location]})" if example.location in causes else ""
+        log.info(f"The sentence has no gold{cause}, so it has no costs and no reward.")
     list(model.network.readable([example]))
     mdp, steps = model.network.mdp, []
 

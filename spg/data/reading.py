@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import chain, count, groupby, islice
 from pathlib import Path
@@ -40,12 +39,13 @@ def read_examples(
     gold: bool | None = True,
     tally: Tally | None = None,
     splitter: Splitter | None = None,
+    causes: dict[Location, str] | None = None,
 ) -> Iterator[Example]:
     """Stream a file, or the files of a folder in name order.
 
     Without `gold`, answers are neither read nor checked, and a file may be text: raw if there
-    is a `splitter`, or else tokenised. With None, gold is read where a sentence has it.
-    Sentences dropped by `skip_invalid` are counted in `tally`.
+    is a `splitter`, or else tokenised. With None, gold is read where a sentence has it, and
+    `causes` is told why others have none. Sentences dropped by `skip_invalid` are counted in `tally`.
     """
     options, numbers = options or ReadOptions(), count(1)
     for role in options.named().keys() - set(file_format.roles):
@@ -63,7 +63,7 @@ def read_examples(
             if layout and not is_native:
                 raise InputError(Location(name, 1), _not_prose(layout, file_format))
         if is_native:
-            yield from parsed_lines(name, lines, file_format, options, gold, tally)
+            yield from parsed_lines(name, lines, file_format, options, gold, tally, causes)
         else:
             yield from text_examples(name, lines, file_format, splitter, options, tally, numbers)
 
@@ -122,14 +122,20 @@ def parsed_lines(
     options: ReadOptions,
     gold: bool | None,
     tally: Tally | None = None,
+    causes: dict[Location, str] | None = None,
 ) -> Iterator[Example]:
     """The examples in lines of the task's own format."""
 
     def parse(block: Block) -> Example:
-        if gold is None:
-            with suppress(InputError):
-                return file_format.parse(block, options, True)
-        return file_format.parse(block, options, bool(gold))
+        try:
+            return file_format.parse(block, options, gold is not False)
+        except InputError as error:
+            if gold is not None:
+                raise
+            example = file_format.parse(block, options, False)
+            if causes is not None:
+                causes[example.location] = str(error)
+            return example
 
     return _parsed(file_format.split(name, lines, options), parse, options, tally)
 
