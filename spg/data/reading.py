@@ -45,7 +45,7 @@ def read_examples(
 
     Without `gold`, answers are neither read nor checked, and a file may be text: raw if there
     is a `splitter`, or else tokenised. With None, gold is read where a sentence has it, and
-    `causes` is told why others have none. Sentences dropped by `skip_invalid` are counted in `tally`.
+    `causes` is told why others have none. `tally` counts what `skip_invalid` drops.
     """
     options, numbers = options or ReadOptions(), count(1)
     for role in options.named().keys() - set(file_format.roles):
