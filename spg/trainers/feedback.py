@@ -52,9 +52,8 @@ class Feedback(Trainer):
         loss = batch.gold_loss() if batch.has_oracle else log_probs[0][:0].sum()
         for own, rows in zip(log_probs, agreed, strict=True):
             found = torch.from_numpy(rows.T[rows.any(axis=0)]).to(own.device)
-            loss = loss + optimal_set_loss(own.expand(found.shape), found).sum() / max(
-                len(found), 1
-            )
+            if len(found):
+                loss = loss + optimal_set_loss(own.expand(found.shape), found).mean()
         if options.kl:
             weights = loss.new_tensor(1 / sizes[rollout.example[rollout.decisions.trajectory]])
             loss = loss + options.kl * weights @ batch.step_divergences(rollout)

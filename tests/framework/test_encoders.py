@@ -132,7 +132,7 @@ def test_a_transformer_trains_and_its_model_loads_without_it(tiny_bert, treebank
         **settings,
     )
     name = "encoder.layer.0.output.dense.weight"
-    kept = weights(tmp_path / "run")[f"encoder.transformer.{name}"] == weights(source)[name]
+    kept = weights(tmp_path / "run")[f"0.encoder.transformer.{name}"] == weights(source)[name]
     assert kept == freeze
     shutil.rmtree(source)
     long = [["the", "otters"] * 100]
@@ -157,6 +157,7 @@ def test_a_frozen_transformer_reads_a_sentence_once_if_there_is_room(
 
 
 @pytest.mark.parametrize("task", catalogue()["tasks"])
+@pytest.mark.usefixtures("may_learn_nothing")
 def test_every_task_trains_on_a_transformer(tiny_bert, tmp_path, task):
     settings = {"epochs": 2, "train_limit": 10, "batch_sentences": 10, "lstm_width": 4, "hidden": 8}
     spg.train(task, encoder=f"hf:{tiny_bert}", out=tmp_path, **settings)

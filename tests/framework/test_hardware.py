@@ -54,6 +54,7 @@ def test_a_recurrent_layer_without_bfloat16_computes_in_float32(kind, monkeypatc
 
 
 @pytest.mark.parametrize("task", sorted(Registry().usable("task")))
+@pytest.mark.usefixtures("may_learn_nothing")
 def test_rollouts_on_a_copy_of_the_policy_train_the_same_model(task, tmp_path, monkeypatch):
     settings = SMALL_BILSTM | {"train_limit": 4, "epochs": 1, "pretrain_epochs": 0, "samples": 2}
     spg.train(task, "reinforce", out=tmp_path / "own", **settings)

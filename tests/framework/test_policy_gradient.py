@@ -42,7 +42,7 @@ def test_grpo_with_two_samples_raises_the_chance_of_winning():
 def test_ppo_is_unbiased_with_any_critic_at_lambda_one(dense, monkeypatch):
     problem = TinyProblem(copies=6_000)
     if not dense:
-        monkeypatch.setattr(problem.problem.reward, "loss_so_far", lambda _: None)
+        monkeypatch.setattr("spg.Batch.loss_so_far", lambda _: None)
     trainer = ppo(gae_lambda=1.0)
     torch.nn.init.normal_(trainer.critic[-1].weight, std=0.1)
     assert error(estimate(problem, trainer), exact_gradient(problem)) < 0.05

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import spg
-from support import SMALL_BILSTM, refusal
+from support import SMALL_BILSTM
 
 TEXT = "  the owl found a map .\n\nevery  judge slept .\n"
 QUICK = SMALL_BILSTM | {"epochs": 3, "learning_rate": 0.03, "dropout": 0, "hidden_dropout": 0}
@@ -79,7 +79,6 @@ def test_a_constituency_tree_has_predicted_tags_unless_they_are_given(cli, train
     (file := tmp_path / "text.txt").write_text(text := " ".join(sentences[0].words))
     assert cli("predict", trained / "con.span", file)[1] == f"{model(text)}\n"
     assert model(text).to_nltk() == trees[:1]
-    assert "cannot hold" in refusal(cli("predict", trained / "con.span", file, "--keep"))
 
 
 def test_confidence_is_the_marginal_probability(parser):

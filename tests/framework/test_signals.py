@@ -56,5 +56,9 @@ def test_a_signal_waits_for_a_kernel_in_scoring_too(treebank, monkeypatch):
         time.sleep(5)
 
     monkeypatch.setattr("spg_dep.DependencyFormat.parse", signalled)
-    with pytest.raises(KeyboardInterrupt):
-        spg.score("dep.swap", *[treebank / "toy-ud-dev.conllu"] * 2)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            spg.score("dep.swap", *[treebank / "toy-ud-dev.conllu"] * 2)
+    finally:
+        signal.signal(signal.SIGINT, before)

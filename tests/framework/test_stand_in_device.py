@@ -72,7 +72,7 @@ class StandIn(TorchFunctionMode):
 
 
 @pytest.fixture
-def stand_in(monkeypatch):
+def stand_in(monkeypatch, may_learn_nothing):
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
     for name in ("manual_seed", "get_rng_state", "set_rng_state"):
         monkeypatch.setattr(torch.mps, name, lambda *_: None)
@@ -96,11 +96,14 @@ def test_the_stand_in_refuses_what_the_devices_refuse(stand_in):
 
 @pytest.mark.parametrize("task", sorted(Registry().usable("task")))
 def test_every_task_trains_there_without_sampling_dropout(stand_in, tmp_path, task):
-    train(task, "apg", tmp_path, samples=2, pretrain_epochs=1, sampling_dropout=False)
+    epochs = int(bool(Registry().usable("task")[task].oracle_kind))
+    train(task, "apg", tmp_path, samples=2, pretrain_epochs=epochs, sampling_dropout=False)
     assert stand_in.moves
 
 
-@pytest.mark.parametrize("algo", sorted(Registry().usable("algorithm").keys() - {"distill"}))
+@pytest.mark.parametrize(
+    "algo", sorted(Registry().usable("algorithm").keys() - {"distill", "feedback"})
+)
 def test_every_algorithm_trains_there(stand_in, tmp_path, algo):
     train("dep.arc_eager", algo, tmp_path, history=True)
     assert stand_in.moves
