@@ -26,6 +26,8 @@ _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
 _FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
 _FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
 _ACCEPTED_AN_UPDATE = 20
+_KL_ALONE = 1.0
+"""Without the first data, only this penalty keeps a parser from forgetting."""
 _MAX_SAMPLED_WORDS = 2_000_000
 """In one batch. Each takes several kilobytes until the gradient step."""
 
@@ -65,6 +67,8 @@ def settle(
     }
     found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
     found["run"]["threads"] = torch.get_num_threads()
+    if config.run.algo == "feedback" and not (config.run.train or config.run.data):
+        found["algo"] = {"kl": _KL_ALONE}
     if is_new:
         if not found["run"]["pretrain_epochs"]:
             found["algo"] = algorithm_defaults(config, train)

@@ -10,10 +10,10 @@ from support import SMALL_FLAT
 def entities(tmp_path_factory):
     """A folder with a weak entity model, `start`, its first data, more gold, and dev."""
     folder, sample = tmp_path_factory.mktemp("entities"), EntityTask().sample()
-    for name, part in (("first", sample[:12]), ("rest", sample[12:200]), ("dev", sample[200:280])):
+    for name, part in (("first", sample[:25]), ("rest", sample[25:200]), ("dev", sample[200:280])):
         text = "".join(EntityFormat().write(example, example.gold) for example in part)
         (folder / name).write_text(text, encoding="utf-8")
-    settings = SMALL_FLAT | {"learning_rate": 0.02, "epochs": 12, "spelling_width": 8}
+    settings = SMALL_FLAT | {"learning_rate": 0.02, "epochs": 8, "spelling_width": 8}
     spg.train(
         "seq.ner", train=folder / "first", dev=folder / "dev", out=folder / "start", **settings
     )

@@ -24,7 +24,7 @@ def test_both_forms_learn_the_same_weights(plain_tagger, algorithm, tmp_path):
     batched = spg.train("seq.tag", window=1, out=tmp_path / "batched", **SETTINGS, **algorithm)
 
     class Twin(plain_tagger):
-        actions = batched.mdp.labels  # The same order gives the same initial weights.
+        actions = batched.network.mdp.labels  # The same order gives the same initial weights.
         sample = TagTask.sample
 
     plain = spg.train(Twin, out=tmp_path / "plain", **SETTINGS, **algorithm)

@@ -246,7 +246,7 @@ def test_defining_a_task_loads_neither_torch_nor_numba():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_a_field_of_any_number_of_strings_passes_the_checks():
+def test_a_field_of_any_number_of_strings_passes_the_checks(tmp_path):
     class Topics(Pick):
         name = "topics"
         input_fields = {"topics": "example"}  # noqa: RUF012
@@ -257,8 +257,8 @@ def test_a_field_of_any_number_of_strings_passes_the_checks():
 
     assert spg.check(Topics)["policy"] == "ok"
     Topics.input_fields = {"topics": "sentence"}
-    with pytest.raises(spg.SpgError, match='must be "word" or "example"'):
-        Topics()
+    with pytest.raises(spg.SpgError, match='must be "word", "example" or "vector"'):
+        spg.train(Topics, out=tmp_path)
 
 
 def test_malformed_gold_is_refused_or_at_least_located(tmp_path):
