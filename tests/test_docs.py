@@ -96,7 +96,8 @@ def sample_text(task):
 
 
 def tiny_train(task=None, algo=None, **settings):
-    config = resolve({"task": task, "algo": algo, **settings})  # As they were written.
+    written = settings | {"feedback": "a file"} if settings.get("feedback") else settings
+    config = resolve({"task": task, "algo": algo, **written})
     if config.run.resume:
         return train(task, algo, **settings)
     settings |= {key: value for key, value in TINY.items() if key in config.flat()}

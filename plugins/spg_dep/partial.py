@@ -82,12 +82,21 @@ class GuidingOracle(StaticOracle):
                 some = state.take(rows)
                 costs = np.where(self.system.legal(some), self.costs(some, (heads, labels)), np.inf)
                 result[rows] &= costs == costs.min(axis=1, keepdims=True)
+                result[rows] = self._left_first(some, heads, result[rows])
             for row, example in enumerate(state.example.tolist()):
                 if (table := tables[example]) is not None and step < len(table):
                     result[row] = table[step]
             return result
 
         return allowed
+
+    def _left_first(self, state: Configuration, heads: Ints, allowed: Bools) -> Bools:
+        """A given left arc is built at once. Waiting costs nothing, and would teach only SHIFT."""
+        system, rows, action = self.system, np.arange(len(state)), np.arange(allowed.shape[1])
+        top, second = (state.stack[rows, state.depth - place] for place in (1, 2))
+        left = allowed & (system.first_left <= action) & (action < system.first_right)
+        is_due = left.any(axis=1) & (heads[state.example, second] == top) & system.root_on_stack
+        return np.where(is_due[:, None], left, allowed)
 
     def completed(self, output: DependencyTree, example: Example) -> DependencyTree:
         """A given arc may cross others. Predicted arcs give way where it would close a cycle."""

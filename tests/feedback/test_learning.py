@@ -64,7 +64,9 @@ def test_without_dev_agreement_is_with_answers_that_are_held_out(cli, parser, tr
     before, *_, after = (record["dev"] for record in history(tmp_path / "run"))
     assert status == 0 and f"{after['answers']} answers that are held out" in err
     assert before["answers"] == after["answers"] > 10 and 0 < after["agreement"] < 100
-    assert "kl = 1.0" in (tmp_path / "run" / "config.toml").read_text()
+    dev = treebank / "toy-ud-dev.conllu"
+    start, end = (spg.load(folder).evaluate(dev)["las"] for folder in (parser, tmp_path / "run"))
+    assert end > start - 5
     assert cli("train", "--resume", "--out", tmp_path / "run")[0] == 0
 
 
