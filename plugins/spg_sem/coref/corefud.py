@@ -33,26 +33,28 @@ class CorefUD(ConllFormat):
         return any(map(_EVIDENCE.match, head)) and not any(map(BEGIN.match, head))
 
     def split(self, path: str, lines: Iterable[Line], options: ReadOptions) -> Iterator[Block]:
-        """A block's context is its sentences, and theirs is the place of a bracket's ID."""
+        """A block's context is its sentences, and the place of a bracket's ID."""
         sentences: list[Block] = []
         words = id_field = 0
         lines = (line for line in lines if not OLD_SCORE.match(line.text))
         for sentence in super().split(path, lines, options):
             texts = [line.text for line in sentence.lines]
             if sentences and any(map(_NEWDOC.match, texts)):
-                yield Block(path, [line for s in sentences for line in s.lines], sentences)
+                yield Block(
+                    path, [line for s in sentences for line in s.lines], (sentences, id_field)
+                )
                 sentences, words = [], 0
             for declared in filter(None, map(_DECLARATION.match, texts)):
                 fields = declared[1].split("-")
                 id_field = next((at for at, f in enumerate(fields) if f in ("eid", "GRP")), 0)
             if words <= MAX_DOCUMENT_WORDS:  # Enough to be refused as too long, in bounded memory.
-                sentences.append(sentence._replace(context=id_field))
+                sentences.append(sentence)
                 words += sum(bool(_WORD.match(text)) for text in texts)
         if sentences:
-            yield Block(path, [line for s in sentences for line in s.lines], sentences)
+            yield Block(path, [line for s in sentences for line in s.lines], (sentences, id_field))
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
-        sentences = [self.read_rows(sentence, options) for sentence in block.context]
+        sentences = [self.read_rows(sentence, options) for sentence in block.context[0]]
         nodes = [list(filter(_is_node, sentence.rows)) for sentence in sentences]
         tags = [cells[ConllColumn.UPOS] for cells in chain(*nodes)]
         words = ([cells[ConllColumn.FORM] for cells in part] for part in nodes)
@@ -91,7 +93,7 @@ def _is_node(cells: Sequence[str]) -> bool:
 
 
 def _brackets(cells: Sequence[str], line: Line, block: Block) -> Iterator[Bracket]:
-    id_field = block.context[-1].context
+    _, id_field = block.context
     for item in cells[ConllColumn.MISC].split("|"):
         name, _, value = item.partition("=")
         if re.fullmatch(r"\([0-9].*|[0-9]+\)", item):
