@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from spg_prog.task import TableTask
+from spg_prog import TableTask
 
 Arithmetic = runpy.run_path(Path(__file__).parents[1] / "tasks" / "arithmetic.py")["Arithmetic"]
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}

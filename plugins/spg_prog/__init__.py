@@ -2,12 +2,11 @@
 
 import spg
 from spg_prog.tables import Table
+from spg_prog.task import TableTask
 
-__all__ = ["Table"]
+__all__ = ["Table", "TableTask"]
 
 
 @spg.hookimpl
 def spg_tasks() -> list[type[spg.Task]]:
-    from spg_prog.task import TableTask
-
     return [TableTask]

@@ -96,7 +96,10 @@ def test_the_stand_in_refuses_what_the_devices_refuse(stand_in):
 
 @pytest.mark.parametrize("task", sorted(Registry().usable("task")))
 def test_every_task_trains_there_without_sampling_dropout(stand_in, tmp_path, task):
-    train(task, "apg", tmp_path, samples=2, pretrain_epochs=1, sampling_dropout=False)
+    if Registry().usable("task")[task].oracle_kind:
+        train(task, "apg", tmp_path, samples=2, pretrain_epochs=1, sampling_dropout=False)
+    else:
+        train(task, "mml", tmp_path, train_limit=20, learning_rate=0.02, sampling_dropout=False)
     assert stand_in.moves
 
 
