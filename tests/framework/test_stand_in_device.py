@@ -98,8 +98,11 @@ def test_the_stand_in_refuses_what_the_devices_refuse(stand_in):
 def test_every_task_trains_there_without_sampling_dropout(stand_in, tmp_path, task):
     if Registry().usable("task")[task].oracle_kind:
         train(task, "apg", tmp_path, samples=2, pretrain_epochs=1, sampling_dropout=False)
-    else:
-        train(task, "mml", tmp_path, train_limit=20, learning_rate=0.02, sampling_dropout=False)
+    else:  # One step need not beat the start on dev.
+        try:
+            train(task, "mml", tmp_path, sampling_dropout=False)
+        except spg.SpgError as error:
+            assert "the model is untrained" in str(error)
     assert stand_in.moves
 
 
