@@ -18,10 +18,10 @@ def sample_questions() -> Iterator[dict[str, Any]]:
         rows = [list(map(str, row)) for row in zip(teams, towns, points, strict=True)]
         table, n = [["Team", "Town", "Points"], *rows], rng.randrange(4)
         for question, answer in {
-            "how many are there?": len(teams),
             f"which town are the {teams[n]} from?": towns[n],
             f"how many teams are from {towns[n]}?": Counter(towns)[towns[n]],
             "which team has the most points?": teams[points.index(max(points))],
             f"which team is listed after the {teams[n]}?": teams[n + 1],
+            "what is the total of all points?": sum(points),
         }.items():
             yield {"question": question, "table": table, "answer": str(answer)}
