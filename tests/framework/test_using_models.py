@@ -73,7 +73,7 @@ def test_a_model_that_needs_tags_says_so(cli, treebank, tmp_path):
     [["A sentence"], [[]], [["a", 3]], [["w"] * 10_001], [None], [{"words": ["a"]}], [{"a"}]],
 )
 def test_python_input_is_checked(parser, sentences):
-    with pytest.raises(spg.SpgError, match="<sentences>:1: (a|the) sentence"):
+    with pytest.raises(spg.SpgError, match=r"<sentences>:1: (a|the) sentence"):
         spg.load(parser).predict(sentences)
 
 
