@@ -26,8 +26,8 @@ _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
 _FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
 _FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
 _ACCEPTED_AN_UPDATE = 20
-_KL_ALONE = 1.0
-"""Without the first data, only this penalty keeps a parser from forgetting."""
+_KL_ALONE = 0.5
+"""Without the first data, only the KL penalty prevents forgetting."""
 _MAX_SAMPLED_WORDS = 2_000_000
 """In one batch. Each takes several kilobytes until the gradient step."""
 
@@ -59,6 +59,7 @@ def settle(
     )
     if is_new and by_verifier:
         config = for_verifier(config, train)
+    is_alone = bool(config.run.feedback) and not (config.run.train or config.run.data)
     found = {
         "run": _feedback_schedule(train, words)
         if config.run.feedback
@@ -67,7 +68,7 @@ def settle(
     }
     found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
     found["run"]["threads"] = torch.get_num_threads()
-    if config.run.algo == "feedback" and not (config.run.train or config.run.data):
+    if is_alone and config.run.algo == "feedback":
         found["algo"] = {"kl": _KL_ALONE}
     if is_new:
         if not found["run"]["pretrain_epochs"]:

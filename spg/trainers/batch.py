@@ -215,11 +215,11 @@ class Batch:
         log_probs = self.logits(rollout).log_softmax(dim=1)
         return _rows(-(log_probs.exp() * log_probs).sum(dim=1), rollout.decisions.row)
 
-    def step_divergences(self, rollout: Rollout) -> Tensor:
-        """[decisions]: the policy's KL divergence from the frozen copy of its start."""
-        log_probs = self.logits(rollout).log_softmax(dim=1)
-        gaps = log_probs - self.reference_logits(rollout).log_softmax(dim=1)
-        return _rows((log_probs.exp() * gaps).sum(dim=1), rollout.decisions.row)
+    def step_divergences(self, rollout: Rollout, forward: bool = False) -> Tensor:
+        """[decisions]: KL(policy ‖ the frozen copy of its start), or if `forward` the other way."""
+        both = self.logits(rollout), self.reference_logits(rollout)
+        p, q = (logits.log_softmax(dim=1) for logits in (both[::-1] if forward else both))
+        return _rows((p.exp() * (p - q)).sum(dim=1), rollout.decisions.row)
 
     @torch.no_grad()
     def reference_logits(self, rollout: Rollout) -> Tensor:

@@ -35,11 +35,12 @@ class Feedback(Trainer):
         return self.options.kl > 0
 
     def loss(self, batch: Batch) -> Tensor:
-        """-Σ log p(an answer is agreed with) + kl Σ KL.
+        """-Σ log p(an answer is agreed with) + kl Σ KL(start ‖ policy).
 
         An oracle leads the policy to the accepted parts, however unlikely they are. For any other
         answer, the probability is estimated within a set of distinct trajectories. That estimate
-        moves every decision of an input, so each input takes the mean over its answers.
+        moves every decision of an input, so each input takes the mean over its answers. The
+        reverse KL would forbid a new label, to which the start gives almost no probability.
         """
         if batch.is_annotated:
             return batch.gold_loss()
@@ -56,7 +57,7 @@ class Feedback(Trainer):
                 loss = loss + optimal_set_loss(own.expand(found.shape), found).mean()
         if options.kl:
             weights = loss.new_tensor(1 / sizes[rollout.example[rollout.decisions.trajectory]])
-            loss = loss + options.kl * weights @ batch.step_divergences(rollout)
+            loss = loss + options.kl * weights @ batch.step_divergences(rollout, forward=True)
         return loss
 
     def _judged(self, batch: Batch, samples: int) -> tuple[Rollout, list[Bools]]:

@@ -22,10 +22,12 @@ from spg.core.task import Task
 from spg.data.corpora import corpus_files, find_splits
 from spg.data.files import read_lines
 from spg.data.reading import read_examples
+from spg.model.spec import read_specs
 from spg.settings.config import Config
 from spg.settings.run import RunOptions
 from spg.training.feedback import Feedback, read_feedback
 from spg.training.generated import DEV, EPOCH, FIRST, generated
+from spg.training.rehearsal import rehearsed, repeated
 
 _MAX_HELD_OUT, _SHOWN_WIDTH = 2_000, 200
 
@@ -113,6 +115,11 @@ def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Cor
 
 def _with_feedback(corpus: Corpus, config: Config) -> Corpus:
     feedback = read_feedback(config.run.feedback, config.task, holds_out=not corpus.dev)
+    start = [spec for spec in read_specs(config.run.init or "")[0] if spec.task == config.run.task]
+    feedback = repeated(feedback, start[0], config.task)
+    # A task that cannot assemble parts may have rules that random words would break.
+    if not corpus.train and has(config.task, "assemble"):
+        feedback = rehearsed(feedback, start[0], config.run.seed)
     digests = corpus.digests | {"feedback": _digest(map(Path, config.run.feedback), ReadOptions())}
     return evolve(corpus, dev=corpus.dev or feedback.judges, digests=digests, feedback=feedback)
 

@@ -161,7 +161,7 @@ def test_a_frozen_transformer_reads_a_sentence_once_if_there_is_room(
 def test_every_task_trains_on_a_transformer(tiny_bert, tmp_path, task):
     settings = {"epochs": 2, "train_limit": 10, "batch_sentences": 10, "lstm_width": 4, "hidden": 8}
     spg.train(task, encoder=f"hf:{tiny_bert}", out=tmp_path, **settings)
-    first, second = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
+    *_, first, second = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
     assert 0 < second["train"]["loss"] < first["train"]["loss"] * 1.1
 
 

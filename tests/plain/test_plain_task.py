@@ -258,7 +258,7 @@ def test_a_field_of_any_number_of_strings_passes_the_checks(tmp_path):
     assert spg.check(Topics)["policy"] == "ok"
     Topics.input_fields = {"topics": "sentence"}
     with pytest.raises(spg.SpgError, match='must be "word", "example" or "vector"'):
-        spg.train(Topics, out=tmp_path)
+        spg.train(Topics, "reinforce", out=tmp_path)
 
 
 def test_malformed_gold_is_refused_or_at_least_located(tmp_path):
