@@ -166,7 +166,12 @@ class Harness:
         walks: list[tuple[Example, Choice]] = []
         for number, example in enumerate(self.examples):
             width = self.mdp.legal(self.mdp.start([example.sentence])).shape[1]
-            orders = [np.arange(width), -np.arange(width), rng.random(width), rng.random(width)]
+            orders: list[Any] = [
+                np.arange(width),
+                -np.arange(width),
+                rng.random(width),
+                rng.random(width),
+            ]
             if number in (0, _SHORTEST - 1):
                 favoured = rng.permutation(width)[:_FAVOURED_ACTIONS]
                 orders += [rng.random(width) - (np.arange(width) == a) for a in favoured]

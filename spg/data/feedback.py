@@ -102,7 +102,7 @@ def _sentence(given: Any) -> Sentence:
     def is_text(value: Any) -> bool:
         return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
 
-    if not (isinstance(given, dict) and is_text(words := given.get("words"))):
+    if not (isinstance(given, dict) and is_text(words := given.get("words", []))):
         raise ValueError('"input" must be like {"words": ["A", "sentence"]}')
     tags, fields, breaks = given.get("tags"), given.get("fields", {}), given.get("breaks", [])
     if tags is not None and not (is_text(tags) and len(tags) == len(words)):
