@@ -148,6 +148,11 @@ class DependencyTask(Task):
     def attributes(self, example: Example, output: Any) -> Mapping[str, Sequence[Any]]:
         return {"head": output.heads, "deprel": output.labels}
 
+    def parts(self, sentence: Sentence, output: DependencyTree) -> list[Part]:
+        """Unlike the metric's, they keep subtypes, which a yes would otherwise unlearn."""
+        arcs = enumerate(zip(output.labels, output.heads, strict=True))
+        return [Part(label, n, n + 1, head) for n, (label, head) in arcs if head != UNKNOWN]
+
     def slot(self, part: Part) -> int:
         return part.start
 

@@ -37,14 +37,9 @@ def identity(sentence: Sentence) -> str:
 
 def record_of(sentence: Sentence, layer: str, part: Part, answer: str | None) -> dict[str, Any]:
     given = {key: getattr(sentence, key) for key in ("words", "tags", "fields", "breaks")}
-    record = {"input": {key: value for key, value in given.items() if value}}
-    return json.loads(
-        _dumped(
-            record
-            | ({"layer": layer} if layer else {})
-            | {"part": part_record(part), "answer": answer}
-        )
-    )
+    record: dict[str, Any] = {"input": {key: value for key, value in given.items() if value}}
+    record |= {"layer": layer} if layer else {}
+    return json.loads(_dumped(record | {"part": part_record(part), "answer": answer}))
 
 
 def part_record(part: Part) -> dict[str, Any]:

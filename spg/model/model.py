@@ -168,13 +168,8 @@ class Model:
 
         `inputs` are as for `predict`, or a file's `Path`. Those in `feedback` are not asked again.
         """
-        inputs = (
-            [inputs]
-            if isinstance(inputs, str)
-            else list(inputs)
-            if isinstance(inputs, Iterator)
-            else inputs
-        )
+        inputs = [inputs] if isinstance(inputs, str) else inputs
+        inputs = list(inputs) if isinstance(inputs, Iterator) else inputs
         if isinstance(inputs, Path):
             examples = reported_examples(
                 inputs, self.task.format(), ReadOptions(), False, self.splitter

@@ -69,7 +69,7 @@ class Questions:
 
     def search(self, examples: Iterable[Example]) -> Iterator[None]:
         """It yields after each window. Inputs that were asked about do not use up its limit."""
-        doubts = words = 0
+        doubts, words, scale = 0, 0, max(self._wanted, 100)
         sized = ((example, len(example.sentence)) for example in self._network.readable(examples))
         for window in windows(sized, _WINDOW_WORDS):
             found = []
@@ -79,16 +79,12 @@ class Questions:
                 own = list(self._about(example.sentence, shares))
                 found += [(-worth, next(self._numbers), question) for worth, question in own]
                 if _name(example.sentence) not in self._inputs:
-                    doubts, words = (
-                        doubts + sum(worth > 0 for worth, _ in own),
-                        words + len(example.sentence),
-                    )
+                    doubts += sum(worth > 0 for worth, _ in own)
+                    words += len(example.sentence)
             with self._lock:
                 self._heap = heapq.nsmallest(_DOUBTS * self._wanted, self._heap + found)
             yield
-            if doubts >= _DOUBTS * max(self._wanted, 100) or words >= _WORDS * max(
-                self._wanted, 100
-            ):
+            if doubts >= _DOUBTS * scale or words >= _WORDS * scale:
                 return
 
     def best(self) -> Question | None:

@@ -136,12 +136,10 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         run = attrs.evolve(run, task=base.task, encoder=base.encoder)
     if not run.task:
         raise SpgError("name a task with --task; spg list shows them")
-    suited = (
-        default_plugins(find_task(run.task)) | ({"algo": "feedback"} if "feedback" in flat else {})
-    ).items()
-    run = attrs.evolve(
-        run, **{k: v for k, v in suited if k not in flat and not (base and k == "encoder")}
-    )
+    suited = default_plugins(find_task(run.task))
+    suited |= {"algo": "feedback"} if "feedback" in flat else {}
+    suited |= {"encoder": base.encoder} if base else {}
+    run = attrs.evolve(run, **{key: name for key, name in suited.items() if key not in flat})
     names = {key: getattr(run, key) for key in ("task", "algo", "encoder")}
     if stored:  # Before anything else, since other settings depend on these.
         refuse_changes(stored, names)

@@ -25,7 +25,7 @@ _MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
 _MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
 _FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
 _FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
-_ACCEPTED_AN_UPDATE = 20
+_ACCEPTED_AN_UPDATE = 10
 _KL_ALONE = 0.5
 """Without the first data, only the KL penalty prevents forgetting."""
 _MAX_SAMPLED_WORDS = 2_000_000
@@ -53,10 +53,8 @@ def settle(
 ) -> Config:
     """Replace each default by the value that this run will use. The user's choices stand."""
     words = sum(len(example.sentence) for example in train)
-    is_new, by_verifier = (
-        not (config.resumed or config.run.init),
-        has_only_a_verifier(config, train),
-    )
+    is_new = not (config.resumed or config.run.init)
+    by_verifier = has_only_a_verifier(config, train)
     if is_new and by_verifier:
         config = for_verifier(config, train)
     is_alone = bool(config.run.feedback) and not (config.run.train or config.run.data)

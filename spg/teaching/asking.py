@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -58,11 +59,8 @@ def ask(
     )
     examples = reported_examples(source, task.format(), reading, False, model.splitter)
     with ExitStack() as cleanup:
-        terminal = (
-            None
-            if options.answers_from or options.unanswered
-            else cleanup.enter_context(keyboard())
-        )
+        needs_person = not (options.answers_from or options.unanswered)
+        terminal = cleanup.enter_context(keyboard()) if needs_person else None
         file = cleanup.enter_context(_appending(as_path(feedback, "the feedback file")))
         asked = read_judgements(feedback, task)
         questions = Questions(
@@ -71,14 +69,11 @@ def ask(
         if terminal:
             done = _converse(terminal, questions, examples, file, options.questions)
         else:
-            lines = lambda question: [questions.record(question)]  # noqa: E731
+            lines: Callable[[Question], list[dict[str, Any]]] = partial(_unanswered, questions)
             if options.answers_from:
                 gold = list(reported_examples(options.answers_from, task.format(), reading))
-                examples, lines = _simulated(
-                    questions,
-                    examples,
-                    with_gold_of(model.network.heads[options.layer].companion, gold),
-                )
+                gold = list(with_gold_of(model.network.heads[options.layer].companion, gold))
+                examples, lines = _simulated(questions, examples, gold)
             list(questions.search(examples))
             chosen = list(islice(iter(questions.best, None), options.questions))
             _append(file, [record for question in chosen for record in lines(question)])
@@ -133,6 +128,10 @@ def _converse(
     return len(answered)
 
 
+def _unanswered(questions: Questions, question: Question) -> list[dict[str, Any]]:
+    return [questions.record(question)]
+
+
 def _simulated(
     questions: Questions, examples: Iterator[Example], gold: Sequence[Example]
 ) -> tuple[Iterator[Example], Callable[[Question], list[dict[str, Any]]]]:
@@ -152,15 +151,12 @@ def _simulated(
             raise SpgError("--answers-from has none of the input's sentences")
 
     def lines(question: Question) -> list[dict[str, Any]]:
-        parts, slot = right[identity(question.sentence)], questions.task.slot
-        answers = [(part, ACCEPT) for part in question.parts if part in parts][:1]
-        if question.is_choice and slot(question.parts[0]) not in {
-            slot(p) for p in parts if "_" not in p
-        }:
-            answers = [(question.parts[0], IGNORE)]  # Gold has a gap here.
-        constraint = gapped.get(identity(question.sentence))
-        if constraint and not constraint.settles(question.parts[0]):
-            answers = [(question.parts[0], IGNORE)]
+        name, first, slot = identity(question.sentence), question.parts[0], questions.task.slot
+        filled = {slot(part) for part in right[name] if "_" not in part}
+        is_gap = question.is_choice and slot(first) not in filled
+        if is_gap or (name in gapped and not gapped[name].settles(first)):
+            return _records(question, [(first, IGNORE)])
+        answers = [(part, ACCEPT) for part in question.parts if part in right[name]][:1]
         return _records(question, answers or [(part, REJECT) for part in question.parts])
 
     return known(), lines

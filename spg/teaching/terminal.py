@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Literal
@@ -47,15 +47,11 @@ class Terminal:
     def reply(self, question: Question, questions: Questions, title: str) -> Reply:
         self._show(question, questions, title)
         parts = question.parts
-        replies: dict[str, Reply] = {
-            "y": [(parts[0], ACCEPT)],
-            "n": [(part, REJECT) for part in parts],
-        }
-        replies |= {"s": [(parts[0], IGNORE)], "u": "undo", "q": "quit", "\x04": "quit"}
+        yes, no = [[(part, ACCEPT)] for part in parts], [(part, REJECT) for part in parts]
+        replies: dict[str, Reply] = {"y": yes[0], "n": no, "s": [(parts[0], IGNORE)]}
+        replies |= {"u": "undo", "q": "quit", "\x04": "quit"}
         if question.is_choice:
-            replies |= {str(n): [(part, ACCEPT)] for n, part in enumerate(parts, 1)} | {
-                "0": replies["n"]
-            }
+            replies |= {str(number): answers for number, answers in enumerate([no, *yes])}
         while (key := self._key().lower()) not in replies:
             if key == "c" and (label := self._label(questions)):
                 wrong = [(parts[0], REJECT)] if label != parts[0].label else []
@@ -64,39 +60,13 @@ class Terminal:
 
     def _show(self, question: Question, questions: Questions, title: str) -> None:
         sentence, _, parts, is_choice = question
-        start, end = parts[0].start, parts[0].end
-        other = parts[0].anchor if isinstance(parts[0].anchor, tuple) else (start, end)
-        shown = []
-        for place, word in enumerate(sentence.words):
-            if any(
-                a - _CONTEXT <= place < b + _CONTEXT
-                for a, b in ((start, end), (other[0], other[-1]))
-            ):
-                style = (
-                    _HIGHLIGHT
-                    if start <= place < end
-                    else _ANCHOR * (other[0] <= place < other[-1])
-                )
-                text = "[" * (place == start) + _line(word) + "]" * (place == end - 1)
-                shown.append(style + text + _PLAIN if style else text)
-            elif shown[-1:] != ["..."]:
-                shown.append("...")
         asked = [_line(questions.task.question(sentence, part)) for part in parts]
         keys = "y yes  n no"
         if is_choice:
             asked = [f"  {number}  {text}" for number, text in enumerate(asked, 1)]
             keys = f"1-{len(parts)} this one  n none"
-        _say(
-            "\n".join(
-                [
-                    "",
-                    title,
-                    " ".join(shown),
-                    *asked,
-                    f"{keys}  c correct the label  s skip  u undo  q quit\n",
-                ]
-            )
-        )
+        keys += "  c correct the label  s skip  u undo  q quit"
+        _say("\n".join(["", title, _marked(sentence.words, parts[0]), *asked, keys, ""]))
 
     def _label(self, questions: Questions) -> str:
         """Any label may be typed, even one that the model lacks. An empty one goes back."""
@@ -113,18 +83,29 @@ class Terminal:
                 _say(key)
                 label += key
         _say("\n")
-        label = label.strip()
-        return (
-            label
-            if label in known
-            else {name.lower(): name for name in known}.get(label.lower(), label)
-        )
+        by_letters, label = {name.lower(): name for name in known}, label.strip()
+        return label if label in known else by_letters.get(label.lower(), label)
 
     def _key(self) -> str:
         while not self._typed:
             typed = os.read(self._descriptor, 1024).decode(errors="ignore") or "\x04"
             self._typed.extend(typed.partition("\x1b")[0])  # An arrow key's code holds letters.
         return self._typed.popleft()
+
+
+def _marked(words: Sequence[str], part: Part) -> str:
+    """The words near a part, which is highlighted, and near a linked span, which is underlined."""
+    own = range(part.start, part.end)
+    linked = range(part.anchor[0], part.anchor[-1]) if isinstance(part.anchor, tuple) else own
+    shown = []
+    for place, word in enumerate(words):
+        if any(span.start - _CONTEXT <= place < span.stop + _CONTEXT for span in (own, linked)):
+            style = _HIGHLIGHT if place in own else _ANCHOR * (place in linked)
+            text = "[" * (place == part.start) + _line(word) + "]" * (place == part.end - 1)
+            shown.append(style + text + _PLAIN if style else text)
+        elif shown[-1:] != ["..."]:
+            shown.append("...")
+    return " ".join(shown)
 
 
 def _line(text: str) -> str:

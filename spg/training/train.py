@@ -55,13 +55,10 @@ def trained_run(settings: dict[str, Any]) -> Outcome:
     if callable(function):
         settings["reward"] = reward_name(function)
     with interruptible(), joined_workers() as workers, ExitStack() as cleanup:
-        if isinstance(records := settings.get("feedback"), list) and any(
-            isinstance(r, dict) for r in records
-        ):
+        records = settings.get("feedback")
+        if isinstance(records, list) and any(isinstance(record, dict) for record in records):
             settings["feedback"] = Path(cleanup.enter_context(TemporaryDirectory()), "feedback")
-            settings["feedback"].write_text(
-                "".join(json.dumps(record) + "\n" for record in records)
-            )
+            settings["feedback"].write_text("".join(f"{json.dumps(r)}\n" for r in records))
         config = resolve(settings, workers.from_leader)
         if not callable(function):
             function = find_reward(config.run.reward) if config.run.reward else None

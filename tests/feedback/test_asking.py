@@ -14,6 +14,7 @@ import pytest
 import spg
 from spg.data import read_examples
 from spg.model.questions import Questions
+from spg_dep import DependencyTree
 from spg_seq import EntityFormat
 from support import refusal
 
@@ -45,6 +46,14 @@ def test_questions_are_those_that_the_model_doubts(entities):
         probability = sum(2.718**log_prob for output, log_prob in ranked if part in output)
         assert 0.1 < probability < 0.9 and question["answer"] is None
         assert " ".join(words[part[1] : part[2]]) in question["question"]
+
+
+def test_an_arc_is_asked_about_with_its_subtype(parser):
+    tree, sentence = DependencyTree((2, 0), ("nsubj:pass", "root")), spg.Sentence(["It", "broke"])
+    assert spg.load(parser).task.parts(sentence, tree) == [
+        ("nsubj:pass", 0, 1, 2),
+        ("root", 1, 2, 0),
+    ]
 
 
 def test_the_search_of_an_endless_input_ends(parser):
