@@ -21,16 +21,19 @@ CORPORA = {
     "sem.roles": ("en_srl/ewt-srl-{}.conll.xz", 200, 400, 200),
     "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 4, 2),
     "arc_hybrid": ("en_ewt/en_ewt-ud-{}.conllu", 100, 2000, 400),
+    "plain.tag": ("en_ewt/en_ewt-ud-{}.conllu", 100, 2000, 400),
 }
-TASKS = {"arc_hybrid": str(Path(__file__).parents[1] / "tasks" / "arc_hybrid.py")}
+FILES = {"arc_hybrid": "tasks/arc_hybrid.py", "plain.tag": "benchmarks/plain_speed.py"}
+TASKS = {name: str(Path(__file__).parents[1] / file) for name, file in FILES.items()}
 PLAIN_WORDS = 5
-"""A plain task is asked about whole outputs, so its sentences are short."""
+"""A plain task has no guide, and learns from many samples, so its sentences are short."""
 
 
 def cut(name: str, data: Path, out: Path) -> None:
     pattern, first, asked, dev = CORPORA[name]
-    sample = spg.train(TASKS.get(name, name), epochs=0, out=out / "untrained")  # For its format.
-    file_format = sample.task.format()
+    files = dict.fromkeys(("train", "dev"), data / pattern.format("dev"))
+    untrained = spg.train(TASKS.get(name, name), epochs=0, out=out / "untrained", **files)
+    file_format = untrained.task.format()
     train, held = (
         iter(read_examples(data / pattern.format(split), file_format)) for split in ("train", "dev")
     )
