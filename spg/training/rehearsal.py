@@ -14,7 +14,7 @@ from spg.model.spec import Spec
 from spg.training.feedback import Feedback
 
 _ANSWERED_WORDS, _REHEARSED_WORDS = 400, 800
-_INPUTS_OF_A_NEW_LABEL, _MAX_COPIES = 48, 16
+_ANSWERS_OF_A_NEW_LABEL, _MAX_COPIES = 48, 16
 
 
 def repeated(feedback: Feedback, start: Spec, task: Task) -> Feedback:
@@ -23,14 +23,12 @@ def repeated(feedback: Feedback, start: Spec, task: Task) -> Feedback:
     known = str(start.heads[MAIN])  # Each task spells its labels in its own way, as in B-PER.
     accepted = ((example.constraint or Constraint()).accepted for example in examples)
     new = [
-        {part.label for part in parts if task.slot(part) != WHOLE and part.label not in known}
+        [part.label for part in parts if task.slot(part) != WHOLE and part.label not in known]
         for parts in accepted
     ]
-    inputs, least = (
-        Counter(label for own in new for label in own),
-        _ANSWERED_WORDS // _words(feedback),
-    )
-    copies = [max([1, least, *(_INPUTS_OF_A_NEW_LABEL // inputs[n] for n in own)]) for own in new]
+    counts = Counter(label for own in new for label in own)
+    least = max(1, _ANSWERED_WORDS // _words(feedback))
+    copies = [max([least, *(_ANSWERS_OF_A_NEW_LABEL // counts[n] for n in own)]) for own in new]
     order = np.arange(len(examples)).repeat(np.minimum(copies, _MAX_COPIES))
     return evolve(feedback, by_head={k: [v[n] for n in order] for k, v in feedback.by_head.items()})
 

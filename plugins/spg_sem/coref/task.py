@@ -52,8 +52,10 @@ class CorefTask(Task):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
+        # A sample is a whole document, and the guide teaches what is accepted.
+        few = {"samples": 2} if algo == "feedback" else {}
         if encoder == "chen-manning":  # By default it has no characters.
-            return {"use_tags": False, "spelling_width": 64}
+            return few | {"use_tags": False, "spelling_width": 64}
         if encoder == "bilstm":
             sizes = {"layers": 1, "lstm_width": 128, "word_width": 64, "spelling_width": 64}
             # A batch is a whole document, so updates are few and must be large.
@@ -62,8 +64,8 @@ class CorefTask(Task):
                 schedule["learning_rate"] = 1e-4  # The usual rate undoes much of pretraining.
             if algo == "dynamic-oracle":
                 schedule["exploration"] = 0.1  # Sampling every step costs 6 points of F1.
-            return sizes | schedule | {"hidden": 128, "min_count": 2}
-        return {}
+            return {**few, **sizes, **schedule, "hidden": 128, "min_count": 2}
+        return few
 
     def format(self) -> CorefFormat:
         return CorefFormat(self.options.mentions == "given")
