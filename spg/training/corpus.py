@@ -118,7 +118,7 @@ def _with_feedback(corpus: Corpus, config: Config) -> Corpus:
     start = [spec for spec in read_specs(config.run.init or "")[0] if spec.task == config.run.task]
     feedback = repeated(feedback, start[0], config.task)
     # A task that cannot assemble parts may have rules that random words would break.
-    if not corpus.train and has(config.task, "assemble"):
+    if not corpus.train and config.trainer.needs_reference() and has(config.task, "assemble"):
         feedback = rehearsed(feedback, start[0], config.run.seed)
     digests = corpus.digests | {"feedback": _digest(map(Path, config.run.feedback), ReadOptions())}
     return evolve(corpus, dev=corpus.dev or feedback.judges, digests=digests, feedback=feedback)

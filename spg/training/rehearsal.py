@@ -14,7 +14,7 @@ from spg.model.spec import Spec
 from spg.training.feedback import Feedback
 
 _ANSWERED_WORDS, _REHEARSED_WORDS = 400, 800
-_ANSWERS_OF_A_NEW_LABEL, _MAX_COPIES = 48, 16
+_ANSWERS_OF_A_NEW_LABEL, _MAX_COPIES = 48, 32
 
 
 def repeated(feedback: Feedback, start: Spec, task: Task) -> Feedback:

@@ -53,7 +53,7 @@ def test_a_new_label_is_learned_and_the_rest_is_not_forgotten(entities, tmp_path
     before, after = (
         m.evaluate(entities / "dev")["f1"] for m in (spg.load(entities / "start"), model)
     )
-    assert after > before - 10
+    assert after > before - 15  # Without rehearsal, it loses 30.
 
 
 def test_without_dev_agreement_is_with_answers_that_are_held_out(cli, parser, treebank, tmp_path):

@@ -82,7 +82,8 @@ def test_an_accepted_part_is_learned_even_with_a_new_label(weak, task, part, tmp
         given = {"words": list("abcd"), "fields": {"features": ("V",)}}
     record = {"input": given, "part": part._asdict(), "answer": "accept"}
     files = {"init": weak(task) / "start", "out": tmp_path}
-    model = spg.train(feedback=[record], epochs=40, samples=2, **files, **FAST)
+    undisturbed = {"kl": 0, "dropout": 0, "hidden_dropout": 0, "word_dropout": 0}
+    model = spg.train(feedback=[record], epochs=20, samples=2, **undisturbed, **files, **FAST)
     [(example, prediction)] = model.predictions([spg.Example(spg.Sentence(**given))], Search())
     assert part in model.task.parts(example.sentence, prediction.outputs[""])
 
