@@ -75,7 +75,7 @@ def test_the_control_has_as_many_updates_on_the_first_data_alone(entities, tmp_p
     files = {"train": entities / "first", "dev": entities / "dev", "out": tmp_path / "run"}
     spg.train(init=entities / "start", feedback=file, control=True, epochs=2, **files)
     own, control = (history(tmp_path / run) for run in ("run", "run/control"))
-    assert [r["step"] for r in own] == [r["step"] for r in control] == [0, 2, 4]
+    assert [r["step"] for r in own] == [r["step"] for r in control] == [0, 4, 8]
 
 
 @pytest.mark.parametrize("algo", [None, "reinforce"])
