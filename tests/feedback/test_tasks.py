@@ -82,8 +82,8 @@ def test_an_accepted_part_is_learned_even_with_a_new_label(weak, task, part, tmp
         given = {"words": list("abcd"), "fields": {"features": ("V",)}}
     record = {"input": given, "part": part._asdict(), "answer": "accept"}
     files = {"init": weak(task) / "start", "out": tmp_path}
-    undisturbed = {"kl": 0, "dropout": 0, "hidden_dropout": 0, "word_dropout": 0}
-    model = spg.train(feedback=[record], epochs=20, samples=2, **undisturbed, **files, **FAST)
+    gentle = {"kl": 0, "learning_rate": 0.015, "threads": 1}
+    model = spg.train(feedback=[record], epochs=20, samples=2, **gentle, **files)
     # These starts are nearly random, so the rest of the output can crowd the part out of the best.
     ranked = model.predictions([spg.Example(spg.Sentence(**given))], Search(16, 8))
     assert any(part in model.task.parts(e.sentence, found.output) for e, found in ranked)
