@@ -92,6 +92,10 @@ class RunOptions:
         "auto", "the encoder's arithmetic in training; auto is bfloat16 where hardware has it"
     )
 
+    @property
+    def has_only_feedback(self) -> bool:
+        return bool(self.feedback) and not (self.data or self.train)
+
     def __attrs_post_init__(self) -> None:
         if self.data and self.train:
             raise SpgError("pass --data or --train, not both")

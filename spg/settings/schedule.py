@@ -57,7 +57,6 @@ def settle(
     by_verifier = has_only_a_verifier(config, train)
     if is_new and by_verifier:
         config = for_verifier(config, train)
-    is_alone = bool(config.run.feedback) and not (config.run.train or config.run.data)
     found = {
         "run": _feedback_schedule(train, words)
         if config.run.feedback
@@ -66,7 +65,7 @@ def settle(
     }
     found["run"]["precision"] = "bfloat16" if has_fast_bfloat16(device) else "float32"
     found["run"]["threads"] = torch.get_num_threads()
-    if is_alone and config.run.algo == "feedback":
+    if config.run.has_only_feedback and config.run.algo == "feedback":
         found["algo"] = {"kl": _KL_ALONE}
     if is_new:
         if not found["run"]["pretrain_epochs"]:

@@ -17,7 +17,7 @@ from spg.options import flag
 from spg.reporting.progress import kept_record, percentages
 from spg.settings.config import resolve
 from spg.settings.files import CONFIG_FILE, PATHS, read_toml
-from spg.training.folder import METRICS_FILE, ROUND_FOLDER
+from spg.training.folder import METRICS_FILE, ROUND_FOLDER, read_metrics
 
 CARD_FILE = "README.md"
 _OF_THE_MACHINE = "device", "jobs", "threads", "precision", "teacher_cache"
@@ -31,7 +31,7 @@ def card(model: Model, folder: Path, push: str | None) -> str:
         return own.read_text("utf-8")
     task, name = model.task, hub.PREFIX + push.removeprefix(hub.PREFIX) if push else "FOLDER"
     settings = _settings(read_toml(runs[0] / CONFIG_FILE)) if runs else {}
-    scores = _scores(model, runs[0] / METRICS_FILE) if runs else {}
+    scores = _scores(model, runs[0]) if runs else {}
     data = settings.get("data") or settings.get("train") or "the task's own examples"
     facts = [["task", task.name], ["encoder", model.network.spec.encoder]]
     facts += [["data", data]] * bool(runs) + [["exported by", f"spg {__version__}"]]
@@ -85,16 +85,17 @@ def _flags(settings: Mapping[str, Any]) -> Iterator[str]:
             yield from (flag(key), str(each))
 
 
-def _scores(model: Model, file: Path) -> Mapping[str, float]:
+def _scores(model: Model, run: Path) -> Mapping[str, float]:
     """Those of the epoch that was kept."""
     try:
-        records = [json.loads(line) for line in file.read_bytes().splitlines()]
+        records = read_metrics(run)
         last = [record for record in records if record["phase"] == records[-1]["phase"]]
         # Without a dev file, feedback reports only agreement, and keeps its last epoch.
         if "agreement" in last[-1]["dev"]:
             return percentages(last[-1]["dev"])
         return percentages(kept_record(last, metric_of(model.task).merit)["dev"])
     except (OSError, ValueError, LookupError, TypeError) as error:
+        file = run / METRICS_FILE
         raise SpgError(f"{file} is missing or damaged, and the card needs its scores") from error
 
 

@@ -58,7 +58,7 @@ class Corpus:
 def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Corpus]:
     """The corpus, and the settings with what its files decide."""
     task, run, reading, tally = config.task, config.run, config.read, Tally()
-    if run.feedback and not (run.data or run.train):
+    if run.has_only_feedback:
         files = _files(run.dev, task) if run.dev else []
         judges = _read(files, tally, None, task.format(), reading, True) if files else ()
         return config, _with_feedback(Corpus((), judges, {"dev": _digest(files, reading)}), config)

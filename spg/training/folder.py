@@ -39,6 +39,10 @@ class Progress:
     history: list[dict[str, Any]] = field(factory=list)
 
 
+def read_metrics(folder: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in (folder / METRICS_FILE).read_bytes().splitlines()]
+
+
 def refuse_taken(run: RunOptions) -> None:
     if run.out is None or not Path(run.out).exists():
         return

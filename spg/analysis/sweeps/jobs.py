@@ -14,6 +14,7 @@ from spg.data.files import atomic_write
 from spg.model.hardware import set_threads
 from spg.settings.config import Config, resolve
 from spg.settings.files import CONFIG_FILE
+from spg.training.folder import read_metrics
 from spg.training.train import train
 
 _MACHINE = ("threads", "device", "run.threads", "run.device")
@@ -43,7 +44,7 @@ class Job:
         return "history" in self._record()
 
     def history(self) -> list[dict[str, Any]]:
-        return list(map(json.loads, (self.folder / "metrics.jsonl").read_text().splitlines()))
+        return read_metrics(self.folder)
 
     def results(self) -> dict[Test, dict[str, Any]]:
         """Those that hold for the model and the test file as they are now."""
