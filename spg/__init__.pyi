@@ -49,6 +49,7 @@ from .core.version import __version__ as __version__
 from .model.model import Model as Model
 from .model.results import Document as Document
 from .model.results import Result as Result
+from .model.results import Span as Span
 from .model.results import Word as Word
 from .model.scoring import score as score
 from .model.storage import load as load

@@ -51,6 +51,7 @@ class _TreeTask(Task):
     Options: ClassVar[type] = TreeOptions
     oracle_kind = OracleKind.EXACT
     real_data = "--data craft"
+    span_group = "phrases"
     tiny_words = 3
     # The classes of the MDP, the oracle and the policy, as module:name.
     system: ClassVar[str]

@@ -76,6 +76,10 @@ class EntityFormat(Format):
             return source.annotated(example, keep=True)
         return evolve(example, constraint=Constraint())
 
+    def text(self, example: Example) -> str:
+        has_text = isinstance(record := example.source, Record) and record.text
+        return record.text.text if has_text else super().text(example)
+
     def write(self, example: Example, output: Iterable[Entity]) -> str:
         source = example.source
         if not isinstance(source, Rows | Record):

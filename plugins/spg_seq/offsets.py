@@ -13,6 +13,7 @@ from spg_seq.schemes import Entity
 # In these scripts a name may end anywhere in a run of letters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"(?:[^\P{{L}}{_UNSPACED}]\p{{M}}*)++|\d+|(?!\s)\X")
+_PASSAGE, _SENTENCE_END = 500, regex.compile(r"(?<=\p{Ll}{4})[.!?] |[。！？।]")
 _KEYS = {
     "start": ("start", "start_offset", "start_char", "begin"),
     "end": ("end", "end_offset", "end_char"),
@@ -53,6 +54,16 @@ class Tokenised:
     def offsets(self, entity: Entity | Fragment | Part) -> tuple[int, int]:
         before, after = getattr(entity, "margins", (0, 0))
         return self._starts[entity.start] + before, self._ends[entity.end - 1] - after
+
+
+def passages(text: str) -> list[list[tuple[int, int]]]:
+    """The offsets of its words. As in training, only a long text is cut, after a full stop."""
+    found: list[list[tuple[int, int]]] = [[]]
+    for word in _WORD.finditer(text):
+        found[-1].append(word.span())
+        if len(found[-1]) >= _PASSAGE and _SENTENCE_END.match(text, word.start()):
+            found.append([])
+    return found
 
 
 def read_span(span: Any, text: str) -> tuple[str, int, int]:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from spg import (
     Example,
     OracleKind,
     Part,
     PolicyOptions,
+    ReadOptions,
     Sentence,
     SpgError,
     Splits,
@@ -20,7 +22,7 @@ from spg import (
     Task,
     setting,
 )
-from spg.data import ConllColumn, Vocabulary, fetch_ud
+from spg.data import ConllColumn, Vocabulary, fetch_ud, read_examples
 from spg_seq.edit_scripts import learned_scripts
 from spg_seq.entities import Chunker, EntityOracle, EntityScores, SentenceF1, assembled
 from spg_seq.entity_columns import Rows
@@ -28,6 +30,7 @@ from spg_seq.entity_files import EntityFormat
 from spg_seq.entity_json import Record
 from spg_seq.labeller import Tagger
 from spg_seq.lemmas import Lemmatiser
+from spg_seq.offsets import passages
 from spg_seq.sample import sample_corpus, tiny_entity_corpus
 from spg_seq.schemes import Entity, decode, encode, taggable
 from spg_seq.tag_files import TagFormat
@@ -62,6 +65,9 @@ class EntityOptions(SequenceOptions):
     )
     tag_names: str | None = setting(
         None, "the tags that 0, 1, 2 and so on stand for in JSON, as in O,B-PER,I-PER"
+    )
+    raw_text: bool | None = setting(
+        None, "cut raw text as entities with offsets are; by default, if training had offsets"
     )
 
     def __attrs_post_init__(self) -> None:
@@ -191,6 +197,7 @@ class EntityTask(SequenceTask):
     name = "seq.ner"
     summary = "named entities, as tags such as B-PER or as character offsets"
     real_data = "--data FOLDER, with train and dev files of words and their tags, or of JSON"
+    span_group = "entities"
     Options = EntityOptions
     options: EntityOptions
 
@@ -200,6 +207,16 @@ class EntityTask(SequenceTask):
         listed = self.options.tag_names
         names = [name.strip(" \"'[]") for name in listed.split(",")] if listed else []
         return EntityFormat(word and word - 1, entity and max(entity - 1, -1), scheme, names)
+
+    def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> EntityOptions:
+        if self.options.raw_text is not None:
+            return self.options
+        first = next(read_examples(files[0], self.format(), reading), None)
+        has_text = first and isinstance(first.source, Record) and first.source.text
+        return evolve(self.options, raw_text=bool(has_text))
+
+    def tokeniser(self) -> Callable[[str], list[list[tuple[int, int]]]] | None:
+        return passages if self.options.raw_text else None
 
     def metric(self) -> EntityScores:
         return EntityScores()

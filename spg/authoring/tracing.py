@@ -91,7 +91,7 @@ def trace(
     require_count("top", top)
     model = model if isinstance(model, Model) else load(model)
     task, reading = configured(model.task, settings)
-    splitter = model.splitter if model.networks[1:] else None
+    splitter = None if model.network is model.segmenter else model.splitter
     causes: dict[Location, str] = {}
     read = read_examples(
         source, task.format(), reading, gold=None, splitter=splitter, causes=causes

@@ -99,11 +99,12 @@ class Parser(argparse.ArgumentParser):
         return given, {k.removeprefix("no_") if v is False else k: v for k, v in settings.items()}
 
     def _parsed(self) -> tuple[Any, dict[str, Any]]:
-        given = self.parse_args(self.argv)
+        given = self.parse_intermixed_args(self.argv)
         return given, {key: value for key, value in vars(given).items() if key in self._settings}
 
-    def add_model(self) -> None:
-        self.add_argument("model", metavar="MODEL", help="a model's folder, or hf:OWNER/NAME")
+    def add_model(self, several: bool = False) -> None:
+        text = "a model's folder, or hf:OWNER/NAME" + "; several form a pipeline" * several
+        self.add_argument("model", metavar="MODEL", nargs="+" if several else None, help=text)
         self.add_argument("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
         self.add_argument("--precision", default="float32", help="float32, or int8 on the CPU")
         self.add_shared("--threads", "--plugin")
@@ -119,7 +120,8 @@ def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model
     from spg.model.storage import load
 
     set_threads(arguments.threads)
-    how = {key: getattr(arguments, key) for key in ("device", "plugin", "precision")}
+    how = {k: v for k, v in vars(arguments).items() if k in ("device", "plugin", "precision")}
+    how["tokenizer"] = getattr(arguments, "tokenizer", None)
     return load(path or arguments.model, **how)
 
 

@@ -2,9 +2,11 @@ from spg.cli.arguments import Parser, load_model
 
 
 def run(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(several=True)
     parser.add_argument("input", metavar="INPUT", help="a file, a folder, or - for standard input")
     parser.add_argument("-o", "--output", metavar="FILE", help="by default standard output")
+    parser.add_argument("--json", action="store_true", help="write every result, with offsets")
+    parser.add_argument("--tokenizer", metavar="spacy:LANG", help="cut raw text by spaCy's rules")
     parser.add_number("--beam", "beam width; 1 is greedy")
     parser.add_number("--nbest", "write K distinct outputs for each", "K")
     parser.add_argument("--keep", action="store_true", help="fill in only what the input leaves _")
@@ -14,5 +16,5 @@ def run(parser: Parser) -> None:
     if given.jobs > 1 and given.threads not in (None, 1):
         parser.error("each of several --jobs has one thread, so drop --threads")
     given.threads = 1 if given.jobs > 1 else given.threads
-    settings |= {"keep": given.keep, "confidence": given.confidence, "jobs": given.jobs}
+    settings |= {key: getattr(given, key) for key in ("keep", "confidence", "jobs", "json")}
     load_model(given).predict_file(given.input, given.output, **settings)

@@ -25,12 +25,14 @@ def _help(settings: dict[str, Any], parser: Parser) -> Parser:
     if "plugin" in settings:
         registry().add_file(str(settings["plugin"]))
     task = find_task(str(settings["task"])) if "task" in settings else Task
-    names = default_plugins(task) | settings
+    names = default_plugins(task, settings)
+    names |= {key: settings[key] for key in ("algo", "encoder") if key in settings}
     trainer, encoder = (
         registry().find("algorithm", str(names["algo"])),
         find_encoder(str(names["encoder"]))[0],
     )
-    owners, defaults = owners_of(task, trainer, encoder), defaults_of(task, trainer, encoder)
+    owners = owners_of(task, trainer, encoder)
+    defaults = defaults_of(task, trainer, encoder, names["preset"])
 
     parser.usage = "spg train --task TASK --algo ALGO [--data DATA] [--out DIR] [settings]"
     parser.epilog = "Give --task, --algo or --encoder with --help to see their own settings."

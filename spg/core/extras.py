@@ -24,6 +24,10 @@ from spg.core.verifier import Verifier
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+Offsets = Sequence[tuple[int, int]]
+Tokeniser = Callable[[str], Iterable[Offsets]]
+"""Cuts a text into sentences, and gives the start and the end of each of their words."""
+
 
 class Inputs:
     """For inputs that are more than a list of words."""
@@ -42,6 +46,10 @@ class Inputs:
     def spell(self, sentence: Sentence) -> Sentence:
         """The sentence as the encoder is shown it, for instance without a format's escapes."""
         return sentence
+
+    def tokeniser(self) -> Tokeniser | None:
+        """The rule by which its files' raw text was cut, if any. The model then takes raw text."""
+        return None
 
 
 @frozen
@@ -145,8 +153,15 @@ class Parts:
         return self.metric()
 
 
-class Display:
+class Display(Parts):
     """For showing outputs to people and to Python callers."""
+
+    span_group: ClassVar[str | None] = None
+    """If an output is spans of words, their key in `Document.spans`, such as "entities"."""
+
+    def spans(self, sentence: Sentence, output: Any) -> Iterable[Part]:
+        """By default they are its parts. Those with the same anchor form a group."""
+        return self.parts(sentence, output)
 
     def present(self, output: Any, sentence: Sentence) -> Any:
         """An output as Python callers and reward functions get it, if that is a richer type."""

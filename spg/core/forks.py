@@ -14,8 +14,15 @@ from spg.core.errors import SpgError
 
 Submit = Callable[[Any], Future[Any]]
 
+_FIRST_PROCESS = os.getpid()
+
 _function: Callable[[Any], Any]
 """A worker's. Forking hands it over without pickling it."""
+
+
+def is_forked() -> bool:
+    """Whether this process was forked from one that had loaded spg, by spg or by its host."""
+    return os.getpid() != _FIRST_PROCESS
 
 
 @contextmanager

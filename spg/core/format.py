@@ -126,6 +126,10 @@ class Format(ABC):
         listed = json.dumps(listed_confidences(confidences), ensure_ascii=False)
         return f"# confidence = {listed}\n{without_scores(self.write(example, output))}"
 
+    def text(self, example: Example) -> str:
+        """The text that a file's example stands for. `predict --json` gives offsets in it."""
+        return " ".join(example.sentence.words)
+
     def predicted(self, example: Example) -> Any:
         """The output to score in a file of predictions, which may hold it beside the gold one."""
         return example.gold

@@ -1,6 +1,6 @@
 """What a model makes of an input."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from attrs import evolve
@@ -16,12 +16,18 @@ Confidences = Mapping[str, Mapping[Part, float]]
 
 
 class Prediction(NamedTuple):
-    """An output for each head. An entry of a k-best list has a `rank`, from 1, and a `log_prob`."""
+    """An output for each head. An entry of a k-best list has a `rank`, from 1, and a `log_prob`.
+
+    In a pipeline, `earlier` has the earlier models' predictions for each sentence of the input, and
+    `tags` are those that this model took from them.
+    """
 
     outputs: Mapping[str, Any]
     confidences: Confidences | None = None
     rank: int | None = None
     log_prob: float = 0.0
+    earlier: Sequence[Sequence[Any]] = ()
+    tags: tuple[str, ...] | None = None
 
     @property
     def output(self) -> Any:
@@ -33,9 +39,9 @@ class Prediction(NamedTuple):
 
         It is for that one call. No model is ever given it.
         """
-        if len(self.outputs) < 2:
+        if len(self.outputs) < 2 and not self.tags:
             return example
         sentence, others = example.sentence, {k: v for k, v in self.outputs.items() if k != MAIN}
-        tags = sentence.tags or (others.get(TAGS) if example.gold is None else None)
+        tags = self.tags or sentence.tags or (others.get(TAGS) if example.gold is None else None)
         fields = sentence.fields | others
         return evolve(example, sentence=evolve(sentence, tags=tags, fields=fields))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from spg.core.example import Example
-from spg.core.extras import Corpora, Display, Growth, Inputs, Parts, Shape, Verification
+from spg.core.extras import Corpora, Display, Growth, Inputs, Shape, Verification
 from spg.core.format import Format, Line
 from spg.core.mdp import MDP
 from spg.core.optional import has, optional
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from spg.core.policy import Policy
 
 
-class Task(Inputs, Corpora, Verification, Parts, Display, Growth, Shape, ABC):
+class Task(Inputs, Corpora, Verification, Display, Growth, Shape, ABC):
     """Builds the parts that training and prediction need. It holds nothing but its options.
 
     What it learns from a corpus goes into the inventory, which is stored with the model. The MDP is
@@ -44,6 +44,15 @@ class Task(Inputs, Corpora, Verification, Parts, Display, Growth, Shape, ABC):
         They may include `algo` and `encoder`. It is then called again with those.
         """
         return {}
+
+    @classmethod
+    def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
+        """What `--preset accurate` or `fast` changes in the defaults, which may be the encoder."""
+        if encoder != "bilstm":
+            return {}
+        if name == "fast":
+            return {"lstm_width": 96, "word_width": 64, "spelling_width": 64, "hidden": 128}
+        return {"lstm_width": 256, "hidden": 256} if cls.reads_strings else {"encoder": "hf:auto"}
 
     @abstractmethod
     def format(self) -> Format: ...

@@ -77,7 +77,8 @@ class ConllFormat(Format):
 
         A new tree outdates the enhanced graph, so DEPS and the empty nodes are then left out.
         """
-        source = _rows_for(example)
+        source = rows_for(example)
+        columns = {**source.predicted, **columns}
         old = list(zip(*source.words, strict=True))
         table = old.copy()
         for column, values in columns.items():
@@ -97,6 +98,9 @@ class ConllFormat(Format):
             rows = _as_named(rows, source.names, written)
         return _text(rows)
 
+    def text(self, example: Example) -> str:
+        return rows_for(example).text().rstrip(" ")
+
     def write_ranked(self, example: Example, output: Any, rank: int, log_prob: float) -> str:
         """Later ranks get a `sent_id` of their own, and do not open the document again."""
         text = super().write_ranked(example, output, rank, log_prob)
@@ -107,7 +111,7 @@ class ConllFormat(Format):
 
     def write_confident(self, example: Example, output: Any, confidences: Confidences) -> str:
         """They go into MISC, as `Confidence=0.98`, and a companion's as `UposConfidence=1.00`."""
-        example = evolve(example, source=evolve(_rows_for(example), confidences=confidences))
+        example = evolve(example, source=evolve(rows_for(example), confidences=confidences))
         return without_scores(self.write(example, output))
 
     @staticmethod
@@ -233,7 +237,7 @@ def _fault(
     return f"expected ID {expected}, found {found[:40]!r}{advice}"
 
 
-def _rows_for(example: Example) -> ConllRows:
+def rows_for(example: Example) -> ConllRows:
     if isinstance(example.source, ConllRows):
         return example.source
     sentence = example.sentence

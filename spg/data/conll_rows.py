@@ -1,5 +1,6 @@
 """A sentence of a CoNLL file, as cells."""
 
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 from attrs import field, frozen
@@ -22,6 +23,7 @@ class ConllColumn(IntEnum):
 
 NAMES = tuple(column.name for column in ConllColumn)
 WIDTH = len(NAMES)
+NO_SPACE = "SpaceAfter=No"
 
 
 @frozen
@@ -30,7 +32,8 @@ class ConllRows:
 
     Comments, multiword tokens and empty nodes are in `rows` only. `numbers` are the words' lines.
     Cells are in the order of `ConllColumn`, with `_` for a column that the file lacks. Any others
-    follow them. `names` are the file's own columns. `confidences` are to be written into MISC.
+    follow them. `names` are the file's own columns. `confidences` are to be written into MISC,
+    and `predicted` has columns that other models filled.
     """
 
     rows: list[list[str]]
@@ -38,6 +41,7 @@ class ConllRows:
     numbers: list[int]
     names: tuple[str, ...] = NAMES
     confidences: Confidences = field(factory=dict)
+    predicted: Mapping[int, Sequence[str]] = field(factory=dict)
 
     def column(self, column: int) -> list[str]:
         return [cells[column] for cells in self.words]
@@ -56,6 +60,13 @@ class ConllRows:
                 covered += len(words)
                 tokens += [(cells, words)] if words else []
         return tokens
+
+    def text(self) -> str:
+        """The tokens, each with any space that follows it."""
+        return "".join(
+            cells[ConllColumn.FORM] + " " * (NO_SPACE not in cells[ConllColumn.MISC].split("|"))
+            for cells, _ in self.tokens()
+        )
 
     def comment(self, key: str) -> str | None:
         """The value of a comment such as `# text = Hello`; empty for one such as `# newpar`."""

@@ -85,7 +85,8 @@ def tokenised(name: str, lines: Iterable[Line], otherwise: str) -> Iterator[Line
             Location(name, first),
             "the text is untokenised, as punctuation is attached to its words, and this model "
             "cannot split it; put spaces between all tokens, use a model with a segmenter, "
-            f"or {otherwise} to take the tokens as they are",
+            f"predict with --tokenizer spacy:LANGUAGE, or {otherwise} "
+            "to take the tokens as they are",
         )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, count, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
@@ -29,6 +30,12 @@ class TextLocation(Location):
     """A line of tokenised text. `sentence` counts from 1, through all the files of a folder."""
 
     sentence: int
+
+
+class SplitDocument(NamedTuple):
+    """The source of a document that was joined from the sentences of a raw text."""
+
+    sentences: list[Example]
 
 
 def read_examples(
@@ -82,7 +89,8 @@ def text_examples(
     is_checked = options is None or options.input_format != "text"
     options, numbers = options or ReadOptions(input_format="text"), numbers or count(1)
     if splitter:
-        yield from splitter(name, lines, numbers, options.sentence_per_line)
+        sentences = splitter(name, lines, numbers, options.sentence_per_line)
+        yield from as_document(sentences) if file_format.reads_documents else sentences
         return
     if options.sentence_per_line:
         raise SpgError(
@@ -97,6 +105,21 @@ def text_examples(
     else:
         blocks = (Block(name, [line]) for line in lines if line.text.strip())
         yield from _parsed(blocks, parse, options, tally)
+
+
+def as_document(sentences: Iterable[Example]) -> Iterator[Example]:
+    """All of them as one document, or nothing if there are none."""
+    held, words = [], 0
+    for sentence in sentences:
+        held.append(sentence)
+        if (words := words + len(sentence.sentence)) > MAX_DOCUMENT_WORDS:
+            cause = f"the text is one document, and has more than {MAX_DOCUMENT_WORDS:,} words, "
+            cause += "which is the limit; put each document in a file of its own, in one folder"
+            raise InputError(sentence.location, cause)
+    if held:
+        tags = [tag for own in held for tag in own.sentence.tags or ()]
+        document = Sentence.document((own.sentence.words for own in held), tags=tags or None)
+        yield Example(document, location=held[0].location, source=SplitDocument(held))
 
 
 def _parsed(

@@ -1,34 +1,39 @@
 """Annotated words in the types of other tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from attrs import evolve
 
 from spg.core.example import Example
-from spg.data import ConllColumn, ConllFormat
+from spg.data.conll import rows_for
+from spg.data.conll_rows import NAMES, ConllColumn
+from spg.model.pipeline import Attributes
 
-_COLUMNS = "lemma", "upos", "xpos", "feats", "head", "deprel"
 
-
-def conll_rows(example: Example, words: Sequence[Any]) -> str:
-    """For a task with another format. An entity tag goes into MISC, as `NER=B-PER`."""
+def with_columns(example: Example, attributes: Attributes) -> Example:
+    """The example as CoNLL rows, which will be written with these attributes."""
+    rows = rows_for(example)
     columns: dict[int, list[str]] = {
-        ConllColumn[name.upper()]: [str(getattr(word, name)) for word in words]
-        for name in _COLUMNS
-        if getattr(words[0], name) is not None
+        ConllColumn[name.upper()]: list(map(str, cells))
+        for name, cells in attributes.items()
+        if name.upper() in NAMES
     }
-    if words[0].entity:
-        columns[ConllColumn.MISC] = [f"NER={word.entity}" for word in words]
-    return ConllFormat.write_columns(evolve(example, source=None), columns)
+    if tags := attributes.get("entity"):
+        old = (cell.split("|") for cell in rows.column(ConllColumn.MISC))
+        kept = ([item for item in items if item != "_" and item[:4] != "NER="] for items in old)
+        pairs = zip(kept, tags, strict=True)
+        columns[ConllColumn.MISC] = ["|".join([*items, f"NER={tag}"]) for items, tag in pairs]
+    return evolve(example, source=evolve(rows, predicted=columns))
 
 
-def nltk_view(output: Any, words: Sequence[Any]) -> Any:
+def nltk_view(outputs: Iterable[Any], words: Sequence[Any]) -> Any:
     import nltk
 
-    if isinstance(output, nltk.Tree):
-        return output
+    if trees := [output for output in outputs if isinstance(output, nltk.Tree)]:
+        return trees[-1]
     tags = [word.upos or word.xpos for word in words]
     if words[0].head is not None:
         graph = nltk.DependencyGraph()
@@ -46,22 +51,59 @@ def nltk_view(output: Any, words: Sequence[Any]) -> Any:
     return [(word.text, tag) for word, tag in zip(words, tags, strict=True)]
 
 
-def spacy_doc(sentences: Sequence[Sequence[Any]], vocab: Any) -> Any:
-    from spacy.parts_of_speech import IDS
+def spacy_doc(words: Sequence[Any], spans: Mapping[str, Sequence[Any]], vocab: Any) -> Any:
     from spacy.tokens import Doc
     from spacy.vocab import Vocab
 
-    words = [word for sentence in sentences for word in sentence]
-    names = {"lemmas": "lemma", "pos": "upos", "tags": "xpos", "morphs": "feats"}
-    names |= {"deps": "deprel", "ents": "entity", "heads": "head"}
-    columns = {key: [getattr(word, name) for word in words] for key, name in names.items()}
-    columns = {key: values for key, values in columns.items() if words and values[0] is not None}
-    if not set(columns.get("pos", ())) <= IDS.keys():  # spaCy takes universal tags only.
-        columns.setdefault("tags", columns.pop("pos"))
-    if "heads" in columns:
-        columns["heads"] = [n + (w.head - w.id if w.head else 0) for n, w in enumerate(words)]
-    else:
-        columns["sent_starts"] = [word.id == 1 for word in words]
     spaces = [after.start > word.end for word, after in pairwise(words)] + [False] * bool(words)
-    vocab = Vocab() if vocab is None else vocab
-    return Doc(vocab, [word.text for word in words], spaces, **columns)
+    starts = [word.id == 1 for word in words]
+    texts = [word.text for word in words]
+    doc = Doc(Vocab() if vocab is None else vocab, texts, spaces, sent_starts=starts)
+    fill_spacy(doc, range(len(words)), words, spans)
+    return doc
+
+
+def fill_spacy(
+    doc: Any, places: Sequence[int], words: Sequence[Any], spans: Mapping[str, Sequence[Any]]
+) -> None:
+    """Annotate a spaCy `Doc` whose tokens at `places` are the words. Its own entities stand."""
+    from spacy.parts_of_speech import IDS
+    from spacy.tokens import Span
+    from spacy.util import filter_spans
+
+    for place, word in zip(places, words, strict=True):
+        token = doc[place]
+        if word.lemma:
+            token.lemma_ = word.lemma
+        if word.upos in IDS:  # spaCy takes universal tags only.
+            token.pos_ = word.upos
+        if tag := word.xpos or (word.upos not in IDS and word.upos):
+            token.tag_ = tag
+        if word.feats:
+            token.set_morph(word.feats)
+    if words and words[0].head is not None:
+        # Token by token, each head would make spaCy go through the whole document.
+        arcs = np.empty((len(doc), 2), np.uint64)
+        steps, strings = arcs[:, 0].view(np.int64), doc.vocab.strings
+        before = np.searchsorted(places, np.arange(len(doc)), side="right").clip(min=1) - 1
+        steps[:] = np.take(places, before) - np.arange(len(doc))  # Whitespace joins a neighbour.
+        arcs[:, 1] = strings.add("dep")
+        for number, (place, word) in enumerate(zip(places, words, strict=True)):
+            steps[place] = places[number + word.head - word.id] - place if word.head else 0
+            arcs[place, 1] = strings.add(word.deprel)
+        doc.from_array(["HEAD", "DEP"], arcs)
+    for name, own in spans.items():
+        doc.spans[name] = [
+            Span(
+                doc,
+                places[span.first_word],
+                places[span.end_word - 1] + 1,
+                span.label,
+                span_id="" if span.group is None else str(span.group),
+            )
+            for span in own
+        ]
+    if "entities" in spans:
+        taken = {token.i for entity in doc.ents for token in entity}
+        free = (s for s in doc.spans["entities"] if taken.isdisjoint(range(s.start, s.end)))
+        doc.ents = [*doc.ents, *filter_spans(free)]

@@ -1,8 +1,8 @@
 """Running a network's heads over a stream of examples, in batches of similar length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from spg.model.decoder import Decoder
 from spg.model.host import own_arithmetic
 from spg.model.jobs import in_processes
 from spg.model.network import Network
+from spg.model.pipeline import attributes_of, earlier_steps, sentences_of, tags_for, with_tags
 from spg.options import require_count
 
 _WINDOW_WORDS, _WINDOW_CHARACTERS = 50_000, 200_000
@@ -52,23 +53,25 @@ class Search:
 
 
 def decoded(
-    network: Network, examples: Iterable[Example], search: Search
+    networks: Sequence[Network], examples: Iterable[Example], search: Search
 ) -> Iterator[tuple[Example, Prediction]]:
     """Each example in order with its prediction, or once for each entry of its k-best list.
 
-    Any number of jobs gets the same windows, and so gives the same bytes.
+    The prediction is the last network's. Any number of jobs gets the same windows, and so gives the
+    same bytes.
     """
-    sized = ((example, len(example.sentence.words)) for example in network.readable(examples))
-    size = _WINDOW_CHARACTERS if isinstance(network.task, Segmenter) else _WINDOW_WORDS
+    first, *later = networks
+    if search.keep and later:
+        raise SpgError("--keep is for one model; run the pipeline's models one after another")
+    sized = ((example, len(example.sentence.words)) for example in first.readable(examples))
+    size = _WINDOW_CHARACTERS if isinstance(first.task, Segmenter) else _WINDOW_WORDS
     stream = windows(sized, size // (search.nbest or 1))
-    rows = 8 if search.confidence else min(search.width, 8)
-    is_narrow = network.encoder.width <= _NARROW and rows == 1
-    words = _NARROW_BATCH_WORDS if is_narrow else _BATCH_WORDS // rows
-    decode = partial(_window, network, search, words)
+    decode = partial(_through, networks, search) if later else partial(_window, first, search)
     if search.jobs == 1:
         finished: Iterable[Any] = ((window, decode(window)) for window in stream)
     else:
-        finished = in_processes(decode, stream, list if search.keep else _bare, search.jobs)
+        message = list if search.keep or later else _bare
+        finished = in_processes(decode, stream, message, search.jobs)
     for window, results in finished:
         for example, predictions in zip(window, results, strict=True):
             for prediction in predictions:
@@ -99,9 +102,39 @@ def _bare(window: list[Example]) -> list[Example]:
     return [Example(example.sentence) for example in window]
 
 
-def _window(
-    network: Network, search: Search, words: int, window: list[Example]
+def _through(
+    networks: Sequence[Network], search: Search, window: list[Example]
 ) -> list[list[Prediction]]:
+    """Each network in turn. All but the last read single sentences."""
+    tasks = [network.task for network in networks]
+    parts = [sentences_of(e) if networks[-1].reads_documents else [e] for e in window]
+    sentences = list(chain(*parts))
+    earlier: list[list[Prediction]] = [[] for _ in sentences]
+
+    def tags(network: Network) -> Iterator[tuple[str, ...] | None]:
+        for sentence, own in zip(sentences, earlier, strict=True):
+            steps = earlier_steps(tasks, sentence, own) if network.encoder.needs_tags else ()
+            yield tags_for(network, attributes_of(steps))
+
+    def run(network: Network, how: Search, inputs: list[Example], given: list[Any]) -> Any:
+        found = _window(network, how, list(network.readable(map(with_tags, inputs, given))))
+        return [[p._replace(tags=own) for p in row] for row, own in zip(found, given, strict=True)]
+
+    for network in networks[:-1]:
+        found = run(network, evolve(search, nbest=None), sentences, list(tags(network)))
+        for own, predictions in zip(earlier, found, strict=True):
+            own += predictions
+    by_sentence, rows = tags(networks[-1]), iter(earlier)
+    joined = [tuple(t for own in islice(by_sentence, len(p)) for t in own or ()) for p in parts]
+    found = run(networks[-1], search, window, [own or None for own in joined])
+    before = (list(islice(rows, len(part))) for part in parts)
+    return [[p._replace(earlier=own) for p in row] for row, own in zip(found, before, strict=True)]
+
+
+def _window(network: Network, search: Search, window: list[Example]) -> list[list[Prediction]]:
+    rows = 8 if search.confidence else min(search.width, 8)
+    is_narrow = network.encoder.width <= _NARROW and rows == 1
+    words = _NARROW_BATCH_WORDS if is_narrow else _BATCH_WORDS // rows
     results: list[Any] = [None] * len(window)
     lengths = np.array([len(example.sentence.words) for example in window])
     for batch in prediction_batches(lengths, words):

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from spg.core.forks import is_forked
+
 _TYPED_FIRST = torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye
 _TYPED_BY_VALUE = torch.tensor, torch.as_tensor, torch.full, torch.arange, torch.linspace
 
@@ -19,6 +21,9 @@ def own_arithmetic() -> Iterator[None]:
             stack.enter_context(torch.autocast(device, enabled=False))
         if torch.get_default_dtype() != torch.float32:
             stack.enter_context(_Float32Factories())
+        if is_forked() and (threads := torch.get_num_threads()) > 1:
+            torch.set_num_threads(1)  # Or torch would wait for threads that were not forked.
+            stack.callback(torch.set_num_threads, threads)
         yield
 
 

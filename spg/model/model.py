@@ -1,6 +1,6 @@
 """A pipeline of networks: what `spg.train` and `spg.load` return."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from itertools import count, groupby, islice, repeat, tee
@@ -11,25 +11,27 @@ import torch
 from attrs import evolve
 from torch import Tensor, nn
 
+from spg.console import log
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example
 from spg.core.format import ReadOptions
 from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
-from spg.core.task import Segmenter, metric_of, verifier_of
-from spg.data import ConllRows
+from spg.core.task import Segmenter, Task, metric_of, verifier_of
+from spg.data import ConllFormat, ConllRows
 from spg.data.feedback import read_judgements
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
+from spg.model.documents import document_of
 from spg.model.host import own_arithmetic, own_randomness
 from spg.model.inputs import python_examples, text_lines
 from spg.model.network import Network
-from spg.model.outputs import output_stream, written
+from spg.model.outputs import JsonWriter, output_stream, written
 from spg.model.questions import Questions
 from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
 from spg.model.spec import Spec
-from spg.model.splitting import split_text
+from spg.model.splitting import library_tokeniser, split_by_rule, split_text
 from spg.nn.int8 import quantise
 from spg.registry import registry
 
@@ -39,20 +41,27 @@ Weights = dict[str, Tensor]
 class Model:
     """Its public methods are `predict`, `nbest`, `predict_file`, `evaluate` and `questions`.
 
-    Calling it with a string gives a `Document`. The last of its `networks` does its `task`, and one
-    before that cuts raw text into sentences.
+    Calling it with a string gives a `Document`. The last of its `networks` does its `task`. Before
+    that there may be a segmenter, which cuts raw text into sentences, and other models.
     """
 
-    def __init__(self, networks: Sequence[Network], is_int8: bool = False) -> None:
-        self.networks, self.modules, self._is_int8 = networks, nn.ModuleList(networks), is_int8
+    def __init__(
+        self, networks: Sequence[Network], is_int8: bool = False, tokenizer: str | None = None
+    ) -> None:
+        self.networks, self.modules = networks, nn.ModuleList(networks)
         self.network, self.task = networks[-1], networks[-1].task
         self.specs = [network.spec for network in networks]
+        self.segmenter = networks[0] if isinstance(networks[0].task, Segmenter) else None
+        self.steps = networks[1:] if self.segmenter and networks[1:] else networks
+        self._tasks = [network.task for network in self.steps]
+        self._is_int8, self._tokenizer = is_int8, tokenizer
+        self.splitter = self._splitter()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew from the specs and the weights, as compiled parts do not pickle."""
         classes = (type(part) for each in self.networks for part in (each.task, each.encoder))
         stored = self.specs, self.modules.state_dict(), self._device(), self._is_int8
-        return assembled, (*stored, registry().sources(*classes))
+        return assembled, (*stored, registry().sources(*classes), self._tokenizer)
 
     def __call__(
         self, text: str, *, beam: int = 1, confidence: bool = False, sentence_per_line: bool = False
@@ -114,22 +123,35 @@ class Model:
         keep: bool = False,
         confidence: bool = False,
         jobs: int = 1,
+        json: bool = False,
         **settings: Any,
     ) -> None:
-        """Stream a file, or "-", through the model, to a file or else to standard output."""
+        """Stream a file, or "-", through the model, to a file or else to standard output.
+
+        The output is in the task's format or, with `json`, a `Document` on each line.
+        """
         task, reading = configured(self.task, settings)
         file_format, search = task.format(), Search(beam, nbest, keep, confidence, jobs)
         if jobs > 1 and self._device().type != "cpu":
             raise SpgError("--jobs is for the CPU; add --device cpu, or drop it")
-        examples = reported_examples(source, file_format, reading, False, self.splitter)
+        if json and nbest:
+            raise SpgError("pass --json or --nbest, not both")
+        splitter, every = self.splitter, json or isinstance(file_format, ConllFormat)
+        write: Callable[[Example, Prediction], str] = partial(written, file_format, self._tasks)
+        if json:
+            write = writer = JsonWriter(file_format, self._tasks)
+            splitter = splitter and writer.listening(splitter)
+        elif left := [t.name for t in self._tasks[:-1] if not (every and _fits_conllu(t))]:
+            log.info(f"The format of {task.name} leaves out {', '.join(left)}; --json has all.")
+        examples = reported_examples(source, file_format, reading, False, splitter)
         if keep:
             examples = (_with_given(example, file_format.given(example)) for example in examples)
-        results = self.predictions(examples, search)
+        results = self.predictions(examples, search, every)
         with output_stream(output, source) as stream, closing(results):
             for example, prediction in results:
                 # What was given is not gold, which would keep missing tags from being filled.
                 shown = evolve(example, gold=None) if example.constraint else example
-                stream.write(written(file_format, shown, prediction).encode())
+                stream.write(write(shown, prediction).encode())
 
     @signals_between_kernels()
     def evaluate(
@@ -151,8 +173,8 @@ class Model:
         metric, verifier = metric_of(task), verifier_of(task)
         examples = reported_examples(gold, task.format(), reading, task.needs_gold())
         first = self.networks[0].task
-        if first is not self.task and metric.aligns and reading.input_format != "native":
-            assert isinstance(first, Segmenter) and self.splitter
+        cuts = first is not self.task and metric.aligns and reading.input_format != "native"
+        if cuts and isinstance(first, Segmenter) and self.splitter:
             examples, sources = tee(examples)
             found = self.splitter(str(gold), first.text(sources), count(1), False)
             pairs = metric.aligned(examples, self.annotate(found, beam))
@@ -184,31 +206,36 @@ class Model:
         list(questions.search(examples))
         return list(map(questions.record, islice(iter(questions.best, None), n)))
 
-    @property
-    def splitter(self) -> Splitter | None:
-        """What cuts raw text into sentences."""
-        first = Model(self.networks[:1])
-        if not isinstance(first.task, Segmenter):
-            return None
-        return partial(split_text, first.task, first.annotate)
-
     def annotate(self, examples: Iterable[Example], beam: int = 1) -> Iterator[tuple[Example, Any]]:
         """Each example and its output, as a metric, a format or a picture takes them."""
-        pairs = decoded(self.network, examples, Search(beam))
-        return ((prediction.view(example), prediction.output) for example, prediction in pairs)
+        return _outputs(self._needed(), examples, beam)
 
     def predictions(
-        self, examples: Iterable[Example], search: Search
+        self, examples: Iterable[Example], search: Search, every: bool = False
     ) -> Generator[tuple[Example, Prediction], None, None]:
-        """The sentences that a lone segmenter has cut from raw text need nothing more."""
+        """Unless `every` is set, earlier models run only if the last needs their tags.
+
+        The sentences that a lone segmenter has cut from raw text need nothing more.
+        """
         cuts = isinstance(self.task, Segmenter)
         for is_cut, group in groupby(examples, lambda e: cuts and isinstance(e.source, ConllRows)):
             if not is_cut:
-                yield from decoded(self.network, group, search)
+                yield from decoded(self.steps if every else self._needed(), group, search)
             elif search != Search():
                 raise SpgError("splitting text takes no flag for decoding, such as --beam")
             else:
                 yield from zip(group, repeat(Prediction({})))
+
+    def documents(
+        self, texts: Sequence[str], examples: Iterable[Iterable[Example]], search: Search
+    ) -> list[Document]:
+        """A document for each text, given the examples that each was cut into."""
+        owners, inputs = tee((n, example) for n, own in enumerate(examples) for example in own)
+        found: list[list[tuple[Example, Prediction]]] = [[] for _ in texts]
+        pairs = self.predictions((example for _, example in inputs), search, every=True)
+        for pair, (number, _) in zip(pairs, owners, strict=True):
+            found[number].append(pair)
+        return list(map(partial(document_of, self._tasks), texts, found))
 
     def set_weights(self, weights: Weights) -> None:
         try:
@@ -220,17 +247,27 @@ class Model:
                 f"was its plugin changed since? ({detail})"
             ) from error
 
+    def _splitter(self) -> Splitter | None:
+        if self._tokenizer is not None:
+            if self.segmenter or self.task.reads_strings:
+                has = "has a segmenter" if self.segmenter else "reads no sentences"
+                raise SpgError(f"the model {has}, so it takes no --tokenizer")
+            return partial(split_by_rule, library_tokeniser(self._tokenizer))
+        if isinstance(first := self.networks[0].task, Segmenter):
+            return partial(split_text, first, partial(_outputs, self.networks[:1]))
+        rules = [task.tokeniser() for task in self._tasks]
+        return partial(split_by_rule, rules[0]) if rules[0] and all(rules) else None
+
+    def _needed(self) -> Sequence[Network]:
+        return self.steps if self.network.encoder.needs_tags else [self.network]
+
     def _device(self) -> torch.device:
         return next(self.network.parameters()).device
 
     def _documents(self, texts: Sequence[str], search: Search, per_line: bool) -> list[Document]:
         options = ReadOptions(sentence_per_line=True) if per_line else None
-        named = {f"<text {number}>": text for number, text in enumerate(texts, 1)}
-        examples = (e for name, text in named.items() for e in self._read(name, text, options))
-        found: dict[str, list[Any]] = {name: [] for name in named}
-        for pair in self.predictions(examples, search):
-            found[pair[0].location.path].append(pair)
-        return [Document.of(self.task, text, found[name]) for name, text in named.items()]
+        examples = (self._read(f"<text {n}>", text, options) for n, text in enumerate(texts, 1))
+        return self.documents(texts, examples, search)
 
     def _read(self, name: str, text: str, options: ReadOptions | None) -> Iterator[Example]:
         if not self.task.reads_strings:
@@ -246,18 +283,29 @@ def assembled(
     device: torch.device,
     is_int8: bool = False,
     sources: Sequence[Any] = (),
+    tokenizer: str | None = None,
 ) -> Model:
     """A trained model. `sources` are the classes and files of its plugins, if not installed."""
     for source in sources:
         registry().add_source(source)
-    with own_randomness():
-        model = Model([Network(spec) for spec in specs], is_int8)
-    model.set_weights(weights)
-    model.modules.to(device)
-    if is_int8:
-        with own_arithmetic():
+    with own_randomness(), own_arithmetic():
+        model = Model([Network(spec) for spec in specs], is_int8, tokenizer)
+        model.set_weights(weights)
+        model.modules.to(device)
+        if is_int8:
             quantise(model.modules)
     return model
+
+
+def _outputs(
+    networks: Sequence[Network], examples: Iterable[Example], beam: int = 1
+) -> Iterator[tuple[Example, Any]]:
+    pairs = decoded(networks, examples, Search(beam))
+    return ((prediction.view(example), prediction.output) for example, prediction in pairs)
+
+
+def _fits_conllu(task: Task) -> bool:
+    return isinstance(task.format(), ConllFormat) or task.span_group == "entities"
 
 
 def _with_given(example: Example, given: Any) -> Example:

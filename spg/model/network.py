@@ -76,7 +76,8 @@ class Network(nn.Module):
                 width = self.encoder.fields_width()
                 self.fields = FieldEmbeddings(kinds, spec.field_inventory, width)
         self.mdp = self.heads[MAIN].mdp
-        self._reads_documents = self.task.format().reads_documents
+        self.reads_documents = self.task.format().reads_documents
+        self.known_tags = frozenset(spec.encoder_inventory.get("tags", ()))
         if options.history and not has(self.policy, "memory"):
             raise SpgError(f"the policy of {spec.task} has no memory, so it cannot take --history")
         self.eval()
@@ -106,7 +107,7 @@ class Network(nn.Module):
             return self.encoder.forward_with_fields(parts, partial(self.fields, sentences=parts))
 
         spelled = [self.task.spell(sentence) for sentence in sentences]
-        if self._reads_documents:
+        if self.reads_documents:
             return encoded_in_pieces(spelled, self.task.input_fields, encode)
         return encode(spelled)
 

@@ -1,28 +1,72 @@
-"""Where predictions are written."""
+"""How and where predictions are written."""
 
 import io
+import json
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO, Any, TextIO
 
 from spg.core.errors import SpgError
 from spg.core.example import Example
-from spg.core.format import Format, without_scores
+from spg.core.format import Format, Line, without_scores
 from spg.core.prediction import Prediction
+from spg.core.task import Task
+from spg.data.conll import ConllFormat
 from spg.data.files import as_path, atomic_write
+from spg.data.reading import Splitter
+from spg.model.conversions import with_columns
+from spg.model.documents import document_of
+from spg.model.offsets import Tape
+from spg.model.pipeline import attributes_of, earlier_steps
 
 
-def written(file_format: Format, example: Example, prediction: Prediction) -> str:
+def written(
+    file_format: Format, tasks: Sequence[Task], example: Example, prediction: Prediction
+) -> str:
+    """In the last task's format. CoNLL-U also holds what earlier models say about each word."""
+    if prediction.earlier and isinstance(file_format, ConllFormat):
+        steps = earlier_steps(tasks, example, [*prediction.earlier[0], prediction])
+        example = with_columns(example, attributes_of(steps))
     both = prediction.view(example), prediction.output
     if prediction.rank:
         return file_format.write_ranked(*both, prediction.rank, prediction.log_prob)
     if prediction.confidences:
         return file_format.write_confident(*both, prediction.confidences)
     return without_scores(file_format.write(*both))
+
+
+class JsonWriter:
+    """A `Document` on each line, for each sentence or document of the input."""
+
+    def __init__(self, file_format: Format, tasks: Sequence[Task]) -> None:
+        self._format, self._tasks = file_format, tasks
+        self._tapes: dict[str, Tape] = {}
+
+    def listening(self, splitter: Splitter) -> Splitter:
+        """The same splitter, whose raw text is kept until its sentences are written."""
+
+        def split(name: str, lines: Iterable[Line], *others: Any) -> Iterator[Example]:
+            self._tapes[name] = Tape()
+            return splitter(name, self._tapes[name].recorded(lines), *others)
+
+        return split
+
+    def __call__(self, example: Example, prediction: Prediction) -> str:
+        name, line = example.location
+        if name in self._tapes:
+            while (finished := next(iter(self._tapes))) != name:
+                del self._tapes[finished]
+            text, offset = self._tapes[name].take(example)
+            place = {"file": name, "offset": offset}
+        else:
+            text, place = self._format.text(example), {"file": name, "line": line}
+        record = place | document_of(self._tasks, text, [(example, prediction)]).to_dict()
+        dumped = json.dumps(record, ensure_ascii=False) + "\n"
+        return dumped.encode(errors="backslashreplace").decode()  # A name may hold a surrogate.
 
 
 @contextmanager

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import io
-import re
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
-from unicodedata import normalize
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from attrs import field, fields, frozen
+from attrs import asdict, field, fields, frozen
 
 from spg.console import inert, table
 from spg.core.errors import SpgError
 from spg.core.example import Example
-from spg.core.prediction import Confidences, Prediction
-from spg.core.task import Task
-from spg.data import ConllColumn, ConllFormat, ConllRows
-from spg.model.conversions import conll_rows, nltk_view, spacy_doc
+from spg.core.prediction import Confidences
+from spg.data import ConllFormat
+from spg.model.conversions import nltk_view, spacy_doc, with_columns
+from spg.model.pipeline import Step, attributes_of
 
 _DRAWN_SENTENCES, _DRAWN_WORDS = 10, 100
-_NOT_SPACE = re.compile(r"[^\s\ufeff]|(?<=.)\ufeff", re.DOTALL)
 
 
 @frozen
@@ -43,21 +41,43 @@ class Word:
     entity: str | None = None
 
 
+@frozen
+class Span:
+    """An entity, a phrase, a role or a mention, from the character `start` up to `end`.
+
+    It covers `document.words[first_word:end_word]`. Spans that belong together, as the roles of one
+    predicate and the mentions of one entity do, have the same `group`.
+    """
+
+    label: str
+    text: str
+    start: int
+    end: int
+    first_word: int
+    end_word: int
+    group: int | None = None
+    confidence: float | None = None
+
+
 @frozen(repr=False)
 class Result(Sequence[Word]):
     """One sentence: its `words`, its `text`, and the `output` that `predict` gives for the words.
 
     If it was asked for, `confidence[""]` has the probability of each `Part` of the output, and
-    `confidence["upos"]` and so on that of a companion's.
+    `confidence["upos"]` and so on that of a companion's. In a pipeline, these are of the last model
+    that reads sentences, and `outputs` has each one's output by the name of its task.
     """
 
     words: tuple[Word, ...]
     text: str
-    output: Any
+    outputs: Mapping[str, Any] = field(hash=False)
     confidence: Confidences | None
-    _task: Task = field(eq=False)
     _example: Example = field(eq=False)
-    _raw: Any = field(eq=False)
+    _steps: Sequence[Step] = field(eq=False)
+
+    @property
+    def output(self) -> Any:
+        return [*self.outputs.values()][-1] if self.outputs else [w.text for w in self.words]
 
     def __len__(self) -> int:
         return len(self.words)
@@ -69,64 +89,72 @@ class Result(Sequence[Word]):
         return f"<Result {self.text!r:.70}>"
 
     def __str__(self) -> str:
-        """A table of the words or, if the output is more than that, the task's format."""
-        is_tabular = self._raw is None or self._task.attributes(self._example, self._raw)
-        if hasattr(self.output, "pformat") or not is_tabular:
-            return inert(self._task.format().write(self._example, self._raw).rstrip("\n"))
-        names = [f.name for f in fields(Word) if f.name not in ("start", "end")]
-        names = [name for name in names if getattr(self.words[0], name) is not None]
-        rows = [[inert(str(getattr(word, name))) for name in names] for word in self.words]
-        return table([names, *rows], left=len(names))
+        """A table of the words and, where an output is more than that, its task's format."""
+        shown = [
+            inert(step.task.format().write(step.example, step.prediction.output).rstrip("\n"))
+            for step, output in zip(self._steps, self.outputs.values(), strict=True)
+            if hasattr(output, "pformat") or not step.attributes()
+        ]
+        if len(shown) < max(len(self._steps), 1):
+            names = [f.name for f in fields(Word) if f.name not in ("start", "end")]
+            names = [name for name in names if getattr(self.words[0], name) is not None]
+            rows = [[inert(str(getattr(word, name))) for name in names] for word in self.words]
+            shown.insert(0, table([names, *rows], left=len(names)))
+        return "\n".join(shown)
 
     def _repr_png_(self) -> bytes | None:
         return _png([self])
 
     def picture(self) -> Any:
-        """A PIL image, or None if the task draws none."""
-        if self._raw is None:
-            return None
-        return self._task.draw(Example(self._example.sentence, self._raw), self._raw)
+        """A PIL image by the last model that draws one, or else None."""
+        pictures = (
+            task.draw(Example(example.sentence, prediction.output), prediction.output)
+            for task, example, prediction in reversed(self._steps)
+        )
+        return next((picture for picture in pictures if picture is not None), None)
 
     def to_conllu(self) -> str:
-        file_format = self._task.format()
-        if not isinstance(file_format, ConllFormat):
-            return conll_rows(self._example, self.words)
-        if self.confidence:
-            return file_format.write_confident(self._example, self._raw, self.confidence)
-        return file_format.write(self._example, self._raw)
+        """An entity tag goes into MISC, as `NER=B-PER`."""
+        attributes = attributes_of(self._steps)
+        for task, example, prediction in reversed(self._steps):
+            if isinstance(file_format := task.format(), ConllFormat):
+                both = with_columns(example, attributes), prediction.output
+                if prediction.confidences:
+                    return file_format.write_confident(*both, prediction.confidences)
+                return file_format.write(*both)
+        return ConllFormat.write_columns(with_columns(self._example, attributes), {})
 
     def to_nltk(self) -> Any:
-        """A `DependencyGraph`, a `Tree` of phrases or of entities, or else tagged words."""
-        return nltk_view(self.output, self.words)
+        """A `Tree` of phrases, a `DependencyGraph`, a `Tree` of entities, or else tagged words."""
+        return nltk_view(self.outputs.values(), self.words)
+
+    def _as_dict(self) -> dict[str, Any]:
+        words, outputs = list(map(_given, self.words)), {}
+        for step, (name, output) in zip(self._steps, self.outputs.items(), strict=True):
+            if not (step.task.span_group or step.attributes()):
+                outputs[name] = json.loads(json.dumps(output, default=str))
+            for head, parts in (step.prediction.confidences or {}).items():
+                for part, value in parts.items() if head or not step.task.span_group else ():
+                    words[part.start].setdefault("confidence", {})[head or name] = value
+        own = {"start": self.words[0].start, "end": self.words[-1].end, "words": words}
+        return own | ({"outputs": outputs} if outputs else {})
 
 
 @frozen(repr=False)
 class Document(Sequence[Result]):
-    """A `text` and its `sentences`."""
+    """A `text`, its `sentences`, and its `spans` by their kind, such as "entities"."""
 
     text: str
     sentences: tuple[Result, ...]
-
-    @classmethod
-    def of(cls, task: Task, text: str, pairs: Sequence[tuple[Example, Prediction]]) -> Self:
-        sentences, position = [], 0
-        for given, prediction in pairs:
-            example, output = prediction.view(given), prediction.output
-            spans = list(_spans(example, text, position))
-            position, sentence = spans[-1][1], example.sentence
-            columns = {} if output is None else task.attributes(example, output)
-            words = tuple(
-                Word(n + 1, word, *spans[n], **{name: cells[n] for name, cells in columns.items()})
-                for n, word in enumerate(sentence.words)
-            )
-            shown = list(sentence.words) if output is None else task.present(output, sentence)
-            public = words, text[spans[0][0] : position], shown, prediction.confidences
-            sentences.append(Result(*public, task, example, output))
-        return cls(text, tuple(sentences))
+    spans: Mapping[str, list[Span]] = field(hash=False)
 
     @property
     def words(self) -> list[Word]:
         return [word for sentence in self.sentences for word in sentence]
+
+    @property
+    def entities(self) -> list[Span]:
+        return self.spans.get("entities", [])
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -138,10 +166,21 @@ class Document(Sequence[Result]):
         return f"<Document of {len(self):,} sentences: {self.text[:50]!r}>"
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.sentences))
+        """The sentences, and then any spans that reach across them."""
+        shown = list(map(str, self.sentences))
+        told = {step.task.span_group for sentence in self.sentences[:1] for step in sentence._steps}
+        for name in self.spans.keys() - told:
+            rows = [[str(span.group), inert(span.text)] for span in self.spans[name]]
+            shown.append(table([["group", name], *rows], left=2))
+        return "\n\n".join(shown)
 
     def _repr_png_(self) -> bytes | None:
         return _png(self.sentences[:_DRAWN_SENTENCES])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Only what JSON can hold, as `spg predict --json` writes it."""
+        spans = {name: list(map(_given, own)) for name, own in self.spans.items()}
+        return {"text": self.text, "sentences": [s._as_dict() for s in self.sentences], **spans}
 
     def to_conllu(self) -> str:
         return "".join(sentence.to_conllu() for sentence in self.sentences)
@@ -152,32 +191,13 @@ class Document(Sequence[Result]):
     def to_spacy(self, vocab: Any = None) -> Any:
         """A spaCy `Doc` with this text, but for whitespace and respelled multiword tokens."""
         try:
-            return spacy_doc([sentence.words for sentence in self.sentences], vocab)
+            return spacy_doc(self.words, self.spans, vocab)
         except ImportError:
             raise SpgError("to_spacy needs spaCy; pip install spacy") from None
 
 
-def _spans(example: Example, text: str, position: int) -> Iterator[tuple[int, int]]:
-    """Where each word lies in the text, from a position on."""
-    tokens = [(word, [word]) for word in example.sentence.words]
-    if isinstance(rows := example.source, ConllRows):
-        form = ConllColumn.FORM
-        tokens = [(cells[form], [word[form] for word in words]) for cells, words in rows.tokens()]
-    for token, words in tokens:
-        for piece in words if "".join(words) == token else [token]:
-            start, position = _span(piece, text, position)
-            yield from [(start, position)] * (1 if piece is not token else len(words))
-
-
-def _span(piece: str, text: str, position: int) -> tuple[int, int]:
-    """Its accents may have been composed, but decomposed it is as long as its source."""
-    missing, start = len(normalize("NFD", "".join(piece.split()))), None
-    for match in _NOT_SPACE.finditer(text, position):
-        if missing <= 0:
-            break
-        missing -= len(normalize("NFD", match[0]))
-        start, position = match.start() if start is None else start, match.end()
-    return position if start is None else start, position
+def _given(record: Word | Span) -> dict[str, Any]:
+    return {key: value for key, value in asdict(record, recurse=False).items() if value is not None}
 
 
 def _png(sentences: Sequence[Result]) -> bytes | None:

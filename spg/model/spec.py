@@ -36,6 +36,11 @@ class Spec:
             raise ValueError("the first head must be the task's own")
 
 
+def place_of(task: str, specs: Sequence[Spec]) -> int:
+    """Which network `--init` continues: the last that does this task, or else the last of all."""
+    return max((n for n, spec in enumerate(specs) if spec.task == task), default=len(specs) - 1)
+
+
 def to_json(specs: Sequence[Spec]) -> str:
     networks = [attrs.asdict(spec, recurse=False) for spec in specs]
     record = {"format": FORMAT, "spg": __version__, "networks": networks}

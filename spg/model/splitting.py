@@ -1,17 +1,24 @@
-"""Cutting raw text with a segmenter, which may be told that each line is one sentence."""
+"""Cutting raw text into sentences, with a trained segmenter or by a rule."""
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, groupby, tee
 from operator import attrgetter, itemgetter
 from typing import Any
+from unicodedata import normalize
 
-from spg.core.errors import InputError, Location
+from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
+from spg.core.extras import Offsets, Tokeniser
 from spg.core.format import MAX_WORDS, Line
 from spg.core.task import Segmenter
-from spg.data import ConllColumn, ConllRows
+from spg.data.conll_rows import NO_SPACE, ConllColumn, ConllRows
 
 Annotate = Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]]
+
+_CHUNK, _MAX_TOKENS = 20_000, 1000
+"""A rule is given about this many characters at a time, and its sentences are cut at this size."""
+_SPACES = re.compile(r"\s+")
 
 
 def split_text(
@@ -24,30 +31,105 @@ def split_text(
 ) -> Iterator[Example]:
     """With `per_line`, each line is a text of its own, and its sentences are joined again."""
     if not per_line:
-        yield from task.sentences(annotate(task.pieces(path, lines)), numbers)
-        return
+        return task.sentences(annotate(task.pieces(path, lines)), numbers)
     by_line = groupby(lines, attrgetter("number"))
     owners, pieces = tee((n, piece) for n, line in by_line for piece in task.pieces(path, line))
     outputs = zip(map(itemgetter(0), owners), annotate(map(itemgetter(1), pieces)), strict=True)
-    last = -1
-    for number, own in groupby(outputs, itemgetter(0)):
-        parts = task.sentences(map(itemgetter(1), own), count(1))
-        yield _joined(parts, Location(path, number), next(numbers), number > last + 1)
+    groups = groupby(outputs, itemgetter(0))
+    cut = ((number, task.sentences(map(itemgetter(1), own), count(1))) for number, own in groups)
+    return _whole_lines(path, cut, numbers)
+
+
+def split_by_rule(
+    tokeniser: Tokeniser, path: str, lines: Iterable[Line], numbers: Iterator[int], per_line: bool
+) -> Iterator[Example]:
+    """As for a segmenter, a blank line ends a sentence, and a single line break is a space."""
+    if per_line:
+        groups = groupby(lines, attrgetter("number"))
+        cut = ((n, split_by_rule(tokeniser, path, own, count(1), False)) for n, own in groups)
+        yield from _whole_lines(path, cut, numbers)
+        return
+    text, last, is_new = "", 0, True
+    for number, piece in _slices(lines):
+        ends = not piece or number > last + 1
+        if ends or len(text) > _CHUNK:
+            text = _SPACES.sub(" ", normalize("NFC", text + " " * (ends or number > last)))
+            sentences = [part for sentence in tokeniser(text) for part in _limited(sentence)]
+            rest = sentences[-1][0][0] if sentences else len(text)
+            goes_on = not ends and 0 < len(text) - rest < _CHUNK
+            for offsets in sentences[: len(sentences) - goes_on]:
+                yield _sentence(text, offsets, Location(path, last), next(numbers), is_new)
+                is_new = False
+            text, is_new = text[rest:] if goes_on else "", is_new or ends
+        text += " " * (number > last) + piece
         last = number
 
 
-def _joined(parts: Iterable[Example], location: Location, name: int, is_new: bool) -> Example:
-    rows: list[list[str]] = []
-    words: list[list[str]] = []
-    text = ""
-    for token, own in (token for part in parts for token in part.source.tokens()):
-        first, last = len(words) + 1, len(words) + len(own)
-        if last > MAX_WORDS:
-            cause = f"the line has more than {MAX_WORDS:,} words, which is a sentence's limit"
-            raise InputError(location, f"{cause}; drop --sentence-per-line")
-        words += [[str(number), *cells[1:]] for number, cells in enumerate(own, first)]
-        rows += [[f"{first}-{last}", *token[1:]]] * (token is not own[0]) + words[first - 1 :]
-        text += token[ConllColumn.FORM] + " " * ("SpaceAfter=No" not in token[ConllColumn.MISC])
-    comments = [["# newpar"]] * is_new + [[f"# sent_id = {name}"], [f"# text = {text.rstrip()}"]]
-    source = ConllRows(comments + rows, words, [])
+def library_tokeniser(name: str) -> Tokeniser:
+    """spaCy's rules for tokens and sentences, which need none of its models."""
+    if not (match := re.fullmatch("spacy:([a-z]{2,3})", str(name).lower())):
+        raise SpgError(f"--tokenizer is spacy: and a language code, as in spacy:en, not {name!r}")
+    try:
+        import spacy
+    except ImportError:
+        raise SpgError("--tokenizer needs spaCy; pip install spacy") from None
+    try:
+        nlp = spacy.blank(match[1])
+    except ImportError as error:
+        cause = f"spaCy cannot tokenise {match[1]} ({str(error).splitlines()[0]})"
+        raise SpgError(f"{cause}; spacy:xx suits most languages") from None
+    nlp.add_pipe("sentencizer")
+    return lambda text: [
+        [(token.idx, token.idx + len(token)) for token in sentence if not token.is_space]
+        for sentence in nlp(text).sents
+    ]
+
+
+def _slices(lines: Iterable[Line]) -> Iterator[tuple[int, str]]:
+    """Pieces of the lines that have text, and then an empty one."""
+    last = 0
+    for number, text in lines:
+        if text.strip() or number == last:
+            yield from ((number, text[at : at + _CHUNK]) for at in range(0, len(text), _CHUNK))
+            last = number
+    yield last, ""
+
+
+def _limited(offsets: Offsets) -> Iterator[Offsets]:
+    return (offsets[at : at + _MAX_TOKENS] for at in range(0, len(offsets), _MAX_TOKENS))
+
+
+def _sentence(text: str, offsets: Offsets, location: Location, name: int, is_new: bool) -> Example:
+    words = [
+        [str(n), text[start:end], *"_______", "_" if text.startswith(" ", end) else NO_SPACE]
+        for n, (start, end) in enumerate(offsets, 1)
+    ]
+    return _example(words, words, location, name, is_new)
+
+
+def _whole_lines(
+    path: str, lines: Iterable[tuple[int, Iterable[Example]]], numbers: Iterator[int]
+) -> Iterator[Example]:
+    last = -1
+    for number, parts in lines:
+        rows: list[list[str]] = []
+        words: list[list[str]] = []
+        for token, own in (token for part in parts for token in part.source.tokens()):
+            first, final = len(words) + 1, len(words) + len(own)
+            if final > MAX_WORDS:
+                cause = f"the line has more than {MAX_WORDS:,} words, which is a sentence's limit"
+                raise InputError(Location(path, number), f"{cause}; drop --sentence-per-line")
+            words += [[str(n), *cells[1:]] for n, cells in enumerate(own, first)]
+            rows += [[f"{first}-{final}", *token[1:]]] * (token is not own[0]) + words[first - 1 :]
+        if words:
+            yield _example(rows, words, Location(path, number), next(numbers), number > last + 1)
+            last = number
+
+
+def _example(
+    rows: Sequence[list[str]], words: list[list[str]], location: Location, name: int, is_new: bool
+) -> Example:
+    text = ConllRows(list(rows), words, []).text().rstrip()
+    comments = [["# newpar"]] * is_new + [[f"# sent_id = {name}"], [f"# text = {text}"]]
+    source = ConllRows([*comments, *rows], words, [])
     return Example(Sentence(source.column(ConllColumn.FORM)), location=location, source=source)

@@ -9,6 +9,7 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
+from spg.console import log
 from spg.core.arrays import Ints, padded
 from spg.core.example import Sentence
 from spg.core.policy import Encoder, TokenVectors
@@ -17,6 +18,7 @@ from spg.data.batching import batches_by_length
 from spg.nn.bilstm import BiLSTM
 from spg.nn.checkpoints import pretrained_weights, read_checkpoint, untrained
 from spg.nn.dropout import dropped
+from spg.nn.languages import suited_checkpoint
 from spg.nn.subwords import Subwords, word_tokenizer
 
 _MAX_WINDOW = 512
@@ -48,7 +50,7 @@ class TransformerEncoder(Encoder):
     """
 
     name = "hf:"
-    summary = "a Hugging Face transformer, by name or folder, fine-tuned or with --freeze"
+    summary = "a Hugging Face transformer, by name, folder or auto, fine-tuned or with --freeze"
     Options = TransformerOptions
     defaults: ClassVar[Mapping[str, Any]] = {
         "pretrain_epochs": 4,
@@ -82,6 +84,9 @@ class TransformerEncoder(Encoder):
     def inventory(
         cls, sentences: Sequence[Sentence], options: TransformerOptions, argument: str
     ) -> dict[str, Any]:
+        if argument == "auto":
+            argument = suited_checkpoint(sentences)
+            log.info(f"The encoder for this corpus is {argument}.")
         config, tokenizer = read_checkpoint(argument)
         # GPT-2 has its own name for them, and RoBERTa's start at 2.
         positions = config.get("max_position_embeddings", config.get("n_positions", 0)) - 2

@@ -1,7 +1,7 @@
 """A run's settings, resolved in one pass before any data is read.
 
-From weakest to strongest: the fields' defaults, the encoder's, the task's, the `--init` model's
-own settings, a resumed run's, the TOML file, and the flags.
+From weakest to strongest: the fields' defaults, the encoder's, the task's, the preset's, the
+`--init` model's own settings, a resumed run's, the TOML file, and the flags.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ from spg.core.settings import PolicyOptions
 from spg.core.task import Task
 from spg.data.files import check_encoding
 from spg.model import gate
-from spg.model.spec import Spec, read_specs
+from spg.model.spec import Spec, place_of, read_specs
 from spg.options import RESERVED, assigned, build, changed, fields_of, flag, setting_keys
 from spg.registry import KINDS, find_encoder, find_task, registry
 from spg.settings.files import CONFIG_FILE, PATHS, overlaid, read_toml
@@ -94,19 +94,25 @@ def owners_of(task: type[Task], trainer: type[Trainer], encoder: type[Encoder]) 
     return dict(zip(_OWNERS, (*plugins, RunOptions, PolicyOptions, ReadOptions), strict=True))
 
 
-def default_plugins(task: type[Task]) -> dict[str, Any]:
-    """The algorithm and the encoder of a run that names none."""
-    run = RunOptions()
+def default_plugins(task: type[Task], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset that the settings name, and the algorithm and encoder of a run that names none."""
+    own = assigned(settings, {"task": task.Options, "run": RunOptions}, strict=False)["run"]
+    run = build(RunOptions, {"preset": own.get("preset")})
     usual = {
         "encoder": run.encoder,
         "algo": VERIFIER_ALGORITHM if has(task, "verify") else run.algo,
     }
-    own = task.defaults(usual["encoder"], usual["algo"])
-    return {key: own.get(key, name) for key, name in usual.items()}
+    found = {**usual, **task.defaults(usual["encoder"], usual["algo"])}
+    found |= task.preset(run.preset, found["encoder"]) if run.preset else {}
+    return {key: found[key] for key in usual} | {"preset": run.preset}
 
 
 def defaults_of(
-    task: type[Task], trainer: type[Trainer], encoder: type[Encoder], suited: Mapping[str, Any] = {}
+    task: type[Task],
+    trainer: type[Trainer],
+    encoder: type[Encoder],
+    preset: str | None,
+    suited: Mapping[str, Any] = {},
 ) -> dict[str, dict[str, Any]]:
     """For each owner. A plugin's default means its own setting, or else spg's, or another's.
 
@@ -114,9 +120,10 @@ def defaults_of(
     """
     owners = owners_of(task, trainer, encoder)
     values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
+    changes = task.preset(preset, encoder.name) if preset else {}
     layers = {
         "encoder": {**encoder.defaults, **suited},
-        "task": task.defaults(encoder.name, trainer.name),
+        "task": {**task.defaults(encoder.name, trainer.name), **changes},
     }
     for plugin, defaults in layers.items():
         ranked = {owner: owners[owner] for owner in (plugin, *reversed(_OWNERS))}
@@ -136,7 +143,8 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
         run = attrs.evolve(run, task=base.task, encoder=base.encoder)
     if not run.task:
         raise SpgError("name a task with --task; spg list shows them")
-    suited = default_plugins(find_task(run.task))
+    suited = default_plugins(find_task(run.task), flat)
+    preset = suited.pop("preset")
     suited |= {"algo": "feedback"} if "feedback" in flat else {}
     suited |= {"encoder": base.encoder} if base else {}
     run = attrs.evolve(run, **{key: name for key, name in suited.items() if key not in flat})
@@ -146,7 +154,7 @@ def resolve(settings: Mapping[str, Any], from_leader: Callable[..., Any] = call)
 
     trainer = registry().find("algorithm", run.algo)
     plugins = find_task(run.task), trainer, find_encoder(run.encoder)[0]
-    owners, defaults = owners_of(*plugins), defaults_of(*plugins)
+    owners, defaults = owners_of(*plugins), defaults_of(*plugins, preset)
     _refuse_foreign(flat.keys() - setting_keys(owners).keys(), run)
     old, new = assigned(stored, owners), assigned(given | names, owners)
     earlier = old | {"run": gate.admit_settings(old["run"], new["run"], run.out)}
@@ -203,8 +211,8 @@ def _stored_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _base(run: RunOptions, given: Mapping[str, Any]) -> Spec:
     """The network that `--init` continues: the model's last, unless `--task` names another."""
-    *earlier, base = read_specs(run.init or "")[0]
-    base = next((spec for spec in earlier if spec.task == run.task), base)
+    specs = read_specs(run.init or "")[0]
+    base = specs[place_of(run.task, specs)]
     for key, value in (("task", base.task), ("encoder", base.encoder)):
         if key in given and getattr(run, key) != value:
             raise SpgError(f"{run.init} has {flag(key)} {value}, not {getattr(run, key)}")

@@ -3,7 +3,6 @@
 from spg.core.errors import SpgError
 from spg.core.oracle import OracleKind
 from spg.core.task import Segmenter, Task
-from spg.data.conll import ConllFormat
 from spg.model.spec import read_specs
 from spg.registry import algorithms_for, find_task
 from spg.settings.run import RunOptions
@@ -59,7 +58,7 @@ def _check_teachers(run: RunOptions, trainer: Trainer) -> None:
 def _check_segmenter(run: RunOptions, task: Task) -> None:
     if run.segmenter_epochs is not None and (run.segmenter or not task.segmenter):
         raise SpgError(f"--segmenter-epochs does not apply, as {run.task} trains no segmenter here")
-    if run.segmenter and not isinstance(task.format(), ConllFormat):
-        raise SpgError(f"--segmenter is for tasks that write CoNLL-U, which {run.task} does not")
+    if run.segmenter and (task.reads_strings or isinstance(task, Segmenter)):
+        raise SpgError(f"--segmenter is for tasks that read sentences, which {run.task} does not")
     if run.segmenter and not issubclass(find_task(read_specs(run.segmenter)[0][0].task), Segmenter):
         raise SpgError(f"--segmenter {run.segmenter} is no model of a task such as seq.segment")

@@ -15,7 +15,10 @@ class RunOptions:
     algo: str = setting(
         "supervised", "the training algorithm; with a verifier, the default is reinforce"
     )
-    encoder: str = setting("bilstm", "bilstm, chen-manning, set, or hf:MODEL")
+    encoder: str = setting("bilstm", "bilstm, chen-manning, set, hf:MODEL, or hf:auto")
+    preset: Literal["accurate", "fast"] | None = setting(
+        None, "other defaults: the most accurate model, with a transformer, or a small and fast one"
+    )
     plugin: str | None = setting(None, "a Python file with more tasks, algorithms or encoders")
     reward: str | None = setting(
         None,
@@ -109,6 +112,10 @@ class RunOptions:
             raise SpgError("--teacher-cache serves several runs, so it must lie outside --out")
         if self.feedback and (self.teacher or self.reward):
             raise SpgError("--feedback takes the place of --teacher and --reward; pass only one")
+        if self.preset and self.init:
+            raise SpgError(
+                "--preset chooses a new network, and --init continues one; pass only one"
+            )
         if self.resume and not self.out:
             raise SpgError("--resume needs --out, the folder of the interrupted run")
 

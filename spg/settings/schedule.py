@@ -70,7 +70,7 @@ def settle(
     if is_new:
         if not found["run"]["pretrain_epochs"]:
             found["algo"] = algorithm_defaults(config, train)
-        if config.run.text and text_words >= words:
+        if config.run.text and text_words >= words and not config.run.preset:
             found["encoder"] |= find_encoder(config.run.encoder)[0].text_defaults
     config = config.with_defaults(found)
     needs_gold = config.trainer.needs() or config.run.pretrain_epochs or config.run.control
@@ -127,7 +127,8 @@ def _feedback_schedule(answered: Sequence[Example], words: int) -> dict[str, Any
 def _schedule(config: Config, words: int, text_words: int, by_verifier: bool) -> dict[str, Any]:
     run, trainer = config.run, config.trainer
     plugins = type(config.task), type(trainer), find_encoder(run.encoder)[0]
-    usual = defaults_of(*plugins)["run"].get("pretrain_epochs") or RunOptions().pretrain_epochs
+    defaults = defaults_of(*plugins, run.preset)["run"]
+    usual = defaults.get("pretrain_epochs") or RunOptions().pretrain_epochs
     pretrains = trainer.pretrains and not run.init
     if pretrains and (by_verifier or not config.task.oracle_kind):
         lacks = "gold" if config.task.oracle_kind else "oracle"

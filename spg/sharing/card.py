@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -24,33 +24,54 @@ _OF_THE_MACHINE = "device", "jobs", "threads", "precision", "teacher_cache"
 _REMOTE = re.compile(r"(ud|nltk):[\w.@-]+|hf:\w[\w.-]*(/\w[\w.@-]*)?")
 
 
-def card(model: Model, folder: Path, push: str | None) -> str:
-    """All that the run's author wrote stands in code blocks, where it cannot become markup."""
-    runs = [run for run in (folder, folder / ROUND_FOLDER) if (run / CONFIG_FILE).is_file()]
-    if not runs and (own := folder / CARD_FILE).is_file() and not own.is_symlink():
+def card(models: Sequence[tuple[Model, Path]], push: str | None) -> str:
+    """For the models of a pipeline, each with its folder.
+
+    All that a run's author wrote stands in code blocks, where it cannot become markup.
+    """
+    own = models[0][1] / CARD_FILE
+    if len(models) == 1 and not _run(own.parent) and own.is_file() and not own.is_symlink():
         return own.read_text("utf-8")
-    task, name = model.task, hub.PREFIX + push.removeprefix(hub.PREFIX) if push else "FOLDER"
-    settings = _settings(read_toml(runs[0] / CONFIG_FILE)) if runs else {}
-    scores = _scores(model, runs[0]) if runs else {}
-    data = settings.get("data") or settings.get("train") or "the task's own examples"
-    facts = [["task", task.name], ["encoder", model.network.spec.encoder]]
-    facts += [["data", data]] * bool(runs) + [["exported by", f"spg {__version__}"]]
-    sections = {
-        "Model": table(facts, left=2),
-        "Scores on dev": scores and table([[key, figure(value)] for key, value in scores.items()]),
-        "Use": shlex.join(["spg", "predict", name, "INPUT"]),
-        "Training": settings and shlex.join(["spg", "train", *_flags(settings)]),
-    }
-    metadata: dict[str, Any] = {"library_name": "spg", "tags": ["spg", task.name]}
-    if scores:
-        metrics = [{"type": key, "value": round(value, 2)} for key, value in scores.items()]
-        dataset = {"type": re.sub(r"[^\w.-]", "-", data), "name": data, "split": "validation"}
-        result = {"task": {"type": task.name}, "dataset": dataset, "metrics": metrics}
-        metadata["model-index"] = [{"name": task.name, "results": [result]}]
+    name = hub.PREFIX + push.removeprefix(hub.PREFIX) if push else "FOLDER"
+    use = ["spg", "predict", name, "INPUT", *["--json"] * (len(models) > 1)]
+    sections, results = {"Use": shlex.join(use)}, []
+    for number, (model, folder) in enumerate(models, 1):
+        own_sections, own_results = _described(model, _run(folder))
+        suffix = f" ({number} of {len(models)})" * (len(models) > 1)
+        sections |= {title + suffix: text for title, text in own_sections.items()}
+        results += own_results
+    tasks = [model.task.name for model, _ in models]
+    metadata: dict[str, Any] = {"library_name": "spg", "tags": ["spg", *dict.fromkeys(tasks)]}
+    if results:
+        metadata["model-index"] = [{"name": ", ".join(tasks), "results": results}]
     # JSON's values are YAML's too.
     head = "".join(f"{key}: {json.dumps(value)}\n" for key, value in metadata.items())
     body = (f"\n## {title}\n\n{_code(text)}\n" for title, text in sections.items() if text)
     return f"---\n{head}---\n\n# A model for spg\n{''.join(body)}"
+
+
+def _run(folder: Path) -> Path | None:
+    runs = (run for run in (folder, folder / ROUND_FOLDER) if (run / CONFIG_FILE).is_file())
+    return next(runs, None)
+
+
+def _described(model: Model, run: Path | None) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """One model's sections, and its results for the metadata."""
+    settings = _settings(read_toml(run / CONFIG_FILE)) if run else {}
+    scores = _scores(model, run) if run else {}
+    data = settings.get("data") or settings.get("train") or "the task's own examples"
+    facts = [["task", ", ".join(step.task.name for step in model.steps)]]
+    facts += [["encoder", ", ".join(step.spec.encoder for step in model.steps)]]
+    facts += [["data", data]] * bool(run) + [["exported by", f"spg {__version__}"]]
+    sections = {
+        "Model": table(facts, left=2),
+        "Scores on dev": scores and table([[key, figure(value)] for key, value in scores.items()]),
+        "Training": settings and shlex.join(["spg", "train", *_flags(settings)]),
+    }
+    metrics = [{"type": key, "value": round(value, 2)} for key, value in scores.items()]
+    dataset = {"type": re.sub(r"[^\w.-]", "-", data), "name": data, "split": "validation"}
+    result = {"task": {"type": model.task.name}, "dataset": dataset, "metrics": metrics}
+    return sections, [result] * bool(scores)
 
 
 def without_folders(name: str) -> str:
@@ -64,7 +85,7 @@ def without_folders(name: str) -> str:
 
 def _settings(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Those that are not the defaults."""
-    named = {key: stored[key] for key in ("task", "algo", "encoder") if key in stored}
+    named = {key: stored[key] for key in ("task", "algo", "encoder", "preset") if key in stored}
     try:
         usual = resolve(named).flat()
     except SpgError:  # The algorithm needs further flags, or is not installed.

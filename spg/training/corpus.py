@@ -22,7 +22,7 @@ from spg.core.task import Task
 from spg.data.corpora import corpus_files, find_splits
 from spg.data.files import read_lines
 from spg.data.reading import read_examples
-from spg.model.spec import read_specs
+from spg.model.spec import place_of, read_specs
 from spg.settings.config import Config
 from spg.settings.run import RunOptions
 from spg.training.feedback import Feedback, read_feedback
@@ -115,11 +115,12 @@ def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Cor
 
 def _with_feedback(corpus: Corpus, config: Config) -> Corpus:
     feedback = read_feedback(config.run.feedback, config.task, holds_out=not corpus.dev)
-    start = [spec for spec in read_specs(config.run.init or "")[0] if spec.task == config.run.task]
-    feedback = repeated(feedback, start[0], config.task)
+    specs = read_specs(config.run.init or "")[0]
+    start = specs[place_of(config.run.task, specs)]
+    feedback = repeated(feedback, start, config.task)
     # A task that cannot assemble parts may have rules that random words would break.
     if not corpus.train and config.trainer.needs_reference() and has(config.task, "assemble"):
-        feedback = rehearsed(feedback, start[0], config.run.seed)
+        feedback = rehearsed(feedback, start, config.run.seed)
     digests = corpus.digests | {"feedback": _digest(map(Path, config.run.feedback), ReadOptions())}
     return evolve(corpus, dev=corpus.dev or feedback.judges, digests=digests, feedback=feedback)
 

@@ -15,7 +15,7 @@ from spg.core.task import Task
 from spg.model import storage
 from spg.model.model import assembled
 from spg.model.network import Network, head_tasks, with_gold_of
-from spg.model.spec import Spec
+from spg.model.spec import Spec, place_of
 from spg.nn.fields import FieldEmbeddings, field_fault
 from spg.plain.task import PlainTask
 from spg.registry import find_encoder, registry
@@ -58,7 +58,7 @@ def starting_networks(
     before: Sequence[Network] = []
     if init := config.run.init:
         specs, weights = workers.from_leader(lambda: storage.read_model(init))
-        place = [spec.task for spec in specs].index(config.run.task)
+        place = place_of(config.run.task, specs)
         specs[place] = attrs.evolve(specs[place], **_options(config))
         *before, old = assembled(specs, weights, torch.device("cpu")).networks[: place + 1]
         network, grew = grown(old, labels, sentences)

@@ -20,6 +20,7 @@ from spg.model.hardware import choose_device, set_threads
 from spg.model.host import own_arithmetic, own_randomness
 from spg.model.model import Model
 from spg.model.network import Network
+from spg.model.pipeline import joined
 from spg.reporting.progress import control_table, final_table
 from spg.reporting.significance import paired_bootstrap
 from spg.settings.config import Config, resolve
@@ -96,11 +97,15 @@ def _trained(
     config = settle(config, corpus.answered or corpus.train, text, int(text.lengths.sum()), device)
 
     def earlier_networks(inherited: Sequence[Network], path: Path) -> Sequence[Network]:
-        if given or config.run.feedback or not config.task.segmenter:
-            return given.networks[:1] if given else inherited
+        if given:
+            return joined([*given.networks[:1], *inherited])
+        if config.run.feedback or not config.task.segmenter:
+            return inherited
         log.info(f"First the segmenter, {config.task.segmenter}, learns to split raw text.")
-        own = resolve(_segmenter_settings(config, bool(inherited), path), workers.from_leader)
-        return _trained(own, None, device, workers, cleanup, path).model.networks
+        has_one = any(network.task.name == config.task.segmenter for network in inherited)
+        own = resolve(_segmenter_settings(config, has_one, path), workers.from_leader)
+        trained = _trained(own, None, device, workers, cleanup, path).model
+        return joined([trained.network, *inherited])
 
     runner = Runner(corpus, text, teachers, function, device, workers, cleanup)
     loop, path = runner.run(config, earlier_networks, parent)
@@ -121,7 +126,7 @@ def _trained(
 def _segmenter_settings(config: Config, is_inherited: bool, path: Path) -> dict[str, Any]:
     """A supervised run of its own on the same files, inside the folder of this one."""
     run = config.run
-    shared = "data train dev train_limit seed threads device precision plugin".split()
+    shared = "data train dev train_limit preset seed threads device precision plugin".split()
     settings = {name: getattr(run, name) for name in shared} | attrs.asdict(config.read)
     settings |= {"task": config.task.segmenter, "epochs": run.segmenter_epochs}
     init = run.init if is_inherited else None

@@ -47,7 +47,8 @@ class CorefJson(JsonLines):
         return evolve(example, gold=clusters, source=Record(values, key, pieces, predicted))
 
     def write(self, example: Example, output: Clusters, **others: Any) -> str:
-        values, key, pieces, _ = example.source or _record_of(example.sentence)
+        is_own = isinstance(example.source, Record)
+        values, key, pieces, _ = example.source if is_own else _record_of(example.sentence)
         clusters = [[(pieces[s[0]][0], pieces[s[1] - 1][-1]) for s in spans] for spans in output]
         kept = {name: value for name, value in values.items() if name not in _OUTDATED}
         text = json.dumps(kept | {key: clusters} | others, ensure_ascii=False)

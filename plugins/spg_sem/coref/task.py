@@ -14,7 +14,7 @@ from spg_sem.coref.files import CorefFormat, with_mentions
 from spg_sem.coref.mdp import Resolver
 from spg_sem.coref.memory import CANDIDATE_SLOTS, CANDIDATE_SYMBOLS, CLUSTERS
 from spg_sem.coref.oracle import CorefOracle
-from spg_sem.coref.parts import assembled, parts_of, question
+from spg_sem.coref.parts import MENTION, assembled, parts_of, question
 from spg_sem.coref.phases import JOIN, SLOTS, SYMBOLS
 from spg_sem.coref.sample import sample_corpus
 from spg_sem.coref.scores import CorefScores, best_matching, conll_f1, similarities
@@ -46,6 +46,7 @@ class CorefTask(Task):
     summary = "coreference in documents, in CoNLL-2012, CorefUD or JSON Lines"
     real_data = "--data FOLDER, with train and dev files in the CoNLL-2012 layout, as LitBank's are"
     oracle_kind = OracleKind.DYNAMIC
+    span_group = "mentions"
     Options = CorefOptions
     options: CorefOptions
     spell = staticmethod(with_words)
@@ -128,6 +129,9 @@ class CorefTask(Task):
             [Mention(start, end, " ".join(sentence.words[start:end])) for start, end, *_ in spans]
             for spans in output
         ]
+
+    def spans(self, sentence: Sentence, output: Clusters) -> list[Part]:
+        return [Part(MENTION, s[0], s[1], n) for s, n in sorted(cluster_numbers(output).items())]
 
     def sample(self) -> Sequence[Example]:
         if self.options.mentions == "predicted":

@@ -52,6 +52,7 @@ class RolesTask(Task):
     summary = "semantic roles: PropBank spans in the CoNLL-2012 layout"
     real_data = "--data FOLDER, with train and dev files in the CoNLL-2012 layout"
     oracle_kind = OracleKind.EXACT
+    span_group = "roles"
     Options = RoleOptions
     options: RoleOptions
     spell = staticmethod(with_words)

@@ -13,7 +13,6 @@ from spg_seq.segment.characters import Token, Tokens, as_input, characters
 _PARAGRAPH = 6000
 """In characters, roughly. A longer paragraph is cut at the end of a sentence."""
 _OPENS_PARAGRAPH = re.compile(r'[ \t"]*#\s*new(par|doc)\b')
-_NO_SPACE = "SpaceAfter=No"
 
 
 class ParagraphFormat(ConllFormat):
@@ -58,11 +57,8 @@ class ParagraphFormat(ConllFormat):
 
 def running_text(rows: ConllRows) -> str:
     """A sentence with any space that follows it. `# text` counts if it agrees with the tokens."""
-    cells = [token for token, _ in rows.tokens()]
-    spaces = [" " * (_NO_SPACE not in token[ConllColumn.MISC].split("|")) for token in cells]
-    spelled = "".join(token[ConllColumn.FORM] + s for token, s in zip(cells, spaces, strict=True))
-    text = rows.comment("text") or ""
-    return text + spaces[-1] if squeezed(text) == squeezed(spelled) else spelled
+    spelled, text = rows.text(), rows.comment("text") or ""
+    return text + " " * spelled.endswith(" ") if squeezed(text) == squeezed(spelled) else spelled
 
 
 def sentence_rows(
@@ -74,7 +70,7 @@ def sentence_rows(
     words: list[list[str]] = []
     for end, parts, _ in tokens:
         form, number = "".join(text[start:end]), len(words) + 1
-        form, misc = (form[:-1], "_") if form[-1] == " " else (form, _NO_SPACE)
+        form, misc = (form[:-1], "_") if form[-1] == " " else (form, "SpaceAfter=No")
         if parts:
             rows.append([f"{number}-{number + len(parts) - 1}", form, *"_______", misc])
             own = [[str(n), part, *"________"] for n, part in enumerate(parts, number)]

@@ -1,0 +1,92 @@
+"""Several models as one pipeline: which networks it has, and what each hands on to the next."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from attrs import evolve
+
+from spg.core.errors import SpgError
+from spg.core.example import Example, Sentence
+from spg.core.prediction import Prediction
+from spg.core.task import Segmenter, Task
+from spg.data.reading import SplitDocument
+from spg.model.network import Network
+
+_TAG_COLUMNS = "upos", "xpos"
+_ENOUGH_TAGS = 5
+"""A shorter sentence may have only rare tags by chance."""
+
+Attributes = Mapping[str, Sequence[Any]]
+
+
+class Step(NamedTuple):
+    """What one model made of one input. The example is as the prediction views it."""
+
+    task: Task
+    example: Example
+    prediction: Prediction
+
+    @classmethod
+    def of(cls, task: Task, example: Example, prediction: Prediction) -> "Step":
+        return cls(task, prediction.view(example), prediction)
+
+    def attributes(self) -> Attributes:
+        return self.task.attributes(self.example, self.prediction.output)
+
+
+def joined(networks: Sequence[Network]) -> list[Network]:
+    """The networks of several models, in order. The first segmenter cuts the text for all."""
+    segmenters = [network for network in networks if isinstance(network.task, Segmenter)]
+    others = [network for network in networks if network not in segmenters]
+    for network in others:
+        name = network.task.name
+        if network.task.reads_strings and len(networks) > 1:
+            raise SpgError(f"{name} reads no sentences, so it cannot be part of a pipeline")
+        if network.reads_documents and network is not others[-1]:
+            raise SpgError(f"{name} reads whole documents, so it must be the pipeline's last model")
+    return segmenters[:1] + others
+
+
+def sentences_of(document: Example) -> Sequence[Example]:
+    if isinstance(document.source, SplitDocument):
+        return document.source.sentences
+    words, tags = document.sentence.words, document.sentence.tags
+    return [
+        Example(Sentence(words[start:end], tags and tags[start:end]), location=document.location)
+        for start, end in document.sentence.bounds()
+    ]
+
+
+def earlier_steps(
+    tasks: Sequence[Task], sentence: Example, predictions: Iterable[Prediction]
+) -> list[Step]:
+    return [Step.of(task, sentence, own) for task, own in zip(tasks, predictions, strict=False)]
+
+
+def attributes_of(steps: Iterable[Step]) -> Attributes:
+    """A later model overrules an earlier one, but not with the tags that it read or filled in."""
+    found: dict[str, Sequence[Any]] = {}
+    for step in steps:
+        for name, cells in step.attributes().items():
+            if name not in found or cells is not step.example.sentence.tags:
+                found[name] = cells
+    return found
+
+
+def tags_for(network: Network, attributes: Attributes) -> tuple[str, ...] | None:
+    """Of the tags that earlier models predicted, those of the kind that this one learned."""
+    if not (columns := [attributes[name] for name in _TAG_COLUMNS if name in attributes]):
+        return None
+    known = network.known_tags
+    tags = max(columns, key=lambda column: sum(tag in known for tag in column))
+    if known and len(tags) >= _ENOUGH_TAGS and known.isdisjoint(tags):
+        raise SpgError(
+            f"{network.task.name} learned tags such as {', '.join(sorted(known)[-3:])}, but the "
+            f"models before it predict {', '.join(tags[:3])}; add a tagger of that kind, or "
+            "train it with --no-use-tags"
+        )
+    return tuple(tags)
+
+
+def with_tags(example: Example, tags: tuple[str, ...] | None) -> Example:
+    return evolve(example, sentence=evolve(example.sentence, tags=tags)) if tags else example
