@@ -104,12 +104,13 @@ class PennFormat(Format):
 
     def given(self, example: Example) -> Example:
         """A tree without phrases gives nothing."""
-        nodes = example.source.nodes if example.source else ()
+        nodes = example.source.nodes if isinstance(example.source, _Source) else ()
         brackets = self._phrases(nodes, example) or ((GAP, 0, len(example.sentence)),)
         return _constrained(example, brackets)
 
     def write(self, example: Example, output: Brackets) -> str:
-        return to_text(output, example.sentence, *(example.source or ())[:2]) + "\n"
+        layout = example.source[:2] if isinstance(example.source, _Source) else ()
+        return to_text(output, example.sentence, *layout) + "\n"
 
     def _phrases(self, nodes: Sequence[Bracket], example: Example) -> Brackets:
         if not all(label for label, _, _ in nodes):

@@ -35,6 +35,9 @@ Groups = Iterator[tuple[Ints, int]]
 @frozen
 class TransformerOptions:
     freeze: bool = setting(False, "leave the transformer's weights as they are")
+    frozen_share: float = setting(
+        0.0, "the share of its layers, from the lowest, that stay as they are", minimum=0, maximum=1
+    )
     transformer_rate: float = setting(
         0.05, "the transformer's learning rate, as a share of the rest's", minimum=0
     )
@@ -69,6 +72,8 @@ class TransformerEncoder(Encoder):
         self.transformer.get_input_embeddings().requires_grad_(False)
 
         config = self.transformer.config
+        if frozen_layers := int(options.frozen_share * config.num_hidden_layers):
+            _freeze_below(self.transformer, frozen_layers)
         self.width = config.hidden_size
         self.mix = nn.Parameter(torch.zeros(min(_MIXED_LAYERS, config.num_hidden_layers + 1)))
         self.boundaries = nn.Parameter(torch.randn(2, self.width))
@@ -182,3 +187,11 @@ class TransformerEncoder(Encoder):
 
     def _forget(self, _: object) -> None:
         self._remembered, self._room = {}, _REMEMBERED_BYTES
+
+
+def _freeze_below(transformer: nn.Module, layer: int) -> None:
+    """The embeddings too, so that backpropagation stops there. Shared layers are all trained."""
+    named = list(transformer.named_parameters())
+    last = max((n for n, (name, _) in enumerate(named) if f".{layer - 1}." in name), default=-1)
+    for _, parameter in named[: last + 1]:
+        parameter.requires_grad_(False)

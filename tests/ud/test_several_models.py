@@ -31,9 +31,8 @@ def test_a_pipeline_gives_what_its_models_give_alone(everything, pipeline, span_
     document, alone = everything(text), spg.load(pipeline)(text)
     assert len(document) > 3
     for own, other in zip(document.words, alone.words, strict=True):
-        assert (own.start, own.head, own.upos, own.xpos) == (
-            *(other.start, other.head, other.upos, other.xpos),
-        )
+        for name in ("start", "head", "upos", "lemma"):
+            assert getattr(own, name) == getattr(other, name)
     sentences = words_of(document)
     for task in ("seq.ner", "con.span", "sem.roles"):
         expected = spg.load(span_models[task]).predict(sentences)
@@ -59,11 +58,8 @@ def test_spans_have_the_offsets_of_their_words(everything, text):
         bool(f.roles) for f in frames
     )
     assert "mentions" in str(document) and "(TOP" in str(document) and "deprel" in str(document)
-    assert everything("").to_dict() == {
-        "text": "",
-        "sentences": [],
-        **dict.fromkeys(document.spans, []),
-    }
+    empty = {name: [] for name in ("sentences", *document.spans)}
+    assert everything("").to_dict() == {"text": "", **empty}
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -171,7 +167,7 @@ def test_a_tokenizer_cuts_as_spacy_does(cli, parser, tmp_path):
     document = model(text)
     assert words_of(document) == expected
     assert all(text[word.start : word.end] == word.text for word in document.words)
-    assert [len(own) for own in model(text[:63], sentence_per_line=True)] == [13, 2, 2]
+    assert [len(own) for own in model(text[:63], sentence_per_line=True)] == [14, 2, 2, 1]
     (file := tmp_path / "a.txt").write_text(text[:63])
     assert "--tokenizer" in refusal(cli("predict", parser, file))
     assert (

@@ -38,6 +38,10 @@ class SegmentTask(TreebankTask, Segmenter):
             return characters | policy | schedule | {"layers": 1, "lstm_width": 64}
         return {}
 
+    @classmethod
+    def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
+        return {}
+
     def format(self) -> ParagraphFormat:
         return ParagraphFormat()
 
