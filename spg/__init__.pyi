@@ -33,6 +33,7 @@ from .core.parts import WHOLE as WHOLE
 from .core.parts import Constraint as Constraint
 from .core.parts import Part as Part
 from .core.policy import Encoder as Encoder
+from .core.policy import Likeliest as Likeliest
 from .core.policy import Policy as Policy
 from .core.policy import TokenVectors as TokenVectors
 from .core.policy import Visits as Visits

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from attrs import define
 
-from spg import MDP, Bools, Example, Ints, Origins, Sentence, State, padded
+from spg import MDP, Bools, Example, Ints, Origins, Sentence, State, compiled, padded
 
 NONE, UNSEEN, OPEN = -1, -2, -3
 """No label yet, gold that no action builds, and gold that is not annotated."""
@@ -39,7 +39,7 @@ class Tagger(MDP[Labelling]):
         self._numbers = {label: number for number, label in enumerate(labels)} | {None: OPEN}
         self.token_slots = 2 * window + 1
         self.policy_sizes = self.token_slots, [len(labels)] * HISTORY, len(labels)
-        self._offsets = 1 + np.arange(-window, window + 1)  # The encoder's first word is 1.
+        self._window = window
 
     def start(self, sentences: Sequence[Sentence]) -> Labelling:
         length, rows = np.array([len(sentence) for sentence in sentences]), len(sentences)
@@ -62,14 +62,10 @@ class Tagger(MDP[Labelling]):
         return np.ones((len(state), len(self.labels)), bool)
 
     def advance(self, state: Labelling, actions: Ints) -> None:
-        state.labels[np.arange(len(state)), state.position] = actions
-        state.recent[:, 1:] = state.recent[:, :-1]
-        state.recent[:, 0] = actions
-        state.position += 1
+        _advance(state.labels, state.recent, state.position, actions)
 
     def observe(self, state: Labelling) -> Ints:
-        words = np.maximum(state.position[:, None] + self._offsets, 0)
-        return np.concatenate([np.minimum(words, state.length[:, None] + 1), state.recent], axis=1)
+        return _observe(state.position, state.length, state.recent, self._window)
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
         rows = zip(np.array(self.labels, object)[state.labels].tolist(), state.length, strict=True)
@@ -94,3 +90,33 @@ class Tagger(MDP[Labelling]):
 
     def action_origins(self, old: Self) -> Origins:
         return Origins.by_name(self.labels, old.labels, lambda _: 0)  # It is always legal.
+
+
+@compiled
+def _advance(labels: Ints, recent: Ints, position: Ints, actions: Ints) -> None:
+    for row, action in enumerate(actions):
+        for age in range(HISTORY - 1, 0, -1):
+            recent[row, age] = recent[row, age - 1]
+        labels[row, position[row]] = recent[row, 0] = action
+        position[row] += 1
+
+
+@compiled
+def _observe(position: Ints, length: Ints, recent: Ints, window: int) -> Ints:
+    slots = 2 * window + 1
+    observation = np.empty((len(position), slots + HISTORY), np.int64)
+    for row in range(len(position)):
+        for slot in range(slots):  # The encoder's first word is 1.
+            observation[row, slot] = min(max(position[row] + 1 + slot - window, 0), length[row] + 1)
+        for age in range(HISTORY):
+            observation[row, slots + age] = recent[row, age]
+    return observation
+
+
+@compiled
+def next_choices(choices: Ints, position: Ints, length: Ints) -> Ints:
+    """For each row, those of the next word, or of the last one if it is finished."""
+    found = np.empty(len(position), np.int64)
+    for row in range(len(position)):
+        found[row] = choices[row, min(position[row], length[row] - 1)]
+    return found

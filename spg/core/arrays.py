@@ -16,11 +16,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Compile a function with numba on its first call, and cache the result on disk."""
+    return _kernel(function)
+
+
+def compiled_sums(function: Function) -> Function:
+    """Like `compiled`, but floats may be added in any order, so that their sums vectorise."""
+    return _kernel(function, fastmath={"reassoc", "contract"})
+
+
+def _kernel(function: Function, **options: Any) -> Function:
     import numba
 
     from spg.core.kernel_cache import KernelCache
 
-    kernel = numba.njit(function)
+    kernel = numba.njit(function, **options)
     with suppress(RuntimeError):  # No folder can hold the cache, as in a read-only container.
         kernel._cache = KernelCache(function)  # What `cache=True` does, which takes no class.
     return kernel

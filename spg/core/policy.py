@@ -105,6 +105,8 @@ class Visits:
 
 
 Encoding = TypeVar("Encoding")
+Likeliest = Callable[[Ints, Ints, Bools], Ints]
+"""From each row's example, observation and legal actions to the likeliest of them."""
 
 
 class Policy(nn.Module, ABC, Generic[Encoding]):
@@ -129,6 +131,10 @@ class Policy(nn.Module, ABC, Generic[Encoding]):
     @abstractmethod
     def score(self, encoding: Encoding, visits: Visits, memory: Any) -> Tensor:
         """Logits for the undecided rows, [undecided, actions], as wide as `visits.legal`."""
+
+    def likeliest(self, encoding: Encoding) -> Likeliest | None:
+        """Optional: a quicker way than `score` to predict greedily."""
+        return None
 
     def state_vectors(self, encoding: Encoding, visits: Visits) -> Tensor | None:
         """Optional, for a critic: [undecided, hidden], what the policy makes of each state."""

@@ -16,6 +16,7 @@ from spg.rollout import Beam, Chooser, Walk, greedy, roll_out, sample
 from spg.rollout.guided import Guided
 from spg.rollout.noise import spawn
 from spg.rollout.scoring import step_scorer
+from spg.rollout.straight import straight_ends
 
 CONFIDENCE_SAMPLES = 100
 
@@ -32,7 +33,9 @@ class Decoder:
         self._oracle = head.task.oracle(head.mdp) if keep else None
 
     def best(self, width: int) -> list[Any]:
-        count = len(self._examples)
+        head, count = self._head, len(self._examples)
+        if width == 1 and not self._oracle and (likeliest := head.policy.likeliest(self._encoding)):
+            return self._outputs(straight_ends(head.mdp, self._sentences, likeliest))
         chooser = Walk(np.arange(count), greedy) if width == 1 else Beam(count, width)
         final = self._ends(chooser, normalise=width > 1)
         return self._outputs(final.take(np.searchsorted(final.example, range(count))))

@@ -53,15 +53,20 @@ def _summed(left: Tensor, right: Tensor, bags: Tensor, split: int) -> Tensor:
 def _gather(left: Floats, right: Floats, bags: Ints, split: int) -> Floats:
     sums = np.zeros((len(bags), left.shape[1]), left.dtype)
     for bag in range(len(bags)):
-        for column, row in enumerate(bags[bag]):
-            # Two loops, since a view of the chosen row costs a fifth more.
-            if row >= 0 and column < split:
-                for unit in range(sums.shape[1]):
-                    sums[bag, unit] += left[row, unit]
-            elif row >= 0:
-                for unit in range(sums.shape[1]):
-                    sums[bag, unit] += right[row, unit]
+        add_bag(left, right, bags[bag], split, sums[bag])
     return sums
+
+
+@compiled
+def add_bag(left: Floats, right: Floats, bag: Ints, split: int, total: Floats) -> None:
+    for column, row in enumerate(bag):
+        # Two loops, since a view of the chosen row costs a fifth more.
+        if row >= 0 and column < split:
+            for unit in range(len(total)):
+                total[unit] += left[row, unit]
+        elif row >= 0:
+            for unit in range(len(total)):
+                total[unit] += right[row, unit]
 
 
 @compiled

@@ -9,9 +9,6 @@ from spg.nn.dropout import dropped
 from spg.nn.inference import predicts_on_cpu
 from spg.nn.packed_lstm import Cell, MakeProduct, cell_of, float_product, packed_bilstm
 
-_MIN_PACKED = 8
-"""With fewer sentences, torch's LSTM is faster."""
-
 
 class BiLSTM(nn.Module):
     """A token's new vector is its forward state, then its backward state."""
@@ -33,10 +30,9 @@ class BiLSTM(nn.Module):
         return [(cell_of(ahead, make), cell_of(behind, make)) for ahead, behind in pairs]
 
     def forward(self, tokens: TokenVectors) -> TokenVectors:
-        count, steps = tokens.index.shape
-        # Fixed products round in their own way, so they must serve batches of any size.
-        if predicts_on_cpu(self, tokens.vectors) and (self._fixed or count >= _MIN_PACKED):
+        if predicts_on_cpu(self, tokens.vectors):
             return packed_bilstm(self._fixed or self._cells(float_product), tokens)
+        count, steps = tokens.index.shape
         # torch's packed sequences are slow on the CPU. Reversing each sentence in place keeps its
         # padding behind it in both directions, where it affects nothing.
         step, last = np.arange(steps)[:, None], tokens.lengths + 1

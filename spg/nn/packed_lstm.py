@@ -14,19 +14,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from spg.core.arrays import Floats, Ints, compiled
+from spg.core.arrays import Floats, Ints, compiled, compiled_sums
 from spg.core.policy import TokenVectors
+from spg.nn.products import multiply_rows
 
 Product = Callable[[Tensor], Tensor]
 MakeProduct = Callable[[Tensor, Tensor | None], Product]
 
+_FEW_SENTENCES = 4
+"""For so few, one kernel takes all the steps sooner than torch could be called for each."""
+
 
 class Cell(NamedTuple):
-    """An LSTM's two matrix products."""
+    """An LSTM's two matrix products. `weights` are those of `recur`, if it is in float32."""
 
     project: Product
     recur: Product
     width: int
+    weights: Floats | None
 
 
 def float_product(weight: Tensor, bias: Tensor | None) -> Product:
@@ -35,11 +40,9 @@ def float_product(weight: Tensor, bias: Tensor | None) -> Product:
 
 def cell_of(lstm: nn.Module, make: MakeProduct) -> Cell:
     input_weight, hidden_weight, input_bias, hidden_bias = lstm.parameters()
-    # sigmoid(x) = (1 + tanh(x / 2)) / 2, so with halved gates one function serves all four.
-    width = hidden_weight.shape[1]
-    scale = torch.tensor([0.5, 0.5, 1.0, 0.5]).repeat_interleave(width)
-    project = make(input_weight * scale[:, None], (input_bias + hidden_bias) * scale)
-    return Cell(project, make(hidden_weight * scale[:, None], None), width)
+    products = make(input_weight, input_bias + hidden_bias), make(hidden_weight, None)
+    weights = hidden_weight.detach().numpy() if make is float_product else None
+    return Cell(*products, hidden_weight.shape[1], weights)
 
 
 def packed_bilstm(layers: Iterable[tuple[Cell, Cell]], tokens: TokenVectors) -> TokenVectors:
@@ -57,7 +60,7 @@ def packed_bilstm(layers: Iterable[tuple[Cell, Cell]], tokens: TokenVectors) -> 
     for pair in layers:
         inputs, states = states, states.new_empty(len(step), 2 * pair[0].width)
         for lstm, first, visits in zip(pair, (0, pair[0].width), (ahead, behind), strict=True):
-            _run(lstm, inputs, rows[visits], bounds.tolist(), states.numpy(), visits, first)
+            _run(lstm, inputs, rows[visits], bounds, states.numpy(), visits, first)
         rows = ahead
 
     position = np.minimum(np.arange(tokens.index.shape[1]), tokens.lengths[:, None] + 1)
@@ -68,7 +71,7 @@ def _run(
     lstm: Cell,
     inputs: Tensor,
     rows: Ints,
-    bounds: list[int],
+    bounds: Ints,
     states: Floats,
     visits: Ints,
     first: int,
@@ -77,15 +80,39 @@ def _run(
 
     Step t reads from `bounds[t]` to the next.
     """
-    project, recur, width = lstm
+    project, recur, width, weights = lstm
     projected = project(inputs).numpy()
     hidden, cell = np.zeros((2, bounds[1], width), np.float32)
-    for start, end in pairwise(bounds):
+    if weights is not None and len(hidden) <= _FEW_SENTENCES:
+        _steps(weights, bounds, projected, rows, cell, hidden, states, visits, first)
+        return
+    for start, end in pairwise(bounds.tolist()):
         gates = recur(torch.from_numpy(hidden[: end - start])).numpy()
         _step(gates, projected, rows[start:end], cell, hidden, states, visits[start:end], first)
 
 
 @compiled
+def _steps(
+    weights: Floats,
+    bounds: Ints,
+    projected: Floats,
+    read: Ints,
+    cells: Floats,
+    hiddens: Floats,
+    states: Floats,
+    visits: Ints,
+    first: int,
+) -> None:
+    gates, units = np.empty((len(cells), len(weights)), np.float32), np.arange(len(weights))
+    for step in range(len(bounds) - 1):
+        start, end = bounds[step], bounds[step + 1]
+        for row in range(end - start):
+            multiply_rows(weights, units, hiddens[row], gates[row])
+        own = gates[: end - start]
+        _step(own, projected, read[start:end], cells, hiddens, states, visits[start:end], first)
+
+
+@compiled_sums
 def _step(
     gates: Floats,
     projected: Floats,
@@ -98,10 +125,13 @@ def _step(
 ) -> None:
     """As separate operations of torch, this takes three to ten times as long."""
     width, half = cells.shape[1], np.float32(0.5)
+    # sigmoid(x) = (1 + tanh(x / 2)) / 2, so with halved gates one function serves all four.
+    scales = np.full(4 * width, half)
+    scales[2 * width : 3 * width] = 1
     for row in range(len(gates)):
         gate, addend, cell, hidden = gates[row], projected[read[row]], cells[row], hiddens[row]
         for unit in range(4 * width):
-            gate[unit] = _tanh(gate[unit] + addend[unit])
+            gate[unit] = _tanh((gate[unit] + addend[unit]) * scales[unit])
         keep, candidate, output = gate[width:], gate[2 * width :], gate[3 * width :]
         for unit in range(width):
             kept = (half * keep[unit] + half) * cell[unit]
@@ -111,7 +141,7 @@ def _step(
             hidden[unit] = state[unit] = (half * output[unit] + half) * _tanh(cell[unit])
 
 
-@compiled
+@compiled_sums
 def _tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction, within 1e-6. Unlike the library's tanh, it vectorises."""
     f = np.float32

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from spg.core.policy import Policy, TokenVectors, Visits
+from spg.core.policy import Likeliest, Policy, TokenVectors, Visits
 from spg.core.settings import PolicyOptions
 from spg.nn.history import History
 from spg.nn.resizable import ResizableOutput, carry_over
@@ -48,6 +48,10 @@ class SlotPolicy(Policy[Any]):
         if (recalled := self._recalled(encoding, visits, memory)) is None:
             return self.slots.logits(encoding, example, seen, self.output)
         return self.output(self.slots(encoding, example, seen, recalled))
+
+    def likeliest(self, encoding: SlotEncoding) -> Likeliest | None:
+        is_plain = type(self).score is SlotPolicy.score and not self._history
+        return self.slots.likeliest(encoding, self.output) if is_plain else None
 
     def state_vectors(self, encoding: SlotEncoding, visits: Visits) -> Tensor:
         seen = visits.observation[visits.undecided, : self.slots.columns]

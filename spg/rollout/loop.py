@@ -140,10 +140,7 @@ def roll_out(
 
     for step in range(mdp.step_limit(max(map(len, sentences))) + 1):
         finished, legal = mdp.finished(state), mdp.legal(state)
-        undecided, ended, stuck = _classify(legal, finished)
-        if stuck >= 0:
-            where = mdp.describe(state, stuck, sentences[state.example[stuck]])
-            raise SpgError(f"an unfinished state has no legal action ({where}); run spg check")
+        undecided, ended = classified(mdp, state, sentences, legal, finished)
         if len(ended):
             endings.append(state.take(ended))
             ending_nodes.append(first_node + ended)
@@ -170,7 +167,22 @@ def roll_out(
             state = state.take(rows)
         mdp.advance(state, action)
 
-    raise SpgError(f"a rollout did not end within {step:,} steps; run spg check")
+    raise endless(step)
+
+
+def classified(
+    mdp: MDP, state: State, sentences: Sequence[Sentence], legal: Bools, finished: Bools
+) -> tuple[Ints, Ints]:
+    """The undecided rows and the finished ones, whose actions it makes illegal."""
+    undecided, ended, stuck = _classify(legal, finished)
+    if stuck >= 0:
+        where = mdp.describe(state, stuck, sentences[state.example[stuck]])
+        raise SpgError(f"an unfinished state has no legal action ({where}); run spg check")
+    return undecided, ended
+
+
+def endless(steps: int) -> SpgError:
+    return SpgError(f"a rollout did not end within {steps:,} steps; run spg check")
 
 
 _NO_SCORES = np.zeros((0, 0), np.float32)
@@ -209,7 +221,6 @@ def _joined(steps: list[Visits]) -> Visits:
 
 @compiled
 def _classify(legal: Bools, finished: Bools) -> tuple[Ints, Ints, int]:
-    """Clear the finished rows of `legal`. Returns undecided rows, finished rows, a stuck row."""
     undecided, ended = np.empty(len(legal), np.int64), np.empty(len(legal), np.int64)
     n_undecided = n_ended = 0
     stuck = -1

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spg import Ints, Policy, PolicyOptions, TokenVectors, Visits
+from spg import Bools, Ints, Likeliest, Policy, PolicyOptions, TokenVectors, Visits
 from spg.nn import ResizableOutput, SlotEncoding, SlotLayer, carry_over
 from spg_con.policies.fenceposts import Fenceposts
 from spg_con.systems.chains import WIDTH_CLASS, WIDTH_CLASSES, ChainMDP
@@ -64,6 +64,18 @@ class SpanPolicy(_TwoHeads):
             scores = self.label.logits(encoding.label, example[rows], span, self.label_output)
             logits[_index(rows, logits), FIRST_LABEL:] = scores
         return logits
+
+    def likeliest(self, encoding: Encodings) -> Likeliest | None:
+        structure = self.structure.likeliest(encoding.structure, self.structure_output)
+        label = self.label.likeliest(encoding.label, self.label_output, FIRST_LABEL)
+
+        def choose(example: Ints, seen: Ints, legal: Bools) -> Ints:
+            assert structure and label
+            if seen[0, 5]:  # All rows are at the same step, so a label is due in all or in none.
+                return label(example, seen.take(self.span_columns, 1), legal)
+            return structure(example, seen[:, :5].copy(), legal)
+
+        return choose if structure else None
 
 
 class TopDownPolicy(_TwoHeads):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spg import Bools, Example, Ints, Sentence, padded
-from spg_seq.labeller import UNSEEN, Labelling, Tagger
+from spg_seq.labeller import UNSEEN, Labelling, Tagger, next_choices
 from spg_seq.segment.characters import Token
 from spg_seq.segment.multiwords import Expander
 
@@ -33,8 +33,7 @@ class Cutter(Tagger):
         return padded(rows, 0).astype(np.int8)
 
     def legal(self, state: Labelling) -> Bools:
-        place = np.minimum(state.position, state.length - 1)
-        return self._legal[state.choices[np.arange(len(state)), place]]
+        return self._legal.take(next_choices(state.choices, state.position, state.length), 0)
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
         outputs = []
