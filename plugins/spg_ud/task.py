@@ -11,6 +11,7 @@ from spg.data import ConllColumn
 from spg_dep import ArcEagerTask, ArcStandardTask, DependencyTask, DependencyTree, SwapTask
 from spg_seq import TagFormat
 from spg_ud.files import COLUMNS, PipelineFormat, TaggedTree
+from spg_ud.grafts import Grafts
 from spg_ud.sample import treebank_sample
 from spg_ud.scores import SharedTaskScores
 
@@ -27,6 +28,9 @@ class PipelineOptions:
     )
     window: int = setting(
         0, "words that a tagger sees on each side of the next", minimum=0, maximum=10, fixed=True
+    )
+    grafts: float = setting(
+        0.0, "the share of subtrees that an epoch replaces with like ones", minimum=0, maximum=1
     )
     # A parser's other options are not offered.
     roots, punctuation, reward_subtypes = "one", True, True
@@ -53,8 +57,16 @@ class PipelineTask(DependencyTask):
             return {**super().defaults(encoder, algo), **words}
         if encoder == "bilstm":  # Where words inflect, many are new and only their spelling tells.
             words = {"min_count": 2, "spelling_width": 256}
-            return {"pretrain_epochs": 16, "pretrain_learning_rate": 5e-3, **words}
+            return {"pretrain_epochs": 24, "pretrain_learning_rate": 5e-3, "grafts": 0.2, **words}
         return {}
+
+    @classmethod
+    def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
+        own = {"lstm_width": 80, "hidden": 96, "spelling_width": 96, "grafts": 0.1}
+        return {
+            **super().preset(name, encoder),
+            **(own if (name, encoder) == ("fast", "bilstm") else {}),
+        }
 
     def companions(self) -> Mapping[str, Companion]:
         return {
@@ -77,6 +89,9 @@ class PipelineTask(DependencyTask):
         if all(max(example.gold.heads) < 0 for example in examples):
             raise SpgError("the training data has no HEAD; for tags alone, train seq.tag")
         return super().select(examples, tally)
+
+    def augmenter(self, examples: Sequence[Example]) -> Grafts | None:
+        return Grafts(examples, self.options.grafts) if self.options.grafts else None
 
     def present(self, output: DependencyTree, sentence: Sentence) -> TaggedTree:
         return TaggedTree(output.heads, output.labels, *map(sentence.fields.get, COLUMNS))

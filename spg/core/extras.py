@@ -83,6 +83,12 @@ class Corpora:
         """The examples to train on. Add to `tally` whatever is skipped or will be altered."""
         return examples
 
+    def augmenter(
+        self, examples: Sequence[Example]
+    ) -> Callable[[np.random.Generator], Sequence[Example]] | None:
+        """For data augmentation: a function that draws an epoch's examples in place of these."""
+        return None
+
     def sample(self) -> Sequence[Example]:
         """A small synthetic corpus, the same on every call, for a run that is given no data."""
         return ()

@@ -18,11 +18,13 @@ MAX_WORDS = 10_000
 MAX_DOCUMENT_WORDS = 100_000
 
 _SCORE_COMMENT = re.compile(r"^# (rank = [0-9]+|log_prob = \S+|confidence = \[.*)\n", re.MULTILINE)
+_SCORE_NAME = re.compile("# (?:rank|log_prob|confidence) = ")
+"""A pattern that begins with plain text is found far sooner."""
 
 
 def without_scores(text: str) -> str:
     """A written sentence without the comments that scored an earlier prediction."""
-    return _SCORE_COMMENT.sub("", text)
+    return _SCORE_COMMENT.sub("", text) if _SCORE_NAME.search(text) else text
 
 
 def listed_confidences(confidences: Confidences) -> list[list[Any]]:

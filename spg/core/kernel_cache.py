@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _LIBRARIES = {"numba", "numpy", *sys.stdlib_module_names}
 
@@ -26,7 +27,9 @@ class KernelCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with self._emptied_on_error():
-            return super().load_overload(self._key(signature), context)
+            # numba would first import all that its compiler needs, with SciPy, in half a second.
+            rtsys.initialize(context)
+            return self._load_overload(self._key(signature), context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with self._emptied_on_error():

@@ -53,7 +53,8 @@ class Task(Inputs, Corpora, Verification, Display, Growth, Shape, ABC):
         if encoder != "bilstm":
             return {}
         if name == "fast":
-            return {"lstm_width": 96, "word_width": 64, "spelling_width": 64, "hidden": 128}
+            widths = {"lstm_width": 96, "word_width": 64, "spelling_width": 64, "hidden": 128}
+            return widths | {"dropout": 0.2, "hidden_dropout": 0.15}
         return {"lstm_width": 256, "hidden": 256} if cls.reads_strings else {"encoder": "hf:auto"}
 
     @abstractmethod

@@ -5,7 +5,6 @@ hidden layer is then a sum of gathered rows, which all samples of a sentence sha
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,14 +12,14 @@ import torch
 from attrs import define
 from torch import Tensor, nn
 
-from spg.core.arrays import Bools, Floats, Ints, compiled
+from spg.core.arrays import Bools, Ints, compiled
 from spg.core.growth import Origins
 from spg.core.policy import Likeliest, TokenVectors
 from spg.core.settings import PolicyOptions
-from spg.nn.bags import add_bag, sum_bags
+from spg.nn.bags import sum_bags
 from spg.nn.dropout import dropout_mask
 from spg.nn.inference import predicts_on_cpu
-from spg.nn.products import multiply_rows
+from spg.nn.likeliest import from_bags, from_logits
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -28,6 +27,8 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "cube": lambda hidden: hidden.pow(3),
 }
 _SYMBOL_WIDTH = 32
+_MANY = 16
+"""From so many rows and legal actions on, one matrix product beats scoring them one by one."""
 
 
 @define(eq=False)
@@ -116,13 +117,21 @@ class SlotLayer(nn.Module):
     def likeliest(
         self, encoding: SlotEncoding, output: nn.Linear, first: int = 0
     ) -> Likeliest | None:
-        """One kernel for `logits` and their best, of which `first` is the first one's action."""
+        """The best of `logits`, whose first column is that of the action `first`."""
         if self.options.activation != "relu" or not predicts_on_cpu(self, encoding.tokens):
             return None
         tensors = encoding.tokens, encoding.symbols, output.weight, output.bias
-        arrays = [tensor.detach().numpy() for tensor in tensors]
-        layout = encoding.index, self.token_slots, self._first_rows, first
-        return partial(_likeliest, *arrays, *layout)
+        arrays, actions = [tensor.detach().numpy() for tensor in tensors], output.out_features
+
+        def choose(example: Ints, observation: Ints, legal: Bools) -> Ints:
+            if legal.shape[1] < first + actions:
+                raise ValueError(f"the policy has {actions} logits, which is more than its actions")
+            bags = self._bags(encoding, example, observation)
+            if len(legal) < _MANY or np.count_nonzero(legal) < len(legal) * max(_MANY, actions / 4):
+                return from_bags(*arrays, bags, self.token_slots, legal, first)
+            return from_logits(output(self._hidden(encoding, bags, None)).numpy(), legal, first)
+
+        return choose
 
     def _bags(self, encoding: SlotEncoding, example: Ints, observation: Ints) -> Ints:
         return _table_rows(encoding.index, example, observation, self.token_slots, self._first_rows)
@@ -164,44 +173,6 @@ def _table_rows(
         # The mask depends on the state alone, so sampling and rescoring see the same network.
         rows[row, columns + 1] = sentence * positions + signature % positions
     return rows
-
-
-@compiled
-def _likeliest(
-    tokens: Floats,
-    symbols: Floats,
-    weights: Floats,
-    bias: Floats,
-    index: Ints,
-    token_slots: int,
-    first_rows: Ints,
-    first: int,
-    example: Ints,
-    observation: Ints,
-    legal: Bools,
-) -> Ints:
-    """It scores only the legal actions, and a forced one not at all."""
-    if legal.shape[1] < first + len(bias):
-        raise IndexError("the policy has more logits than the MDP has actions")
-    bags = _table_rows(index, example, observation, token_slots, first_rows)
-    actions, choices = np.empty(len(legal), np.int64), np.zeros(len(bias) + 1, np.int64)
-    hidden, logits = np.empty(tokens.shape[1], tokens.dtype), np.empty_like(bias)
-    for row in range(len(legal)):
-        count = best = 0
-        for action in range(len(bias)):
-            choices[count] = action
-            count += legal[row, first + action]
-        if count > 1:
-            hidden[:] = 0
-            add_bag(tokens, symbols, bags[row, :-1], token_slots, hidden)
-            for unit in range(len(hidden)):
-                hidden[unit] = max(hidden[unit], np.float32(0))
-            multiply_rows(weights, choices[:count], hidden, logits)
-            for place in range(count):
-                logits[place] += bias[choices[place]]
-                best = place if logits[place] > logits[best] else best
-        actions[row] = first + choices[best]
-    return actions
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""One batched loop, and the choosers that steer it."""
+"""The batched loop, and the choosers that steer it."""
 
 from spg.rollout.beam import Beam, Distinct
 from spg.rollout.loop import Chooser, Frontier, Rollout, roll_out

@@ -26,7 +26,9 @@ def for_verifier(config: Config, train: Sequence[Example]) -> Config:
     suited |= encoder.verifier_defaults
     if has(config.task, "generate") and not (run.data or run.train):  # Nothing can be overfitted.
         suited |= {"dropout": 0.0, "word_dropout": 0.0}
-    found = defaults_of(type(config.task), type(config.trainer), encoder, run.preset, suited).items()
+    found = defaults_of(
+        type(config.task), type(config.trainer), encoder, run.preset, suited
+    ).items()
     return config.with_defaults({o: {k: own[k] for k in own.keys() & suited} for o, own in found})
 
 

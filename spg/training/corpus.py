@@ -36,7 +36,7 @@ _MAX_HELD_OUT, _SHOWN_WIDTH = 2_000, 200
 class Corpus:
     """`digests` identify the content of each split, wherever its files lie.
 
-    If the examples are generated, `renewed` gives an epoch's, from the numbers that name it.
+    If examples are generated or augmented, `renewed` gives an epoch's, from the numbers naming it.
     """
 
     train: Sequence[Example]
@@ -109,6 +109,13 @@ def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Cor
     for name, examples in (("Train", train), ("Dev", dev)):
         size = sum(len(example.sentence) for example in examples)
         log.info(f"{name}: {len(examples):,} {unit}, {size:,} words")
+    # Teachers and people judged the examples as they are, and a user's reward may look them up.
+    is_alterable = not (renewed or run.teacher or run.text or run.feedback or run.reward)
+    if is_alterable and (augmenter := task.augmenter(train)):
+
+        def renewed(epoch: Sequence[int]) -> Sequence[Example]:
+            return augmenter(np.random.default_rng([run.seed, EPOCH, *epoch]))
+
     corpus = Corpus(train, dev, digests, renewed)
     return evolve(config, task=task), _with_feedback(corpus, config) if run.feedback else corpus
 

@@ -26,12 +26,6 @@ SENTENCES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def tiny_bert(tmp_path_factory):
-    pytest.importorskip("transformers")
-    return save_tiny_bert(tmp_path_factory.mktemp("bert"))
-
-
 def vectors_of(encoder, sentences):
     with torch.no_grad():
         tokens = encoder(sentences)

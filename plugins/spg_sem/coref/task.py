@@ -68,6 +68,12 @@ class CorefTask(Task):
             return {**few, **sizes, **schedule, "hidden": 128, "min_count": 2}
         return few
 
+    @classmethod
+    def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
+        if (name, encoder) == ("accurate", "hf:"):  # A whole document's gradients would not fit.
+            return {"freeze": True, "lstm_width": 128, "pretrain_epochs": 8}
+        return super().preset(name, encoder)
+
     def format(self) -> CorefFormat:
         return CorefFormat(self.options.mentions == "given")
 

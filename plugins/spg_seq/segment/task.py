@@ -40,6 +40,7 @@ class SegmentTask(TreebankTask, Segmenter):
 
     @classmethod
     def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
+        """It is small already, and a pretrained encoder reads no single characters."""
         return {}
 
     def format(self) -> ParagraphFormat:
