@@ -85,7 +85,7 @@ def _grafted(example: Example, grafts: Sequence[tuple[_Subtree, _Subtree]]) -> E
     heads = []
     for owner, origin, word in words:
         if owner is not None and word == grafts[owner][1].top:
-            owner, origin, word = None, example, grafts[owner][0].top
+            word, origin, owner = grafts[owner][0].top, example, None
         heads.append(ids[owner, head] if (head := origin.gold.heads[word]) else 0)
     labels = tuple(origin.gold.labels[word] for _, origin, word in words)
     cells = [origin.source.words[word] for _, origin, word in words]  # The taggers' answers.

@@ -121,7 +121,8 @@ class SlotLayer(nn.Module):
         if self.options.activation != "relu" or not predicts_on_cpu(self, encoding.tokens):
             return None
         tensors = encoding.tokens, encoding.symbols, output.weight, output.bias
-        arrays, actions = [tensor.detach().numpy() for tensor in tensors], output.out_features
+        tokens, symbols, weights, bias = (tensor.detach().numpy() for tensor in tensors)
+        arrays, actions = (tokens, symbols, weights, bias), len(bias)
 
         def choose(example: Ints, observation: Ints, legal: Bools) -> Ints:
             if legal.shape[1] < first + actions:

@@ -110,7 +110,7 @@ def load_corpus(config: Config, has_verifier: bool = False) -> tuple[Config, Cor
         size = sum(len(example.sentence) for example in examples)
         log.info(f"{name}: {len(examples):,} {unit}, {size:,} words")
     # Teachers and people judged the examples as they are, and a user's reward may look them up.
-    is_alterable = not (renewed or run.teacher or run.text or run.feedback or run.reward)
+    is_alterable = renewed is None and not (run.teacher or run.text or run.feedback or run.reward)
     if is_alterable and (augmenter := task.augmenter(train)):
 
         def renewed(epoch: Sequence[int]) -> Sequence[Example]:

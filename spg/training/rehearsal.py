@@ -2,12 +2,13 @@
 
 from collections import Counter
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from attrs import evolve
 
 from spg.core.example import Example
-from spg.core.parts import WHOLE, Constraint
+from spg.core.parts import Constraint
 from spg.core.prediction import MAIN
 from spg.core.task import Task
 from spg.model.spec import Spec
@@ -19,13 +20,10 @@ _ANSWERS_OF_A_NEW_LABEL, _MAX_COPIES = 48, 32
 
 def repeated(feedback: Feedback, start: Spec, task: Task) -> Feedback:
     """Seen once an epoch, an answer that the start finds unlikely is not learned in time."""
-    examples = feedback.by_head[MAIN]
-    known = str(start.heads[MAIN])  # Each task spells its labels in its own way, as in B-PER.
+    examples, answered = feedback.by_head[MAIN], feedback.assembled(MAIN, task)
+    unseen = _strings(task.inventory(answered) if answered else ()) - _strings(start.heads[MAIN])
     accepted = ((example.constraint or Constraint()).accepted for example in examples)
-    new = [
-        [part.label for part in parts if task.slot(part) != WHOLE and part.label not in known]
-        for parts in accepted
-    ]
+    new = [[part.label for part in parts if part.label in unseen] for parts in accepted]
     counts = Counter(label for own in new for label in own)
     least = max(1, _ANSWERED_WORDS // _words(feedback))
     copies = [max([least, *(_ANSWERS_OF_A_NEW_LABEL // counts[n] for n in own)]) for own in new]
@@ -50,6 +48,13 @@ def rehearsed(feedback: Feedback, start: Spec, seed: int) -> Feedback:
         made.append(Example(sentence, location=example.location, constraint=Constraint()))
         missing -= len(old)
     return evolve(feedback, by_head={name: own + made for name, own in feedback.by_head.items()})
+
+
+def _strings(inventory: Any) -> set[str]:
+    if isinstance(inventory, dict | list | tuple):
+        items = inventory.values() if isinstance(inventory, dict) else inventory
+        return set().union(*map(_strings, items))
+    return {inventory} if isinstance(inventory, str) else set()
 
 
 def _words(feedback: Feedback) -> int:

@@ -6,7 +6,7 @@ import pytest
 
 import spg
 from spg.nn.languages import ENGLISH, MULTILINGUAL, suited_checkpoint
-from spg.registry import Registry
+from spg.registry import Registry, find_encoder
 from spg.settings.config import resolve
 from support import refusal, weights
 
@@ -56,11 +56,20 @@ def test_a_flag_outranks_a_preset_and_a_run_resumes_with_it(cli, tmp_path):
 def test_the_accurate_preset_needs_no_other_flag(tiny_bert, treebank, tmp_path, monkeypatch):
     monkeypatch.setattr("spg.nn.transformer.suited_checkpoint", lambda _: str(tiny_bert))
     settings = {"data": treebank, "train_limit": 8, "epochs": 1, "segmenter_epochs": 1}
-    spg.train("ud.pipeline", preset="accurate", out=tmp_path, frozen_share=0.5, **settings)
+    spg.train("ud.pipeline", preset="accurate", out=tmp_path, frozen_share=1, **settings)
     assert spg.load(tmp_path)("The owl slept.").words[0].head is not None
     segmenter = tomllib.loads((tmp_path / "segmenter" / "config.toml").read_text())
     assert segmenter["encoder"] == "bilstm"
     start, trained = weights(tiny_bert), weights(tmp_path)
-    names = [f"encoder.layer.{layer}.output.dense.weight" for layer in (0, 1)]
-    kept = [trained[f"1.encoder.transformer.{name}"] == start[name] for name in names]
-    assert kept == [True, False]
+    name = "encoder.layer.0.output.dense.weight"
+    assert trained[f"1.encoder.transformer.{name}"] == start[name]
+
+
+def test_the_lowest_layers_of_a_transformer_can_be_frozen(tiny_bert):
+    kind = find_encoder("hf:auto")[0]
+    inventory = kind.inventory([], kind.Options(), str(tiny_bert))
+    inventory["config"]["num_hidden_layers"] = 12
+    transformer = kind(inventory, kind.Options(frozen_share=0.35)).transformer
+    parts = transformer.embeddings, *transformer.encoder.layer
+    learns = [{weights.requires_grad for weights in part.parameters()} for part in parts]
+    assert learns == [{False}] * 5 + [{True}] * 8
