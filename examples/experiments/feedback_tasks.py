@@ -19,7 +19,7 @@ CORPORA = {
     "seq.transduce": ("g2p_fre/fre_{}.tsv", 200, 2000, 300),
     "con.span": ("craft/craft-{}.mrg", 100, 200, 80),
     "sem.roles": ("en_srl/ewt-srl-{}.conll.xz", 200, 400, 200),
-    "sem.coref": ("litbank/litbank-{}.conll.xz", 3, 4, 2),
+    "sem.coref": ("litbank/litbank-{}.conll.xz", 4, 4, 10),
     "arc_hybrid": ("en_ewt/en_ewt-ud-{}.conllu", 100, 2000, 400),
     "plain.tag": ("en_ewt/en_ewt-ud-{}.conllu", 100, 2000, 400),
 }

@@ -51,7 +51,8 @@ def settings(stored: Mapping[str, Any], file: str | Path) -> dict[str, Any]:
     if FORMAT_KEY in found:
         checked_format(found.pop(FORMAT_KEY), "of a later release", file)
         return found
-    is_stored = found.keys() >= {"pretrain_epochs", "samples", "schedule", "separator"}
-    if is_stored and found.get("algo") in ("reinforce", "apg") and "credit" not in found:
-        return {"algo.credit": "sentence", "algo.entropy": 0.0} | found
-    return found
+    if not found.keys() >= {"pretrain_epochs", "schedule", "separator"}:  # A user wrote it.
+        return found
+    if found.get("algo") in ("reinforce", "apg") and "samples" in found and "credit" not in found:
+        found = {"algo.credit": "sentence", "algo.entropy": 0.0} | found
+    return {"grafts": 0.0} | found if found.get("task") == "ud.pipeline" else found

@@ -75,6 +75,7 @@ RUNS = json.loads((FOLDER / "f7f38ca/runs.json").read_text())
 def test_an_interrupted_pipeline_of_format_1_ends_as_it_would_have(name, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FOLDER / "f7f38ca", tmp_path / "stored"))
     spg.train(out=name, resume=True)
+    assert spg.load(name).task.options.grafts == 0
     assert [record["step"] for record in history(name)] == RUNS[name]["steps"]
     assert history(name)[-1]["train"]["loss"] == pytest.approx(RUNS[name]["loss"], rel=0.25)
     assert [word.text for word in spg.load(name)(TEXT).words] == RUNS[name]["tokens"]
