@@ -15,6 +15,7 @@ from .core.example import Example as Example
 from .core.example import Sentence as Sentence
 from .core.extras import Companion as Companion
 from .core.extras import Splits as Splits
+from .core.format import MAX_CUT_TOKENS as MAX_CUT_TOKENS
 from .core.format import MAX_DOCUMENT_WORDS as MAX_DOCUMENT_WORDS
 from .core.format import MAX_WORDS as MAX_WORDS
 from .core.format import Block as Block

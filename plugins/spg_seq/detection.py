@@ -106,7 +106,7 @@ def find_layout(head: Block, options: ReadOptions, scheme: Scheme | None, bar: s
     if entity is None and (tagged := [column for column in tagged if column != word]):
         entity = _entity_column(head, columns, tagged, layout)
     if entity is None or entity == word:
-        _refuse_unsplit(head, texts, columns[word], options.separator)
+        _refuse_unsplit(head, texts, columns, layout)
         return layout
     # Only now can the words that start with a hash be told from comments, so read again.
     layout = evolve(layout, entity=entity)
@@ -208,12 +208,15 @@ def _with_ids(layout: Layout, index: int, column: Column, starts: set[int]) -> L
     return layout
 
 
-def _refuse_unsplit(head: Block, texts: list[str], words: Column, separator: str) -> None:
+def _refuse_unsplit(head: Block, texts: list[str], columns: list[Column], layout: Layout) -> None:
     """A file in which no tags were found may not have been split rightly."""
     marks = [match[1] for text in texts if (match := _TAG_AFTER_MARK.search(text))]
     name = "comma" if marks and mode(marks) == "," else "semicolon"
-    if 2 * len(marks) >= len(texts) and separator != name:
+    if 2 * len(marks) >= len(texts) and layout.options.separator != name:
         raise InputError(head.location, f"if {name}s separate the columns, pass --separator {name}")
-    if most(" " in word for word in words):
+    has_prose = any(most(cell.count(" ") > 1 for cell in column) for column in columns)
+    if most(" " in word for word in columns[layout.word]) or (
+        has_prose and not layout.options.columns
+    ):
         cause = "a tab sets whole sentences in a column; keep only the sentences, as with cut -f2"
         raise InputError(head.location, cause)

@@ -77,8 +77,10 @@ class EntityFormat(Format):
         return evolve(example, constraint=Constraint())
 
     def text(self, example: Example) -> str:
-        has_text = isinstance(record := example.source, Record) and record.text
-        return record.text.text if has_text else super().text(example)
+        return super().text(example) if self.gives_words(example) else example.source.text.text
+
+    def gives_words(self, example: Example) -> bool:
+        return not (isinstance(example.source, Record) and example.source.text)
 
     def write(self, example: Example, output: Iterable[Entity]) -> str:
         source = example.source

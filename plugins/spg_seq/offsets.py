@@ -3,17 +3,24 @@
 import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import regex
 
 from spg import Part
+from spg.data import most
 from spg_seq.schemes import Entity
 
 # In these scripts a name may end anywhere in a run of letters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"(?:[^\P{{L}}{_UNSPACED}]\p{{M}}*)++|\d+|(?!\s)\X")
-_PASSAGE, _SENTENCE_END = 500, regex.compile(r"(?<=\p{Ll}{4})[.!?] |[。！？।]")
+_SENTENCE_END = regex.compile(
+    r"""(?: (?<! \b\p{L} | \b\p{Lu}\p{Ll}{1,3} ) \. | [!?] )  # Not after "J" or "Prof",
+    ["'”’»)]*+ (?= \s+ \W? [^\P{L}\p{Ll}] )  # and not before a small letter.
+    | [。！？।] [」』”]*+""",
+    regex.VERBOSE,
+)
 _KEYS = {
     "start": ("start", "start_offset", "start_char", "begin"),
     "end": ("end", "end_offset", "end_char"),
@@ -56,12 +63,20 @@ class Tokenised:
         return self._starts[entity.start] + before, self._ends[entity.end - 1] - after
 
 
-def passages(text: str) -> list[list[tuple[int, int]]]:
-    """The offsets of its words. As in training, only a long text is cut, after a full stop."""
+def passage_size(texts: Sequence[Tokenised]) -> int:
+    """The fewest words that make a passage like these. It is 1 if they are single sentences."""
+    if most(len(passages(own.text, 1)) == 1 for own in texts):
+        return 1
+    return median_low(len(own.words) for own in texts)
+
+
+def passages(text: str, size: int) -> list[list[tuple[int, int]]]:
+    """The offsets of its words, cut at the first sentence end after every `size` of them."""
     found: list[list[tuple[int, int]]] = [[]]
+    ends = {match.end() for match in _SENTENCE_END.finditer(text)} - {len(text.rstrip())}
     for word in _WORD.finditer(text):
         found[-1].append(word.span())
-        if len(found[-1]) >= _PASSAGE and _SENTENCE_END.match(text, word.start()):
+        if len(found[-1]) >= size and word.end() in ends:
             found.append([])
     return found
 

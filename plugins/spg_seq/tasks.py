@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Mapping, Sequence, Set
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -30,7 +32,7 @@ from spg_seq.entity_files import EntityFormat
 from spg_seq.entity_json import Record
 from spg_seq.labeller import Tagger
 from spg_seq.lemmas import Lemmatiser
-from spg_seq.offsets import passages
+from spg_seq.offsets import passage_size, passages
 from spg_seq.sample import sample_corpus, tiny_entity_corpus
 from spg_seq.schemes import Entity, decode, encode, taggable
 from spg_seq.tag_files import TagFormat
@@ -40,6 +42,8 @@ if TYPE_CHECKING:
     from spg import Policy
 
 log = logging.getLogger("spg")
+
+_FITTED_RECORDS = 500
 
 
 @frozen
@@ -68,6 +72,9 @@ class EntityOptions(SequenceOptions):
     )
     raw_text: bool | None = setting(
         None, "cut raw text as entities with offsets are; by default, if training had offsets"
+    )
+    passage_words: int | None = setting(
+        None, "cut it at a sentence's end after so many words; by default as in training", minimum=1
     )
 
     def __attrs_post_init__(self) -> None:
@@ -209,14 +216,15 @@ class EntityTask(SequenceTask):
         return EntityFormat(word and word - 1, entity and max(entity - 1, -1), scheme, names)
 
     def fit_options(self, files: Sequence[Path], reading: ReadOptions) -> EntityOptions:
-        if self.options.raw_text is not None:
-            return self.options
-        first = next(read_examples(files[0], self.format(), reading), None)
-        has_text = first and isinstance(first.source, Record) and first.source.text
-        return evolve(self.options, raw_text=bool(has_text))
+        first = islice(read_examples(files[0], self.format(), reading), _FITTED_RECORDS)
+        texts = [e.source.text for e in first if isinstance(e.source, Record) and e.source.text]
+        raw_text = bool(texts) if self.options.raw_text is None else self.options.raw_text
+        size = self.options.passage_words or (passage_size(texts) if texts else 1)
+        return evolve(self.options, raw_text=raw_text, passage_words=size)
 
     def tokeniser(self) -> Callable[[str], list[list[tuple[int, int]]]] | None:
-        return passages if self.options.raw_text else None
+        cut = partial(passages, size=self.options.passage_words or 1)
+        return cut if self.options.raw_text else None
 
     def metric(self) -> EntityScores:
         return EntityScores()

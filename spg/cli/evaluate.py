@@ -2,7 +2,7 @@ from spg.cli.arguments import Parser, load_model, score_tables, show
 
 
 def run(parser: Parser) -> None:
-    parser.add_model()
+    parser.add_model(several=True)
     parser.add_shared("gold")
     parser.add_number("--beam", "beam width; 1 is greedy")
     parser.add_number("--jobs", "processes that run a verifier side by side")

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 from spg.cli.arguments import Parser, load_model
+from spg.model.hub import WEIGHTS_FILE
 
 
 def run(parser: Parser) -> None:
@@ -13,6 +16,8 @@ def run(parser: Parser) -> None:
     parser.add_argument("--confidence", action="store_true", help="write each part's probability")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="processes of one thread")
     given, settings = parser.parse_with_settings()
+    if Path(given.input, WEIGHTS_FILE).is_file():
+        parser.error(f"{given.input} is a model; name the input after it")
     if given.jobs > 1 and given.threads not in (None, 1):
         parser.error("each of several --jobs has one thread, so drop --threads")
     given.threads = 1 if given.jobs > 1 else given.threads

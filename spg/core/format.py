@@ -16,6 +16,8 @@ from spg.core.settings import setting
 MAX_WORDS = 10_000
 """The longest sentence that is read."""
 MAX_DOCUMENT_WORDS = 100_000
+MAX_CUT_TOKENS = 1000
+"""A sentence of raw text that has not ended by then is cut."""
 
 _SCORE_COMMENT = re.compile(r"^# (rank = [0-9]+|log_prob = \S+|confidence = \[.*)\n", re.MULTILINE)
 _SCORE_NAME = re.compile("# (?:rank|log_prob|confidence) = ")
@@ -131,6 +133,10 @@ class Format(ABC):
     def text(self, example: Example) -> str:
         """The text that a file's example stands for. `predict --json` gives offsets in it."""
         return " ".join(example.sentence.words)
+
+    def gives_words(self, example: Example) -> bool:
+        """False if the file has only the example's text, which the format cut by its own rule."""
+        return True
 
     def predicted(self, example: Example) -> Any:
         """The output to score in a file of predictions, which may hold it beside the gold one."""

@@ -13,15 +13,16 @@ from spg.core.task import Task
 from spg.data.reading import within_limits
 from spg.data.vocabulary import TOO_MANY_MARKS, has_too_many_marks
 
+_INPUT = 'the input is a list of sentences, as in [["A", "sentence"]]'
 _SENTENCE = 'a sentence is a list of words, as in ["A", "sentence"]'
 _DOCUMENT = 'a document is a list of sentences, as in [["It", "rains"], ["Run", "!"]]'
 
 
 def python_examples(task: Task, inputs: Any, tags: Any) -> Iterator[Example]:
-    items = _listed(inputs, 'the input is a list of sentences, as in [["A", "sentence"]]')
+    items = listed(inputs)
     tag_lists: list[Any] = [None] * len(items)
     if tags is not None:
-        tag_lists = _listed(tags, 'tags are a list for each sentence, as in [["DET", "NOUN"]]')
+        tag_lists = listed(tags, 'tags are a list for each sentence, as in [["DET", "NOUN"]]')
     if len(tag_lists) != len(items):
         raise SpgError(f"there are {len(items)} sentences but {len(tag_lists)} lists of tags")
     documents = task.format().reads_documents
@@ -46,7 +47,16 @@ def _sentence(item: Any, is_document: bool, location: Location) -> Sentence:
     return Sentence(_strings(item, location, _SENTENCE))
 
 
-def _listed(items: Any, accepted: str) -> list[Any]:
+def are_texts(items: list[Any]) -> bool:
+    """Whether they are all strings. If only some are, the others are at fault."""
+    others = [(number, item) for number, item in enumerate(items, 1) if not isinstance(item, str)]
+    if 0 < len(others) < len(items):
+        number, item = others[0]
+        raise InputError(Location("<texts>", number), f"a text is a string, not {item!r:.60}")
+    return not others
+
+
+def listed(items: Any, accepted: str = _INPUT) -> list[Any]:
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         raise SpgError(f"{accepted}, not {type(items).__name__}")
     return list(items)

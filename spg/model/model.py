@@ -12,9 +12,9 @@ from attrs import evolve
 from torch import Tensor, nn
 
 from spg.console import log
-from spg.core.errors import Location, SpgError
+from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example
-from spg.core.format import ReadOptions
+from spg.core.format import Format, ReadOptions
 from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
 from spg.core.task import Segmenter, Task, metric_of, verifier_of
@@ -24,7 +24,7 @@ from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
 from spg.model.documents import document_of
 from spg.model.host import own_arithmetic, own_randomness
-from spg.model.inputs import python_examples, text_lines
+from spg.model.inputs import are_texts, listed, python_examples, text_lines
 from spg.model.network import Network
 from spg.model.outputs import JsonWriter, output_stream, written
 from spg.model.questions import Questions
@@ -87,8 +87,7 @@ class Model:
         if self.splitter and tags is None:
             if isinstance(sentences, str):
                 return self(sentences, beam=beam, sentence_per_line=sentence_per_line)
-            sentences = list(sentences) if isinstance(sentences, Iterator) else sentences
-            if isinstance(sentences, list | tuple) and all(isinstance(s, str) for s in sentences):
+            if are_texts(sentences := listed(sentences)):
                 return self._documents(sentences, Search(beam), sentence_per_line)
         pairs = self.annotate(python_examples(self.task, sentences, tags), beam)
         return [self.task.present(output, example.sentence) for example, output in pairs]
@@ -144,6 +143,8 @@ class Model:
         elif left := [t.name for t in self._tasks[:-1] if not (every and _fits_conllu(t))]:
             log.info(f"The format of {task.name} leaves out {', '.join(left)}; --json has all.")
         examples = reported_examples(source, file_format, reading, False, splitter)
+        if json and self.steps[1:]:
+            examples = _tokenised_only(examples, file_format)
         if keep:
             examples = (_with_given(example, file_format.given(example)) for example in examples)
         results = self.predictions(examples, search, every)
@@ -302,6 +303,17 @@ def _outputs(
 ) -> Iterator[tuple[Example, Any]]:
     pairs = decoded(networks, examples, Search(beam))
     return ((prediction.view(example), prediction.output) for example, prediction in pairs)
+
+
+def _tokenised_only(examples: Iterable[Example], file_format: Format) -> Iterator[Example]:
+    """One task's rule for cutting text would give the other models words that they never saw."""
+    for example in examples:
+        if not file_format.gives_words(example):
+            cause = (
+                "several models read raw text or tokens, but not records of text; put the texts "
+            )
+            raise InputError(example.location, f"{cause}in a text file, with blank lines between")
+        yield example
 
 
 def _fits_conllu(task: Task) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from attrs import asdict, field, fields, frozen
@@ -148,7 +149,7 @@ class Document(Sequence[Result]):
     sentences: tuple[Result, ...]
     spans: Mapping[str, list[Span]] = field(hash=False)
 
-    @property
+    @cached_property
     def words(self) -> list[Word]:
         return [word for sentence in self.sentences for word in sentence]
 

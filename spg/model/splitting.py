@@ -10,14 +10,14 @@ from unicodedata import normalize
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example, Sentence
 from spg.core.extras import Offsets, Tokeniser
-from spg.core.format import MAX_WORDS, Line
+from spg.core.format import MAX_CUT_TOKENS, MAX_WORDS, Line
 from spg.core.task import Segmenter
 from spg.data.conll_rows import NO_SPACE, ConllColumn, ConllRows
 
 Annotate = Callable[[Iterable[Example]], Iterator[tuple[Example, Any]]]
 
-_CHUNK, _MAX_TOKENS = 20_000, 1000
-"""A rule is given about this many characters at a time, and its sentences are cut at this size."""
+_CHUNK = 20_000
+"""A rule is given about this many characters at a time."""
 _SPACES = re.compile(r"\s+")
 
 
@@ -96,7 +96,7 @@ def _slices(lines: Iterable[Line]) -> Iterator[tuple[int, str]]:
 
 
 def _limited(offsets: Offsets) -> Iterator[Offsets]:
-    return (offsets[at : at + _MAX_TOKENS] for at in range(0, len(offsets), _MAX_TOKENS))
+    return (offsets[at : at + MAX_CUT_TOKENS] for at in range(0, len(offsets), MAX_CUT_TOKENS))
 
 
 def _sentence(text: str, offsets: Offsets, location: Location, name: int, is_new: bool) -> Example:

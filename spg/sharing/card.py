@@ -29,14 +29,14 @@ def card(models: Sequence[tuple[Model, Path]], push: str | None) -> str:
 
     All that a run's author wrote stands in code blocks, where it cannot become markup.
     """
-    own = models[0][1] / CARD_FILE
-    if len(models) == 1 and not _run(own.parent) and own.is_file() and not own.is_symlink():
-        return own.read_text("utf-8")
+    if len(models) == 1 and (own := _own_card(models[0][1])):
+        return own
     name = hub.PREFIX + push.removeprefix(hub.PREFIX) if push else "FOLDER"
     use = ["spg", "predict", name, "INPUT", *["--json"] * (len(models) > 1)]
     sections, results = {"Use": shlex.join(use)}, []
     for number, (model, folder) in enumerate(models, 1):
         own_sections, own_results = _described(model, _run(folder))
+        own_sections["Its own card"] = _own_card(folder)
         suffix = f" ({number} of {len(models)})" * (len(models) > 1)
         sections |= {title + suffix: text for title, text in own_sections.items()}
         results += own_results
@@ -48,6 +48,13 @@ def card(models: Sequence[tuple[Model, Path]], push: str | None) -> str:
     head = "".join(f"{key}: {json.dumps(value)}\n" for key, value in metadata.items())
     body = (f"\n## {title}\n\n{_code(text)}\n" for title, text in sections.items() if text)
     return f"---\n{head}---\n\n# A model for spg\n{''.join(body)}"
+
+
+def _own_card(folder: Path) -> str:
+    """An exported model's, to which its author may have added a licence."""
+    file = folder / CARD_FILE
+    is_kept = not _run(folder) and file.is_file() and not file.is_symlink()
+    return file.read_text("utf-8") if is_kept else ""
 
 
 def _run(folder: Path) -> Path | None:

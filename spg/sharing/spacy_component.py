@@ -6,21 +6,28 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import srsly
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
 import spg.core.forks  # noqa: F401  It must see this process before spaCy forks it.
+from spg.core.arrays import Bools
 from spg.core.errors import Location, SpgError
 from spg.core.example import Example, Sentence
+from spg.core.format import MAX_CUT_TOKENS
+from spg.model.hub import SPEC_FILE, WEIGHTS_FILE
 
 if TYPE_CHECKING:
     from spg.model.model import Model
+    from spg.model.results import Document
 
+_FILES = SPEC_FILE, WEIGHTS_FILE
 _DEFAULTS = {"model": None, "beam": 1, "device": "auto", "precision": "float32"}
 _FILLED = "lemma", "pos", "tag", "morph", "head", "dep", "is_sent_start", "ent_iob", "ent_type"
 
@@ -52,7 +59,8 @@ class Component:
         for batch in minibatch(docs, batch_size):
             texts = [doc.text for doc in batch]
             places = [[token.i for token in doc if not token.is_space] for doc in batch]
-            examples = map(self._examples, batch, places, self._sentence_starts(batch))
+            self._split(batch)
+            examples = map(self._examples, batch, places)
             found = self.model.documents(texts, examples, Search(self._beam))
             for doc, own, document in zip(batch, places, found, strict=True):
                 fill_spacy(doc, own, document.words, document.spans)
@@ -70,34 +78,45 @@ class Component:
         self._model = load(Path(path).absolute(), **self._how)
         return self
 
-    def _sentence_starts(self, docs: list[Doc]) -> list[list[int]]:
-        """A document's own first tokens, or else the segmenter's, or else those of a rule."""
+    def to_bytes(self, exclude: Iterable[str] = ()) -> bytes:
+        with TemporaryDirectory() as folder:
+            self.to_disk(folder)
+            return srsly.msgpack_dumps([Path(folder, name).read_bytes() for name in _FILES])
+
+    def from_bytes(self, data: bytes, exclude: Iterable[str] = ()) -> Component:
+        with TemporaryDirectory() as folder:
+            for name, content in zip(_FILES, srsly.msgpack_loads(data), strict=True):
+                Path(folder, name).write_bytes(content)
+            return self.from_disk(folder)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_model": self.model, "_source": None}
+
+    def _split(self, docs: list[Doc]) -> None:
+        """The segmenter, or else a rule, decides wherever no earlier component has."""
         from spg.model.model import Model
 
-        unsplit = [doc for doc in docs if not doc.has_annotation("SENT_START")]
+        docs = [doc for doc in docs if not doc.has_annotation("SENT_START", require_complete=True)]
         if segmenter := self.model.segmenter:
-            cut = Model([segmenter]).predict([doc.text for doc in unsplit])
-            for doc, sentences in zip(unsplit, cut, strict=True):
-                offsets = [token.idx for token in doc]
-                firsts = {0, *(bisect_left(offsets, own[0].start) for own in sentences[1:])}
-                doc.from_array("SENT_START", _flags(len(doc), firsts))
-        flags = (
-            [token.is_sent_start for token in doc]
-            if doc.has_annotation("SENT_START")
-            else Sentencizer().predict([doc])[0]
-            for doc in docs
-        )
-        return [[n for n, is_start in enumerate(own) if is_start] for own in flags]
+            cut = Model([segmenter]).predict([doc.text for doc in docs])
+            guesses = map(_starts, docs, cut)
+        else:
+            guesses = Sentencizer().predict(docs)
+        for doc, starts in zip(docs, guesses, strict=True):
+            given = doc.to_array("SENT_START").astype(np.int64)
+            flags = np.where(given, given, np.where(starts, 1, -1))
+            doc.from_array("SENT_START", flags.astype(np.uint64))
 
-    def _examples(self, doc: Doc, places: list[int], starts: list[int]) -> Iterator[Example]:
-        from spg.data.reading import as_document, within_limits
+    def _examples(self, doc: Doc, places: list[int]) -> Iterator[Example]:
+        from spg.data.reading import as_document
 
         words, tags = [doc[n].text for n in places], self._tags(doc, places)
-        bounds = sorted({0, *(bisect_left(places, start) for start in starts), len(places)})
-        pieces = (Sentence(words[a:b], tags and tags[a:b]) for a, b in pairwise(bounds))
+        starts = (bisect_left(places, token.i) for token in doc if token.is_sent_start)
+        bounds = pairwise(sorted({0, *starts, len(places)}))
+        cuts = [at for start, end in bounds for at in range(start, end, MAX_CUT_TOKENS)]
         sentences = (
-            within_limits(Example(piece, location=Location("<doc>", number)))
-            for number, piece in enumerate(pieces, 1)
+            Example(Sentence(words[a:b], tags and tags[a:b]), location=Location("<doc>", number))
+            for number, (a, b) in enumerate(pairwise([*cuts, len(places)]), 1)
         )
         return as_document(sentences) if self.model.network.reads_documents else sentences
 
@@ -111,8 +130,10 @@ class Component:
         return tags_for(first, given) if first.encoder.needs_tags else None
 
 
-def _flags(length: int, firsts: set[int]) -> Any:
-    return np.array([1 if n in firsts else -1 for n in range(length)]).astype(np.uint64)
+def _starts(doc: Doc, sentences: Document) -> Bools:
+    """The tokens at which sentences of the same text begin."""
+    firsts = np.searchsorted([token.idx for token in doc], [own[0].start for own in sentences[1:]])
+    return np.isin(np.arange(len(doc)), [0, *firsts])
 
 
 @Language.factory(

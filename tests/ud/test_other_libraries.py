@@ -1,6 +1,7 @@
 """spg inside spaCy, and inside Hugging Face's datasets."""
 
 import json
+import pickle
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,23 @@ def test_earlier_components_keep_their_sentences_and_entities(pipeline, span_mod
     with nlp.select_pipes(disable="spg"):
         expected = [own[0].i for own in sentences_of(nlp(text)) if own]
     assert [own[0].i for own in sentences_of(doc)] == expected
+
+
+def test_sentences_are_set_wherever_they_are_open(span_models):
+    nlp = spacy_with([span_models["seq.ner"]])
+    doc = nlp.make_doc("Wait Ada won. Alan lost. They left.")
+    doc[1].is_sent_start, doc[7].is_sent_start = True, False
+    assert [own.text for own in nlp(doc).sents] == ["Wait", "Ada won.", "Alan lost. They left."]
+    assert nlp("Ada saw Alan\n" * 3500).has_annotation("ENT_IOB")
+
+
+def test_bytes_and_pickles_hold_the_model(parser, text, tmp_path):
+    expected, folder = spacy_with([parser])(text).to_json(), tmp_path / "model"
+    shutil.copytree(parser, folder)
+    data, pickled = spacy_with([folder]).to_bytes(), pickle.dumps(spacy_with([folder]))
+    shutil.rmtree(folder)
+    for nlp in (spacy_with([folder]).from_bytes(data), pickle.loads(pickled)):
+        assert nlp(text).to_json() == expected
 
 
 def test_a_saved_pipeline_stands_alone_and_runs_in_two_processes(pipeline, text, tmp_path):

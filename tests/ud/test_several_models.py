@@ -4,10 +4,11 @@ import json
 import pickle
 import shutil
 
+import numpy as np
 import pytest
 
 import spg
-from spg_seq.offsets import Tokenised
+from spg_seq.offsets import Tokenised, passage_size, passages
 from support import SMALL_BILSTM, refusal
 
 QUICK = SMALL_BILSTM | {"epochs": 2, "learning_rate": 0.03, "dropout": 0, "hidden_dropout": 0}
@@ -136,6 +137,9 @@ def test_a_pipeline_exports_and_pickles_as_one(
     assert cli("export", pipeline, *span_models.values(), tmp_path / "all")[0] == 0
     card = (tmp_path / "all" / "README.md").read_text()
     assert all(task in card for task in span_models) and str(pipeline.parent) not in card
+    (tmp_path / "all" / "README.md").write_text(card + "Licence: CC BY")
+    spg.export([span_models["seq.ner"], tmp_path / "all"], tmp_path / "more")
+    assert "Licence: CC BY" in (tmp_path / "more" / "README.md").read_text()
     for copy in (spg.load(tmp_path / "all"), pickle.loads(pickle.dumps(everything))):
         assert copy(text) == everything(text)
     settings = {"init": tmp_path / "all", "epochs": 0, "train_limit": 20}
@@ -185,13 +189,42 @@ def test_entities_with_offsets_give_a_model_of_raw_text(cli, tmp_path):
     nlp = spg.load(tmp_path / "run")
     assert [span.text for span in nlp(text).entities] == ["E\u0301mile Borel", "Ada\nLovelace"]
     assert words_of(nlp(texts[4][0])) == [Tokenised(texts[4][0]).words]
-    assert max(map(len, nlp("They saw Alan Turing today. " * 2000))) < 600
+    paragraph = nlp(" ".join(text for text, *_ in texts if text[0] in "WIT"))
+    assert [span.text for span in paragraph.entities] == [*NAMES] * 3 and len(paragraph) == 12
 
     output = cli("predict", tmp_path / "run", file, "--json")[1]
     for found, line in zip(records(output), lines, strict=False):
         assert [[s["start"], s["end"], s["label"]] for s in found["entities"]] == line["label"]
     (again := tmp_path / "predicted.jsonl").write_text(output, "utf-8")
     assert spg.score("seq.ner", file, again)["f1"] == 100
+    twice = "predict", tmp_path / "run", tmp_path / "run"
+    assert "not records of text" in refusal(cli(*twice, file, "--json"))
+    assert "name the input after it" in refusal(cli(*twice))
+
+
+def test_passages_are_like_the_training_records():
+    text = 'Prof. Li and J. Doe won. "Why?" she asked. It cost 5 kr. per day! 他赢了。她输了。'
+    found = [text[own[0][0] : own[-1][1]] for own in passages(text, 1)]
+    assert found == [
+        *("Prof. Li and J. Doe won.", '"Why?" she asked.', "It cost 5 kr. per day!"),
+        *("他赢了。", "她输了。"),
+    ]
+    assert [len(own) for own in passages(text, 12)] == [16, 12, 4]
+    assert passage_size(list(map(Tokenised, [*found, text]))) == 1
+    assert passage_size([Tokenised(text)]) == 32
+
+
+@pytest.mark.parametrize("task", ["seq.ner", "con.span", "sem.roles", "sem.coref"])
+def test_a_transcript_loses_none_of_its_speech(cli, pipeline, span_models, tmp_path, task):
+    (file := tmp_path / "a.txt").write_text("Ada:\tI won the race.\nAlan:\tI lost the race.\n")
+    refusal(cli("predict", pipeline, span_models[task], file, "--json"))
+
+
+def test_texts_may_come_in_any_collection(pipeline):
+    nlp, texts = spg.load(pipeline), ["Owls sleep.", "Do they?"]
+    assert nlp.predict(np.array(texts)) == nlp.predict(iter(texts)) == list(map(nlp, texts))
+    with pytest.raises(spg.SpgError, match="2: a text is a string, not None"):
+        nlp.predict([texts[0], None])
 
 
 def test_any_task_that_reads_sentences_takes_in_a_segmenter(pipeline, text, tmp_path):

@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from spg import Example, Line, Location, Sentence
+from spg import MAX_CUT_TOKENS, Example, Line, Location, Sentence
 from spg.data import ConllColumn
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 from spg_seq.segment.files import sentence_rows
 from spg_seq.segment.spacing import CONTEXT, runs_on
 
-MAX_TOKENS = 1000
-"""A sentence that has not ended by then is cut."""
 _CORE, _MARGIN = 320, 24
 """A window decides for its core, and sees a margin on each side of it."""
 _SLICE = 5000
@@ -36,7 +34,7 @@ def sentences(
         for end, words, ends_sentence in found:
             if core.start < end <= core.end:
                 tokens.append(Token(end + shift, words))
-                if ends_sentence or len(tokens) == MAX_TOKENS:
+                if ends_sentence or len(tokens) == MAX_CUT_TOKENS:
                     rows = sentence_rows(text, 0, tokens, str(next(numbers)), opens_paragraph)
                     sentence = Sentence(rows.column(ConllColumn.FORM))
                     yield Example(sentence, location=window.location, source=rows)
