@@ -43,7 +43,8 @@ class Component:
         self._model: Model | None = None
 
     @property
-    def model(self) -> Model:
+    def spg_model(self) -> Model:
+        """Not `model`, which spaCy would look at before `from_disk`."""
         from spg.model.storage import load
 
         self._model = self._model or load(self._source, **self._how)
@@ -61,7 +62,7 @@ class Component:
             places = [[token.i for token in doc if not token.is_space] for doc in batch]
             self._split(batch)
             examples = map(self._examples, batch, places)
-            found = self.model.documents(texts, examples, Search(self._beam))
+            found = self.spg_model.documents(texts, examples, Search(self._beam))
             for doc, own, document in zip(batch, places, found, strict=True):
                 fill_spacy(doc, own, document.words, document.spans)
                 yield doc
@@ -70,7 +71,7 @@ class Component:
         from spg.model.storage import save
         from spg.sharing.export import without_paths
 
-        save(without_paths(self.model), path)
+        save(without_paths(self.spg_model), path)
 
     def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> Component:
         from spg.model.storage import load
@@ -90,14 +91,14 @@ class Component:
             return self.from_disk(folder)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_model": self.model, "_source": None}
+        return vars(self) | {"_model": self.spg_model, "_source": None}
 
     def _split(self, docs: list[Doc]) -> None:
         """The segmenter, or else a rule, decides wherever no earlier component has."""
         from spg.model.model import Model
 
         docs = [doc for doc in docs if not doc.has_annotation("SENT_START", require_complete=True)]
-        if segmenter := self.model.segmenter:
+        if segmenter := self.spg_model.segmenter:
             cut = Model([segmenter]).predict([doc.text for doc in docs])
             guesses = map(_starts, docs, cut)
         else:
@@ -118,13 +119,13 @@ class Component:
             Example(Sentence(words[a:b], tags and tags[a:b]), location=Location("<doc>", number))
             for number, (a, b) in enumerate(pairwise([*cuts, len(places)]), 1)
         )
-        return as_document(sentences) if self.model.network.reads_documents else sentences
+        return as_document(sentences) if self.spg_model.network.reads_documents else sentences
 
     def _tags(self, doc: Doc, places: list[int]) -> tuple[str, ...] | None:
         """Those of spaCy's earlier components, if the first model reads tags."""
         from spg.model.pipeline import tags_for
 
-        first = self.model.steps[0]
+        first = self.spg_model.steps[0]
         columns = {"upos": [doc[n].pos_ for n in places], "xpos": [doc[n].tag_ for n in places]}
         given = {name: tags for name, tags in columns.items() if all(tags)}
         return tags_for(first, given) if first.encoder.needs_tags else None

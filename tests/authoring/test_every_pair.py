@@ -21,6 +21,7 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
     assert sorted(shown) == ALGORITHMS
 
     few_steps = UNTAGGED | {"train_limit": 8, "batch_sentences": 3, "epochs": 1}
+    few_steps |= {"segmenter_epochs": 1} if task == "ud.pipeline" else {}
     for algo, mark in shown.items():
         out = tmp_path / algo
         settings = few_steps | {"task": task, "algo": algo, "pretrain_epochs": 0, "out": out}

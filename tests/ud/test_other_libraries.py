@@ -58,7 +58,7 @@ def test_pipe_batches_and_gives_the_same(parser, text, monkeypatch):
     nlp, texts = spacy_with([parser]), [text, "", " \n ", "Owls sleep. Do they?", text[:30]]
     alone = [nlp(own).to_json() for own in texts]
     assert [len(sentence) for sentence in nlp(texts[3]).sents] == [3, 3]
-    calls, encoder = [], nlp.get_pipe("spg").model.network.encoder
+    calls, encoder = [], nlp.get_pipe("spg").spg_model.network.encoder
     encoder.register_forward_hook(lambda *_: calls.append(1))
     assert [doc.to_json() for doc in nlp.pipe(texts)] == alone and len(calls) == 1
 
