@@ -49,7 +49,7 @@ class Task(Inputs, Corpora, Verification, Display, Growth, Shape, ABC):
     def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
         """What `--preset accurate` or `fast` changes in the defaults, which may be the encoder."""
         if (name, encoder) == ("accurate", "hf:"):  # So that one core trains a treebank in hours.
-            return {"pretrain_epochs": 3, "frozen_share": 0.35}
+            return {"pretrain_epochs": 3, "epoch_updates": 400, "frozen_share": 0.35}
         if encoder != "bilstm":
             return {}
         if name == "fast":

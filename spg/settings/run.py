@@ -77,6 +77,9 @@ class RunOptions:
     weight_decay: float = setting(0.01, "weight decay", minimum=0)
     clip: float = setting(5.0, "the largest gradient norm; 0 for no clipping", minimum=0)
     batch_words: int = setting(512, "words in a batch, over all workers", minimum=1)
+    epoch_updates: int = setting(
+        100, "if an epoch has fewer, the defaults become smaller batches and more epochs", minimum=1
+    )
     pretrain_batch_words: int | None = setting(
         None, "words in a batch of pretraining, if they differ from --batch-words", minimum=1
     )

@@ -21,8 +21,9 @@ from spg.settings.run import RunOptions
 from spg.trainers.base import Trainer
 from spg.trainers.supervised import Supervised, SupervisedOptions
 
-_MIN_BATCHES, _MIN_BATCH_WORDS = 40, 64
-_MIN_UPDATES_AN_EPOCH, _MAX_STRETCH = 100, 5
+_MIN_BATCH_WORDS, _MAX_STRETCH = 64, 5
+_BY_SMALLER_BATCHES = 0.4
+"""A small corpus gets this share of `epoch_updates` by smaller batches, and the rest by epochs."""
 _FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
 _FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
 _ACCEPTED_AN_UPDATE = 10
@@ -138,13 +139,13 @@ def _schedule(config: Config, words: int, text_words: int, by_verifier: bool) ->
 
     words += 0 if pretrains else text_words
     # A small corpus gets smaller batches and more epochs, or it would see too few updates.
-    largest = max(_MIN_BATCH_WORDS, words // _MIN_BATCHES)
+    largest = max(_MIN_BATCH_WORDS, int(words / (_BY_SMALLER_BATCHES * run.epoch_updates)))
     first_words = min(run.pretrain_batch_words or run.batch_words, largest)
     if config.chose("pretrain_batch_words"):
         first_words = run.pretrain_batch_words or first_words
     elif config.chose("batch_words"):
         first_words = run.batch_words
-    stretch = min(_MAX_STRETCH, max(1, _MIN_UPDATES_AN_EPOCH * first_words / words))
+    stretch = min(_MAX_STRETCH, max(1, run.epoch_updates * first_words / words))
     if not (run.data or run.train or by_verifier):
         stretch = 1  # A sample is easy, and there to give a quick first run.
 
