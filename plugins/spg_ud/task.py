@@ -62,11 +62,10 @@ class PipelineTask(DependencyTask):
 
     @classmethod
     def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
-        own = {"lstm_width": 80, "hidden": 96, "spelling_width": 96, "grafts": 0.1}
-        return {
-            **super().preset(name, encoder),
-            **(own if (name, encoder) == ("fast", "bilstm") else {}),
-        }
+        usual = super().preset(name, encoder)
+        if (name, encoder) != ("fast", "bilstm"):
+            return usual
+        return {**usual, "lstm_width": 80, "hidden": 96, "spelling_width": 96, "grafts": 0.1}
 
     def companions(self) -> Mapping[str, Companion]:
         return {

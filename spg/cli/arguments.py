@@ -120,7 +120,7 @@ def load_model(arguments: argparse.Namespace, path: str | None = None) -> "Model
     from spg.model.storage import load
 
     set_threads(arguments.threads)
-    how = {k: v for k, v in vars(arguments).items() if k in ("device", "plugin", "precision")}
+    how = {key: getattr(arguments, key) for key in ("device", "plugin", "precision")}
     how["tokenizer"] = getattr(arguments, "tokenizer", None)
     return load(path or arguments.model, **how)
 

@@ -9,7 +9,7 @@ from spg.data.columns import (
     split_on_blank_lines,
 )
 from spg.data.conll import ConllFormat
-from spg.data.conll_rows import ConllColumn, ConllRows
+from spg.data.conll_rows import NO_SPACE, ConllColumn, ConllRows
 from spg.data.corpora import cache_folder, download, fetch_ud, find_splits, nltk_corpus
 from spg.data.files import atomic_write, read_lines
 from spg.data.prose import layout_of, most
@@ -17,6 +17,7 @@ from spg.data.reading import read_examples
 from spg.data.vocabulary import Vocabulary
 
 __all__ = [
+    "NO_SPACE",
     "ConllColumn",
     "ConllFormat",
     "ConllRows",

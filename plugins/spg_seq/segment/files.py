@@ -6,7 +6,7 @@ from itertools import accumulate
 from unicodedata import normalize
 
 from spg import Block, Confidences, Example, Line, ReadOptions, SpgError
-from spg.data import ConllColumn, ConllFormat, ConllRows
+from spg.data import NO_SPACE, ConllColumn, ConllFormat, ConllRows
 from spg_seq.alignment import squeezed
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 
@@ -70,7 +70,7 @@ def sentence_rows(
     words: list[list[str]] = []
     for end, parts, _ in tokens:
         form, number = "".join(text[start:end]), len(words) + 1
-        form, misc = (form[:-1], "_") if form[-1] == " " else (form, "SpaceAfter=No")
+        form, misc = (form[:-1], "_") if form[-1] == " " else (form, NO_SPACE)
         if parts:
             rows.append([f"{number}-{number + len(parts) - 1}", form, *"_______", misc])
             own = [[str(n), part, *"________"] for n, part in enumerate(parts, number)]
