@@ -1,6 +1,6 @@
 """A pipeline of networks: what `spg.train` and `spg.load` return."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from itertools import count, groupby, islice, repeat, tee
@@ -11,14 +11,13 @@ import torch
 from attrs import evolve
 from torch import Tensor, nn
 
-from spg.console import log
-from spg.core.errors import InputError, Location, SpgError
+from spg.core.errors import Location, SpgError
 from spg.core.example import Example
-from spg.core.format import Format, ReadOptions
+from spg.core.format import ReadOptions
 from spg.core.prediction import MAIN, Prediction
 from spg.core.process import signals_between_kernels
-from spg.core.task import Segmenter, Task, metric_of, verifier_of
-from spg.data import ConllFormat, ConllRows
+from spg.core.task import Segmenter, metric_of, verifier_of
+from spg.data import ConllRows
 from spg.data.feedback import read_judgements
 from spg.data.reading import Splitter, text_examples
 from spg.model.decoding import Search, decoded
@@ -26,7 +25,7 @@ from spg.model.documents import document_of
 from spg.model.host import own_arithmetic, own_randomness
 from spg.model.inputs import are_texts, listed, python_examples, text_lines
 from spg.model.network import Network
-from spg.model.outputs import JsonWriter, output_stream, written
+from spg.model.outputs import FormatWriter, JsonWriter, output_stream
 from spg.model.questions import Questions
 from spg.model.results import Document
 from spg.model.scoring import configured, reported_examples, scores_of
@@ -135,24 +134,16 @@ class Model:
             raise SpgError("--jobs is for the CPU; add --device cpu, or drop it")
         if json and nbest:
             raise SpgError("pass --json or --nbest, not both")
-        splitter, every = self.splitter, json or isinstance(file_format, ConllFormat)
-        write: Callable[[Example, Prediction], str] = partial(written, file_format, self._tasks)
-        if json:
-            write = writer = JsonWriter(file_format, self._tasks)
-            splitter = splitter and writer.listening(splitter)
-        elif left := [t.name for t in self._tasks[:-1] if not (every and _fits_conllu(t))]:
-            log.info(f"The format of {task.name} leaves out {', '.join(left)}; --json has all.")
-        examples = reported_examples(source, file_format, reading, False, splitter)
-        if json and self.steps[1:]:
-            examples = _tokenised_only(examples, file_format)
+        writer = (JsonWriter if json else FormatWriter)(file_format, self._tasks)
+        examples = writer.read(source, reading, self.splitter)
         if keep:
             examples = (_with_given(example, file_format.given(example)) for example in examples)
-        results = self.predictions(examples, search, every)
+        results = self.predictions(examples, search, writer.shows_every_step)
         with output_stream(output, source) as stream, closing(results):
             for example, prediction in results:
                 # What was given is not gold, which would keep missing tags from being filled.
                 shown = evolve(example, gold=None) if example.constraint else example
-                stream.write(write(shown, prediction).encode())
+                stream.write(writer(shown, prediction).encode())
 
     @signals_between_kernels()
     def evaluate(
@@ -303,21 +294,6 @@ def _outputs(
 ) -> Iterator[tuple[Example, Any]]:
     pairs = decoded(networks, examples, Search(beam))
     return ((prediction.view(example), prediction.output) for example, prediction in pairs)
-
-
-def _tokenised_only(examples: Iterable[Example], file_format: Format) -> Iterator[Example]:
-    """One task's rule for cutting text would give the other models words that they never saw."""
-    for example in examples:
-        if not file_format.gives_words(example):
-            cause = (
-                "several models read raw text or tokens, but not records of text; put the texts "
-            )
-            raise InputError(example.location, f"{cause}in a text file, with blank lines between")
-        yield example
-
-
-def _fits_conllu(task: Task) -> bool:
-    return isinstance(task.format(), ConllFormat) or task.span_group == "entities"
 
 
 def _with_given(example: Example, given: Any) -> Example:

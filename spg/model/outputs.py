@@ -10,9 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from spg.core.errors import SpgError
+from spg.console import log
+from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
-from spg.core.format import Format, Line, without_scores
+from spg.core.format import Format, Line, ReadOptions, without_scores
 from spg.core.prediction import Prediction
 from spg.core.task import Task
 from spg.data.conll import ConllFormat
@@ -22,38 +23,70 @@ from spg.model.conversions import with_columns
 from spg.model.documents import document_of
 from spg.model.offsets import Tape
 from spg.model.pipeline import attributes_of, earlier_steps
+from spg.model.scoring import reported_examples
 
 
-def written(
-    file_format: Format, tasks: Sequence[Task], example: Example, prediction: Prediction
-) -> str:
+class FormatWriter:
     """In the last task's format. CoNLL-U also holds what earlier models say about each word."""
-    if prediction.earlier and isinstance(file_format, ConllFormat):
-        steps = earlier_steps(tasks, example, [*prediction.earlier[0], prediction])
-        example = with_columns(example, attributes_of(steps))
-    both = prediction.view(example), prediction.output
-    if prediction.rank:
-        return file_format.write_ranked(*both, prediction.rank, prediction.log_prob)
-    if prediction.confidences:
-        return file_format.write_confident(*both, prediction.confidences)
-    return without_scores(file_format.write(*both))
+
+    def __init__(self, file_format: Format, tasks: Sequence[Task]) -> None:
+        self._format, self._tasks = file_format, tasks
+        self.shows_every_step = is_conllu = isinstance(file_format, ConllFormat)
+        if left := ", ".join(t.name for t in tasks[:-1] if not (is_conllu and _fits_conllu(t))):
+            log.info(f"The format of {tasks[-1].name} leaves out {left}; --json has all.")
+
+    def read(
+        self, source: str | Path, options: ReadOptions, splitter: Splitter | None
+    ) -> Iterator[Example]:
+        return reported_examples(source, self._format, options, False, splitter)
+
+    def __call__(self, example: Example, prediction: Prediction) -> str:
+        if prediction.earlier and self.shows_every_step:
+            steps = earlier_steps(self._tasks, example, [*prediction.earlier[0], prediction])
+            example = with_columns(example, attributes_of(steps))
+        both = prediction.view(example), prediction.output
+        if prediction.rank:
+            return self._format.write_ranked(*both, prediction.rank, prediction.log_prob)
+        if prediction.confidences:
+            return self._format.write_confident(*both, prediction.confidences)
+        return without_scores(self._format.write(*both))
+
+
+def _fits_conllu(task: Task) -> bool:
+    return isinstance(task.format(), ConllFormat) or task.span_group == "entities"
 
 
 class JsonWriter:
     """A `Document` on each line, for each sentence or document of the input."""
 
+    shows_every_step = True
+
     def __init__(self, file_format: Format, tasks: Sequence[Task]) -> None:
         self._format, self._tasks = file_format, tasks
         self._tapes: dict[str, Tape] = {}
 
-    def listening(self, splitter: Splitter) -> Splitter:
-        """The same splitter, whose raw text is kept until its sentences are written."""
+    def read(
+        self, source: str | Path, options: ReadOptions, splitter: Splitter | None
+    ) -> Iterator[Example]:
+        """Raw text is kept until its sentences are written."""
 
         def split(name: str, lines: Iterable[Line], *others: Any) -> Iterator[Example]:
+            assert splitter
             self._tapes[name] = Tape()
             return splitter(name, self._tapes[name].recorded(lines), *others)
 
-        return split
+        examples = reported_examples(source, self._format, options, False, splitter and split)
+        return map(self._tokenised, examples) if self._tasks[1:] else examples
+
+    def _tokenised(self, example: Example) -> Example:
+        """One task's rule for cutting text would give the other models words they never saw."""
+        if self._format.gives_words(example):
+            return example
+        raise InputError(
+            example.location,
+            "several models read raw text or tokens, but not records of text; "
+            "put the texts in a text file, with blank lines between",
+        )
 
     def __call__(self, example: Example, prediction: Prediction) -> str:
         name, line = example.location
