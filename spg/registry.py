@@ -15,8 +15,7 @@ import pluggy
 
 from spg.console import log
 from spg.core.errors import SpgError
-from spg.core.oracle import OracleKind
-from spg.core.task import Task
+from spg.core.task import Segmenter, Task
 from spg.data.files import as_path
 
 if TYPE_CHECKING:
@@ -190,10 +189,14 @@ def find_encoder(encoder: str) -> tuple[type[Encoder], str]:
     return registry().find("encoder", name + colon), argument
 
 
-def algorithms_for(oracle_kind: OracleKind) -> list[str]:
-    """The algorithms whose default settings work with this kind of oracle."""
-    trainers = registry().usable("algorithm").items()
-    return [name for name, trainer in trainers if trainer().needs() <= oracle_kind]
+def algorithms_for(task: Task | type[Task]) -> list[str]:
+    """Those whose default settings work with the task's oracle. A segmenter takes no feedback."""
+    cuts = issubclass(task if isinstance(task, type) else type(task), Segmenter)
+    return [
+        name
+        for name, trainer in registry().usable("algorithm").items()
+        if trainer().needs() <= task.oracle_kind and not (cuts and trainer.needs_feedback)
+    ]
 
 
 def catalogue() -> dict[str, Any]:
@@ -207,7 +210,7 @@ def catalogue() -> dict[str, Any]:
             name: {
                 "summary": task.summary,
                 "oracle": task.oracle_kind.name.lower(),
-                "algorithms": algorithms_for(task.oracle_kind),
+                "algorithms": algorithms_for(task),
             }
             for name, task in sorted(known.usable("task").items())
         },

@@ -15,7 +15,7 @@ class MissingOracle(SpgError):
 
 def refuse_mismatches(run: RunOptions, task: Task, trainer: Trainer, pretrains: bool) -> None:
     """`pretrains` says that the user chose the number of pretraining epochs."""
-    _check_oracle(run, task.oracle_kind, trainer, pretrains)
+    _check_oracle(run, task, trainer, pretrains)
     _check_teachers(run, trainer)
     _check_segmenter(run, task)
     if trainer.needs_feedback and not run.feedback:
@@ -28,13 +28,13 @@ def refuse_mismatches(run: RunOptions, task: Task, trainer: Trainer, pretrains: 
         raise SpgError(f"{run.algo} needs gold, so it cannot learn from --feedback; drop --algo")
 
 
-def _check_oracle(run: RunOptions, has: OracleKind, trainer: Trainer, pretrains: bool) -> None:
-    needs = trainer.needs()
+def _check_oracle(run: RunOptions, task: Task, trainer: Trainer, pretrains: bool) -> None:
+    needs, has = trainer.needs(), task.oracle_kind
     if needs > has:
         which = "with these settings " if type(trainer)().needs() <= has else ""
         raise MissingOracle(
             f"{run.algo} {which}needs {needs}, but {run.task} has {has}; "
-            f"it trains with {', '.join(algorithms_for(has))}"
+            f"it trains with {', '.join(algorithms_for(task))}"
         )
     if pretrains and run.pretrain_epochs:
         if has == OracleKind.NONE:

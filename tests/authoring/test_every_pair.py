@@ -28,6 +28,7 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
         if algo == "distill":  # It comes after the algorithms that every task has.
             settings["teacher"] = tmp_path / "apg"
         if algo == "feedback":  # It needs answers, and tests/feedback gives them for each task.
+            assert mark == ("-" if task == "seq.segment" else "yes")
             continue
         status, _, err = cli("train", *flags(settings))
         lacks_oracle = (algo, oracle) in [

@@ -35,7 +35,7 @@ def test_losses_and_predictions_equal_the_cpus(tmp_path, task):
     for (_, expected), (_, found) in zip(first, second, strict=True):
         assert found.outputs == expected.outputs
         assert found.log_prob == pytest.approx(expected.log_prob, rel=1e-3, abs=1e-3)
-    for algo in algorithms_for(TASKS[task].oracle_kind):
+    for algo in sorted({*algorithms_for(TASKS[task])} - {"feedback"}):  # It needs answers.
         settings = SETTINGS | {"teacher": teacher if algo == "distill" else None}
         for number, device in enumerate(DEVICES):
             spg.train(task, algo, device=device, out=tmp_path / f"{algo}{number}", **settings)
