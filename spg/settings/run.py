@@ -73,7 +73,9 @@ class RunOptions:
     schedule: Literal["decay", "constant"] = setting(
         "decay", "a short warm-up, a plateau and a linear fall to zero; or a constant rate"
     )
-    optimizer: Literal["adamw", "adagrad", "sgd"] = setting("adamw", "the optimiser")
+    optimizer: Literal["adamw", "soap", "adagrad", "sgd"] = setting(
+        "adamw", "the optimiser; soap needs fewer updates than adamw, and each takes longer"
+    )
     weight_decay: float = setting(0.01, "weight decay", minimum=0)
     clip: float = setting(5.0, "the largest gradient norm; 0 for no clipping", minimum=0)
     batch_words: int = setting(512, "words in a batch, over all workers", minimum=1)

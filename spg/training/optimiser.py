@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from spg.model.hardware import flushing_subnormals
 from spg.model.network import Network
 from spg.settings.run import RunOptions
+from spg.training.soap import Soap
 from spg.training.workers import Workers
 
 _WARM_UP, _PLATEAU_END = 0.02, 0.4
@@ -38,10 +40,11 @@ class Optimiser:
         groups = [{"params": group, "scale": scale} for scale, group in scaled.items()]
         self._optimiser: torch.optim.Optimizer
         decay = run.weight_decay
+        adam: dict[str, Any] = {"betas": (0.9, 0.98), "weight_decay": decay, "fused": True}
         if run.optimizer == "adamw":
-            self._optimiser = torch.optim.AdamW(
-                groups, betas=(0.9, 0.98), weight_decay=decay, fused=True
-            )
+            self._optimiser = torch.optim.AdamW(groups, **adam)
+        elif run.optimizer == "soap":
+            self._optimiser = Soap(groups, nn.ModuleList([network, own]), **adam)
         else:
             kind = torch.optim.Adagrad if run.optimizer == "adagrad" else torch.optim.SGD
             self._optimiser = kind(groups, weight_decay=decay)

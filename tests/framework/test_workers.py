@@ -64,7 +64,7 @@ def test_two_workers_train_as_one_does_and_can_resume(treebank, tmp_path):
     runs["distill"]["teacher"] = str(tmp_path / "supervised-alone")
     for name, settings in runs.items():
         spg.train(out=tmp_path / f"{name}-alone", **settings)
-    runs["unbroken"] = runs["memory"] | {"dropout": 0.3, "optimizer": "adamw"}
+    runs["unbroken"] = runs["memory"] | {"dropout": 0.3, "optimizer": "soap"}
     runs["resumed"] = runs["unbroken"] | {"interrupt": True}
     listed = [settings | {"out": str(tmp_path / name)} for name, settings in runs.items()]
     (tmp_path / "runs.json").write_text(json.dumps(listed))
