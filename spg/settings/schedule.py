@@ -27,8 +27,9 @@ _BY_SMALLER_BATCHES = 0.4
 _FEEDBACK_WORDS, _FEEDBACK_RATE = 400, 2e-3
 _FEEDBACK_EPOCHS, _MAX_FEEDBACK_EPOCHS, _FEEDBACK_UPDATES = 6, 40, 100
 _ACCEPTED_AN_UPDATE = 10
-_KL_ALONE = 0.5
-"""Without the first data, only the KL penalty prevents forgetting."""
+_KL_ALONE, _WORDS_ALONE, _LEAST_RATE_ALONE = 0.5, 4000, 5e-4
+"""Without the first data, only the KL penalty prevents forgetting. On fewer words than these it
+holds too little of the model, so the steps are smaller."""
 _MAX_SAMPLED_WORDS = 2_000_000
 """In one batch. Each takes several kilobytes until the gradient step."""
 
@@ -51,6 +52,7 @@ def settle(
     text: Iterable[Example],
     text_words: int,
     device: torch.device,
+    has_new_label: bool,
 ) -> Config:
     """Replace each default by the value that this run will use. The user's choices stand."""
     words = sum(len(example.sentence) for example in train)
@@ -68,6 +70,9 @@ def settle(
     found["run"]["threads"] = torch.get_num_threads()
     if config.run.has_only_feedback and config.run.algo == "feedback":
         found["algo"] = {"kl": _KL_ALONE}
+        if not has_new_label:  # Small steps would not lift it above the old labels.
+            rate = _FEEDBACK_RATE * min(1, words / _WORDS_ALONE)
+            found["run"]["learning_rate"] = max(rate, _LEAST_RATE_ALONE)
     if is_new:
         if not found["run"]["pretrain_epochs"]:
             found["algo"] = algorithm_defaults(config, train)

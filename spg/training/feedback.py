@@ -28,6 +28,7 @@ class Feedback:
 
     by_head: dict[str, list[Example]]
     judges: list[Example]
+    has_new_label: bool = False
 
     def assembled(self, head: str, task: Task) -> list[Example]:
         """Stand-ins for gold, from which a model learns that an accepted label exists."""

@@ -28,7 +28,8 @@ def repeated(feedback: Feedback, start: Spec, task: Task) -> Feedback:
     least = max(1, _ANSWERED_WORDS // _words(feedback))
     copies = [max([least, *(_ANSWERS_OF_A_NEW_LABEL // counts[n] for n in own)]) for own in new]
     order = np.arange(len(examples)).repeat(np.minimum(copies, _MAX_COPIES))
-    return evolve(feedback, by_head={k: [v[n] for n in order] for k, v in feedback.by_head.items()})
+    by_head = {name: [own[number] for number in order] for name, own in feedback.by_head.items()}
+    return evolve(feedback, by_head=by_head, has_new_label=bool(counts))
 
 
 def rehearsed(feedback: Feedback, start: Spec, seed: int) -> Feedback:

@@ -94,7 +94,9 @@ def _trained(
         corpus.digests["teacher"] = " ".join(teacher.digest for teacher in teachers)
     if any(digests != corpus.digests for digests in workers.gather([corpus.digests])):
         raise SpgError("the workers read different data; give each the same files")
-    config = settle(config, corpus.answered or corpus.train, text, int(text.lengths.sum()), device)
+    examples, text_words = corpus.answered or corpus.train, int(text.lengths.sum())
+    has_new_label = bool(corpus.feedback and corpus.feedback.has_new_label)
+    config = settle(config, examples, text, text_words, device, has_new_label)
 
     def earlier_networks(inherited: Sequence[Network], path: Path) -> Sequence[Network]:
         if given:

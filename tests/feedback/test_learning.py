@@ -1,6 +1,7 @@
 """Training on a feedback file, and the loop of asking and training."""
 
 import json
+import tomllib
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -54,6 +55,12 @@ def test_a_new_label_is_learned_and_the_rest_is_not_forgotten(entities, tmp_path
         m.evaluate(entities / "dev")["f1"] for m in (spg.load(entities / "start"), model)
     )
     assert after > before - 15  # Without rehearsal, it loses 30.
+
+
+@pytest.mark.parametrize("label, rate", [("PER", 5e-4), ("PRODUCT", 2e-3)])
+def test_a_few_answers_alone_get_small_steps_unless_a_label_is_new(entities, tmp_path, label, rate):
+    spg.train(init=entities / "start", feedback=[line("accept", label)], epochs=1, out=tmp_path)
+    assert tomllib.loads((tmp_path / "config.toml").read_text())["learning_rate"] == rate
 
 
 def test_without_dev_agreement_is_with_answers_that_are_held_out(cli, parser, treebank, tmp_path):
