@@ -152,6 +152,15 @@ class SpanTask(_TreeTask):
     expert = "spg_con.systems.span:SpanOracle"
     network = "spg_con.policies.spans:SpanPolicy"
 
+    @classmethod
+    def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:
+        if (name, encoder) != ("fast", "bilstm"):
+            return super().preset(name, encoder)
+        inputs = {"word_width": 48, "spelling_width": 32, "tag_width": 24}
+        layers = {"lstm_width": 64, "hidden": 96, "dropout": 0.15, "hidden_dropout": 0.1}
+        steps = {"optimizer": "soap", "weight_decay": 0.1, "pretrain_learning_rate": 6e-3}
+        return {**inputs, **layers, **steps, "pretrain_batch_words": 1536}
+
 
 class TopDownTask(_TreeTask):
     name = "con.top_down"

@@ -56,8 +56,10 @@ class PipelineTask(DependencyTask):
             words = {"use_tags": False, "window": 2, "spelling_width": 64}
             return {**super().defaults(encoder, algo), **words}
         if encoder == "bilstm":  # Where words inflect, many are new and only their spelling tells.
-            words = {"min_count": 2, "spelling_width": 256}
-            return {"pretrain_epochs": 24, "pretrain_learning_rate": 5e-3, "grafts": 0.2, **words}
+            sizes = {"min_count": 2, "spelling_width": 256, "layers": 3}
+            steps = {"optimizer": "soap", "weight_decay": 0.2, "pretrain_learning_rate": 5e-3}
+            batches = {"pretrain_batch_words": 1024, "epoch_updates": 60}
+            return {**sizes, **steps, **batches, "pretrain_epochs": 28, "grafts": 0.2}
         return {}
 
     @classmethod
@@ -65,7 +67,8 @@ class PipelineTask(DependencyTask):
         usual = super().preset(name, encoder)
         if (name, encoder) != ("fast", "bilstm"):
             return usual
-        return {**usual, "lstm_width": 80, "hidden": 96, "spelling_width": 96, "grafts": 0.1}
+        sizes = {"layers": 2, "lstm_width": 80, "hidden": 96, "spelling_width": 96}
+        return {**usual, **sizes, "pretrain_epochs": 16, "grafts": 0.1}
 
     def companions(self) -> Mapping[str, Companion]:
         return {
