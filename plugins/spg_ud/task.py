@@ -68,7 +68,10 @@ class PipelineTask(DependencyTask):
         if (name, encoder) != ("fast", "bilstm"):
             return usual
         sizes = {"layers": 2, "lstm_width": 80, "hidden": 96, "spelling_width": 96}
-        return {**usual, **sizes, "pretrain_epochs": 16, "grafts": 0.1}
+        # So small a network needs little restraint, and gains from many updates.
+        steps = {"optimizer": "adamw", "weight_decay": 0.01, "grafts": 0.1}
+        batches = {"pretrain_batch_words": 512, "epoch_updates": 100, "pretrain_epochs": 24}
+        return {**usual, **sizes, **steps, **batches}
 
     def companions(self) -> Mapping[str, Companion]:
         return {
