@@ -6,8 +6,8 @@ from torch import nn
 
 from spg.core.policy import TokenVectors
 from spg.nn.dropout import dropped
-from spg.nn.inference import predicts_on_cpu
 from spg.nn.packed_lstm import Cell, MakeProduct, cell_of, float_product, packed_bilstm
+from spg.nn.products import predicts_on_cpu
 
 
 class BiLSTM(nn.Module):

@@ -20,6 +20,7 @@ from spg.core.errors import SpgError
 from spg.core.policy import Encoder
 from spg.nn.bilstm import BiLSTM
 from spg.nn.fields import FieldEmbeddings
+from spg.nn.products import Linear
 from spg.nn.slots import SlotLayer
 
 _MIN_WEIGHTS = 4_000
@@ -37,7 +38,7 @@ def quantise(network: nn.Module) -> None:
     layer: Any
     parts = (p for p in network.modules() if isinstance(p, Encoder | FieldEmbeddings | SlotLayer))
     for layer in (layer for part in parts for layer in part.modules()):
-        if type(layer) is nn.Linear:
+        if type(layer) in (nn.Linear, Linear):
             layer.forward = _product(layer.weight, layer.bias)  # type: ignore[assignment]
         elif isinstance(layer, BiLSTM):
             layer.fix_products(_product)

@@ -17,7 +17,7 @@ from spg.core.settings import setting, width
 from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
 from spg.nn.dropout import dropped
-from spg.nn.inference import predicts_on_cpu
+from spg.nn.products import predicts_on_cpu
 from spg.nn.resizable import ResizableTable
 
 _SPELLING = 14

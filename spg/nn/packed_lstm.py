@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from spg.core.arrays import Floats, Ints, compiled, compiled_sums
 from spg.core.policy import TokenVectors
-from spg.nn.products import multiply_rows
+from spg.nn.products import linear, multiply_rows
 
 Product = Callable[[Tensor], Tensor]
 MakeProduct = Callable[[Tensor, Tensor | None], Product]

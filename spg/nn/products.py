@@ -1,6 +1,39 @@
-"""A matrix times one vector, for kernels in which a call to torch would cost more than the sums."""
+"""Matrix products for prediction on the CPU, where torch's own way is not the fastest."""
+
+import torch
+from llvmlite.binding import get_host_cpu_name  # type: ignore[import-untyped]
+from torch import Tensor, nn
 
 from spg.core.arrays import Floats, Ints, compiled_sums
+
+_IS_WIDE_AMD = (
+    get_host_cpu_name().startswith("znver")
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and torch.backends.mkldnn.is_available()
+)
+_LARGE = 128
+"""With fewer rows or inputs, copying to oneDNN and back costs more than it saves."""
+
+
+def predicts_on_cpu(layer: nn.Module, inputs: Tensor) -> bool:
+    """Whether a float32 kernel without gradients can stand in for the layer."""
+    learns = layer.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
+    return not learns and inputs.is_cpu and inputs.dtype == torch.float32
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """On AMD, torch's usual library leaves AVX-512 unused, and oneDNN is twice as fast."""
+    if _IS_WIDE_AMD and min(inputs.shape[:-1].numel(), inputs.shape[-1]) >= _LARGE:
+        return nn.functional.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+    return nn.functional.linear(inputs, weight, bias)
+
+
+class Linear(nn.Linear):
+    """A layer that predicts through `linear`."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        product = linear if predicts_on_cpu(self, inputs) else nn.functional.linear
+        return product(inputs, self.weight, self.bias)
 
 
 @compiled_sums

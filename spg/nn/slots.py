@@ -19,8 +19,8 @@ from spg.core.policy import Likeliest, TokenVectors
 from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags, table_rows
 from spg.nn.dropout import dropout_mask
-from spg.nn.inference import predicts_on_cpu
 from spg.nn.likeliest import from_bags, from_logits
+from spg.nn.products import Linear, predicts_on_cpu
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -57,7 +57,7 @@ class SlotLayer(nn.Module):
         self.options = options
         self.token_slots, self.columns = token_slots, token_slots + len(symbols)
         self.activation = _ACTIVATIONS[options.activation]
-        self.project = nn.Linear(token_width, token_slots * options.hidden, bias=False)
+        self.project = Linear(token_width, token_slots * options.hidden, bias=False)
         self.bias = nn.Parameter(torch.zeros(options.hidden))
         # Columns with equally many values are taken to hold the same kind of symbol.
         self.symbols = nn.ParameterDict(

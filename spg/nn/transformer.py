@@ -19,6 +19,7 @@ from spg.nn.bilstm import BiLSTM
 from spg.nn.checkpoints import pretrained_weights, read_checkpoint, untrained
 from spg.nn.dropout import dropped
 from spg.nn.languages import suited_checkpoint
+from spg.nn.products import Linear
 from spg.nn.subwords import Subwords, word_tokenizer
 
 _MAX_WINDOW = 512
@@ -68,6 +69,9 @@ class TransformerEncoder(Encoder):
         super().__init__(inventory, options)
         self.options, self.source, self.window = options, inventory["source"], inventory["window"]
         self.transformer = untrained(self.source, inventory["config"])
+        for layer in self.transformer.modules():
+            if type(layer) is nn.Linear:
+                layer.__class__ = Linear
         self.subwords = Subwords(inventory["tokenizer"], self.window)
         self.transformer.requires_grad_(not options.freeze)
         # The embeddings are a third of the weights, and a treebank touches few of them.
