@@ -3,13 +3,14 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from attrs import frozen
 
 from spg.core.errors import InputError, Location, SpgError
 from spg.core.example import Example
+from spg.core.optional import optional
 from spg.core.prediction import Confidences
 from spg.core.settings import setting
 
@@ -134,6 +135,11 @@ class Format(ABC):
         for name, value in scores.items():
             text = json.dumps(value, ensure_ascii=False)
             yield f"# {name} = {value:.4f}" if isinstance(value, float) else f"# {name} = {text}"
+
+    @optional
+    def with_attributes(self, example: Example, attributes: Mapping[str, Sequence[Any]]) -> Example:
+        """A copy that is written with what a pipeline's models say about each word."""
+        raise NotImplementedError
 
     def text(self, example: Example) -> str:
         """The text that a file's example stands for. `predict --json` gives offsets in it."""

@@ -109,6 +109,22 @@ class ConllFormat(TableFormat):
             rows = _as_named(rows, source.names, written)
         return _text(rows)
 
+    @staticmethod
+    def with_attributes(example: Example, attributes: Mapping[str, Sequence[Any]]) -> Example:
+        """An entity tag goes into MISC, as `NER=B-PER`."""
+        rows = rows_for(example)
+        columns: dict[int, list[str]] = {
+            ConllColumn[name.upper()]: list(map(str, cells))
+            for name, cells in attributes.items()
+            if name.upper() in NAMES
+        }
+        if tags := attributes.get("entity"):
+            old = (cell.split("|") for cell in rows.column(ConllColumn.MISC))
+            kept = ([item for item in items if item != "_" and item[:4] != "NER="] for items in old)
+            pairs = zip(kept, tags, strict=True)
+            columns[ConllColumn.MISC] = ["|".join([*items, f"NER={tag}"]) for items, tag in pairs]
+        return evolve(example, source=evolve(rows, predicted=columns))
+
     def text(self, example: Example) -> str:
         return rows_for(example).text().rstrip(" ")
 

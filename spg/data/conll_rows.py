@@ -82,6 +82,15 @@ class ConllRows:
                 tokens += [(cells, words)] if words else []
         return tokens
 
+    def spelled(self, words: Sequence[str]) -> list[str | None]:
+        """A token that is not spelled as its words stands for the first, and None for the rest."""
+        pieces: list[str | None] = list(words)
+        for cells, own in self.tokens():
+            first, form = int(own[0][ConllColumn.ID]) - 1, ConllColumn.FORM
+            if own[0] is not cells and "".join(word[form] for word in own) != cells[form]:
+                pieces[first : first + len(own)] = cells[form], *[None] * (len(own) - 1)
+        return pieces
+
     def text(self) -> str:
         """The tokens, each with any space that follows it."""
         return "".join(

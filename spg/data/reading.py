@@ -1,7 +1,7 @@
 """From files to examples, for any format."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count, groupby, islice
 from pathlib import Path
@@ -38,6 +38,15 @@ class SplitDocument(NamedTuple):
     """The source of a document that was joined from the sentences of a raw text."""
 
     sentences: list[Example]
+
+    def spelled(self, words: Sequence[str]) -> list[str | None]:
+        return [piece for sentence in self.sentences for piece in spelled(sentence)]
+
+
+def spelled(example: Example) -> Sequence[str | None]:
+    """Each word as the text spells it, which a source may know better than the sentence."""
+    source, words = example.source, example.sentence.words
+    return source.spelled(words) if hasattr(source, "spelled") else words
 
 
 def read_examples(

@@ -5,28 +5,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from attrs import evolve
-
-from spg.core.example import Example
-from spg.data.conll import rows_for
-from spg.data.conll_rows import NAMES, ConllColumn
-from spg.model.pipeline import Attributes
-
-
-def with_columns(example: Example, attributes: Attributes) -> Example:
-    """The example as CoNLL rows, which will be written with these attributes."""
-    rows = rows_for(example)
-    columns: dict[int, list[str]] = {
-        ConllColumn[name.upper()]: list(map(str, cells))
-        for name, cells in attributes.items()
-        if name.upper() in NAMES
-    }
-    if tags := attributes.get("entity"):
-        old = (cell.split("|") for cell in rows.column(ConllColumn.MISC))
-        kept = ([item for item in items if item != "_" and item[:4] != "NER="] for items in old)
-        pairs = zip(kept, tags, strict=True)
-        columns[ConllColumn.MISC] = ["|".join([*items, f"NER={tag}"]) for items, tag in pairs]
-    return evolve(example, source=evolve(rows, predicted=columns))
 
 
 def nltk_view(outputs: Iterable[Any], words: Sequence[Any]) -> Any:

@@ -23,10 +23,10 @@ from spg.model.decoder import Decoder
 from spg.model.host import own_arithmetic
 from spg.model.jobs import in_processes
 from spg.model.network import Head, Network
-from spg.model.pipeline import earlier_steps, informed, sentences_of
 from spg.model.search import Search
+from spg.model.steps import earlier_steps, informed, sentences_of
 
-_WINDOW_WORDS, _WINDOW_CHARACTERS = 50_000, 200_000
+_WINDOW_WORDS, _WINDOW_CHARACTERS = 100_000, 200_000
 """A stream is sorted by length within windows of this size, which bounds its memory."""
 _BATCH_WORDS, _NARROW_BATCH_WORDS, _NARROW = 8_000, 64_000, 128
 """Where token vectors are this narrow, a step's fixed cost needs more rows to spread over."""

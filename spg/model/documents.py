@@ -9,8 +9,8 @@ from spg.core.prediction import MAIN, Prediction
 from spg.core.task import Task
 from spg.data.reading import SplitDocument
 from spg.model.offsets import word_offsets
-from spg.model.pipeline import Step, attributes_of, earlier_steps, is_link, sentences_of
 from spg.model.results import Document, Link, Result, Span, Word
+from spg.model.steps import Step, attributes_of, earlier_steps, is_link, sentences_of
 
 
 def document_of(

@@ -25,7 +25,7 @@ def in_processes(
         with forked(function, jobs) as submit:
             for item in items:
                 pending.append((item, submit(message(item))))
-                if len(pending) > jobs:
+                if len(pending) > jobs + 1:
                     yield pending[0][0], pending.popleft()[1].result()
             while pending:
                 yield pending[0][0], pending.popleft()[1].result()

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from unicodedata import normalize
 
 from spg.core.example import Example
 from spg.core.format import Line
-from spg.data import ConllColumn, ConllRows
-from spg.data.reading import SplitDocument
+from spg.data.reading import spelled
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]|(?<=.)\ufeff", re.DOTALL)
 
@@ -16,7 +14,7 @@ _NOT_SPACE = re.compile(r"[^\s\ufeff]|(?<=.)\ufeff", re.DOTALL)
 def word_offsets(example: Example, text: str, position: int) -> tuple[list[int], list[int]]:
     """Where the words start and where they end in the text, from a position on."""
     starts, ends, start = [], [], position
-    for piece in _pieces(example):
+    for piece in spelled(example):
         if piece is not None:
             start = position + text.startswith(" ", position)
             if text.startswith(piece, start):
@@ -50,21 +48,6 @@ class Tape:
         starts, ends = word_offsets(example, self._text, self._position)
         start, self._position = starts[0], ends[-1]
         return self._text[start : self._position], self._offset + start
-
-
-def _pieces(example: Example) -> Iterable[str | None]:
-    """Each word as the text spells it. A respelled token stands for its first, and None follow."""
-    source, form = example.source, ConllColumn.FORM
-    if isinstance(source, SplitDocument):
-        return chain.from_iterable(map(_pieces, source.sentences))
-    pieces: list[str | None] = list(example.sentence.words)
-    if isinstance(source, ConllRows):
-        at = 0
-        for cells, words in source.tokens():
-            if words[0] is not cells and "".join(word[form] for word in words) != cells[form]:
-                pieces[at : at + len(words)] = cells[form], *[None] * (len(words) - 1)
-            at += len(words)
-    return pieces
 
 
 def _located(piece: str, text: str, position: int) -> tuple[int, int]:

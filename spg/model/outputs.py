@@ -16,27 +16,26 @@ from spg.console import log
 from spg.core.errors import InputError, SpgError
 from spg.core.example import Example
 from spg.core.format import Format, Line, ReadOptions
+from spg.core.optional import has
 from spg.core.prediction import Prediction
 from spg.core.task import Task
-from spg.data.conll import ConllFormat
 from spg.data.files import as_path, atomic_write
 from spg.data.reading import Splitter
-from spg.model.conversions import with_columns
 from spg.model.documents import document_of
 from spg.model.offsets import Tape
-from spg.model.pipeline import attributes_of, earlier_steps
 from spg.model.scoring import reported_examples
+from spg.model.steps import attributes_of, earlier_steps
 from spg.readers.annotations import Record
 from spg.readers.exports import BRAT
 
 
 class FormatWriter:
-    """In the last task's format. CoNLL-U also holds what earlier models say about each word."""
+    """In the last task's format. Some also hold what earlier models say about each word."""
 
     def __init__(self, file_format: Format, tasks: Sequence[Task]) -> None:
         self._format, self._tasks = file_format, tasks
-        self.shows_every_step = is_conllu = isinstance(file_format, ConllFormat)
-        if left := ", ".join(t.name for t in tasks[:-1] if not (is_conllu and _fits_conllu(t))):
+        self.shows_every_step = is_wide = has(file_format, "with_attributes")
+        if left := ", ".join(t.name for t in tasks[:-1] if not (is_wide and _is_by_word(t))):
             log.info(f"The format of {tasks[-1].name} leaves out {left}; --json has all.")
 
     def read(
@@ -47,7 +46,7 @@ class FormatWriter:
     def __call__(self, example: Example, prediction: Prediction) -> str:
         if prediction.earlier and self.shows_every_step:
             steps = earlier_steps(self._tasks, example, [*prediction.earlier[0], prediction])
-            example = with_columns(example, attributes_of(steps))
+            example = self._format.with_attributes(example, attributes_of(steps))
         both = prediction.view(example), prediction.output
         if prediction.rank:
             return self._format.write_ranked(*both, prediction.rank, prediction.log_prob)
@@ -56,8 +55,8 @@ class FormatWriter:
         return self._format.write(*both)
 
 
-def _fits_conllu(task: Task) -> bool:
-    return isinstance(task.format(), ConllFormat) or task.span_group == "entities"
+def _is_by_word(task: Task) -> bool:
+    return has(task.format(), "with_attributes") or task.span_group == "entities"
 
 
 class JsonWriter:

@@ -1,50 +1,125 @@
-"""Several models as one pipeline: which networks it has, and what each hands on to the next."""
+"""Networks in a row, which take examples to predictions."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, repeat, tee
+from typing import Any, Self
 
+import torch
 from attrs import evolve
+from torch import Tensor, nn
 
-from spg.core.errors import SpgError
-from spg.core.example import Example, Sentence
-from spg.core.parts import Part
-from spg.core.prediction import Prediction
-from spg.core.task import Segmenter, Task
-from spg.data.reading import SplitDocument
+from spg.core.errors import Location, SpgError
+from spg.core.example import Example
+from spg.core.format import ReadOptions
+from spg.core.prediction import MAIN, Prediction
+from spg.core.task import Segmenter
+from spg.data.reading import Splitter, text_examples
+from spg.data.splitting import library_tokeniser, split_by_rule, split_text
+from spg.model.decoding import decoded
+from spg.model.documents import document_of
+from spg.model.inputs import python_examples, text_lines
 from spg.model.network import Network
+from spg.model.results import Document
+from spg.model.scoring import configured
+from spg.model.search import GREEDY, Search
 
-_TAG_COLUMNS = "upos", "xpos"
-_ENOUGH_TAGS = 5
-"""A shorter sentence may have only rare tags by chance."""
-
-Attributes = Mapping[str, Sequence[Any]]
-
-
-class Step(NamedTuple):
-    """What one model made of one input. The example is as the prediction views it."""
-
-    task: Task
-    example: Example
-    prediction: Prediction
-
-    @classmethod
-    def of(cls, task: Task, example: Example, prediction: Prediction) -> "Step":
-        return cls(task, prediction.view(example), prediction)
-
-    def attributes(self) -> Attributes:
-        return self.task.attributes(self.example, self.prediction.output)
-
-    def spans(self, group: str) -> list[Part]:
-        """Those of this group that are no links."""
-        if self.task.span_group != group:
-            return []
-        parts = self.task.spans(self.example.sentence, self.prediction.output)
-        return [part for part in parts if not is_link(part)]
+Weights = dict[str, Tensor]
 
 
-def is_link(part: Part) -> bool:
-    """Whether it joins two spans. Any other anchor only groups spans."""
-    return isinstance(part.anchor, tuple) and part.target is not None
+class Pipeline:
+    """The last of its `networks` does its `task`. Other models may come before it in `steps`.
+
+    Raw text is cut by its `splitter`, which is a rule or else the first network, a `segmenter`.
+    """
+
+    def __init__(
+        self, networks: Sequence[Network], is_int8: bool = False, tokenizer: str | None = None
+    ) -> None:
+        self.networks, self.modules = networks, nn.ModuleList(networks)
+        self.network, self.task = networks[-1], networks[-1].task
+        self.specs = [network.spec for network in networks]
+        self.segmenter = networks[0] if isinstance(networks[0].task, Segmenter) else None
+        self.steps = networks[1:] if self.segmenter and networks[1:] else networks
+        self.tasks = [network.task for network in self.steps]
+        self._is_int8, self._tokenizer = is_int8, tokenizer
+        self.splitter = self._splitter()
+
+    def configured(self, settings: Mapping[str, Any]) -> tuple[Self, ReadOptions]:
+        """The same weights under a command's settings of the task, and how it is to read files."""
+        network = copy.copy(self.network)
+        network.task, reading = configured(self.task, settings)
+        network.heads = network.heads | {MAIN: evolve(network.heads[MAIN], task=network.task)}
+        return type(self)([*self.networks[:-1], network], self._is_int8, self._tokenizer), reading
+
+    def annotate(
+        self, examples: Iterable[Example], search: Search = GREEDY
+    ) -> Iterator[tuple[Example, Any]]:
+        """Each example and its output, as a metric, a format or a picture takes them."""
+        return _outputs(self._needed(), examples, search)
+
+    def predictions(
+        self, examples: Iterable[Example], search: Search, every: bool = False
+    ) -> Generator[tuple[Example, Prediction], None, None]:
+        """Unless `every` is set, earlier models run only if the last may read them.
+
+        The sentences that a lone segmenter has cut from raw text need nothing more.
+        """
+        cuts = isinstance(self.task, Segmenter)
+        for is_cut, group in groupby(examples, lambda e: cuts and hasattr(e.source, "spelled")):
+            if not is_cut:
+                yield from decoded(self.steps if every else self._needed(), group, search)
+            elif search != GREEDY:
+                raise SpgError("splitting text takes no flag for decoding, such as --beam")
+            else:
+                yield from zip(group, repeat(Prediction({})))
+
+    def documents(
+        self, texts: Sequence[str], examples: Iterable[Iterable[Example]], search: Search
+    ) -> list[Document]:
+        """A document for each text, given the examples that each was cut into."""
+        owners, inputs = tee((n, example) for n, own in enumerate(examples) for example in own)
+        found: list[list[tuple[Example, Prediction]]] = [[] for _ in texts]
+        pairs = self.predictions((example for _, example in inputs), search, every=True)
+        for pair, (number, _) in zip(pairs, owners, strict=True):
+            found[number].append(pair)
+        return list(map(partial(document_of, self.tasks), texts, found))
+
+    def read(self, name: str, text: str, options: ReadOptions | None) -> Iterator[Example]:
+        """The examples in a string."""
+        if not self.task.reads_strings:
+            return text_examples(name, text_lines(text), self.task.format(), self.splitter, options)
+        lines = [line.text for line in text_lines(text) if line.text.strip()]
+        examples = python_examples(self.task, lines, None)
+        return (evolve(example, location=Location(name, 1)) for example in examples)
+
+    def set_weights(self, weights: Weights) -> None:
+        try:
+            self.modules.load_state_dict(weights)
+        except RuntimeError as error:
+            detail = " ".join(str(error).split()[:40])
+            raise SpgError(
+                f"the stored weights do not fit the network that {self.task.name} now builds; "
+                f"was its plugin changed since? ({detail})"
+            ) from error
+
+    def _splitter(self) -> Splitter | None:
+        if self._tokenizer is not None:
+            if self.segmenter or self.task.reads_strings:
+                has = "has a segmenter" if self.segmenter else "reads no sentences"
+                raise SpgError(f"the model {has}, so it takes no --tokenizer")
+            return partial(split_by_rule, library_tokeniser(self._tokenizer))
+        if isinstance(first := self.networks[0].task, Segmenter):
+            return partial(split_text, first, partial(_outputs, self.networks[:1]))
+        rules = [task.tokeniser() for task in self.tasks]
+        return partial(split_by_rule, rules[0]) if rules[0] and all(rules) else None
+
+    def _needed(self) -> Sequence[Network]:
+        return self.steps if self.network.reads_earlier else [self.network]
+
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
 
 
 def joined(networks: Sequence[Network]) -> list[Network]:
@@ -60,62 +135,8 @@ def joined(networks: Sequence[Network]) -> list[Network]:
     return segmenters[:1] + others
 
 
-def sentences_of(document: Example) -> Sequence[Example]:
-    if isinstance(document.source, SplitDocument):
-        return document.source.sentences
-    words, tags = document.sentence.words, document.sentence.tags
-    return [
-        Example(Sentence(words[start:end], tags and tags[start:end]), location=document.location)
-        for start, end in document.sentence.bounds()
-    ]
-
-
-def earlier_steps(
-    tasks: Sequence[Task], sentence: Example, predictions: Iterable[Prediction]
-) -> list[Step]:
-    return [Step.of(task, sentence, own) for task, own in zip(tasks, predictions, strict=False)]
-
-
-def attributes_of(steps: Iterable[Step]) -> Attributes:
-    """A later model overrules an earlier one, but not with the tags that it read or filled in."""
-    found: dict[str, Sequence[Any]] = {}
-    for step in steps:
-        for name, cells in step.attributes().items():
-            if name not in found or cells is not step.example.sentence.tags:
-                found[name] = cells
-    return found
-
-
-def tags_for(network: Network, attributes: Attributes) -> tuple[str, ...] | None:
-    """Of the tags that earlier models predicted, those of the kind that this one learned."""
-    if not (columns := [attributes[name] for name in _TAG_COLUMNS if name in attributes]):
-        return None
-    known = network.known_tags
-    tags = max(columns, key=lambda column: sum(tag in known for tag in column))
-    if known and len(tags) >= _ENOUGH_TAGS and known.isdisjoint(tags):
-        raise SpgError(
-            f"{network.task.name} learned tags such as {', '.join(sorted(known)[-3:])}, but the "
-            f"models before it predict {', '.join(tags[:3])}; add a tagger of that kind, or "
-            "train it with --no-use-tags"
-        )
-    return tuple(tags)
-
-
-def informed(network: Network, example: Example, sentences: Sequence[Sequence[Step]]) -> Example:
-    """The input with what the network reads of the earlier steps for each of its sentences."""
-    sentence, columns = example.sentence, list(map(attributes_of, sentences))
-    if not all(sentences):
-        return example
-    tags = [tags_for(network, own) for own in columns] if network.encoder.needs_tags else []
-    fields: dict[str, Any] = {}
-    for name, kind in network.task.input_fields.items():
-        if kind == "word" and name in columns[0]:
-            fields[name] = [str(cell) for own in columns for cell in own[name]]
-        elif kind == "spans" and any(step.task.span_group == name for step in sentences[0]):
-            shifted = zip((start for start, _ in sentence.bounds()), sentences, strict=True)
-            spans = ((at, p) for at, steps in shifted for step in steps for p in step.spans(name))
-            fields[name] = [(part.label, at + part.start, at + part.end) for at, part in spans]
-    joined_tags = [tag for own in tags for tag in own or ()] or sentence.tags
-    return evolve(
-        example, sentence=evolve(sentence, tags=joined_tags, fields=sentence.fields | fields)
-    )
+def _outputs(
+    networks: Sequence[Network], examples: Iterable[Example], search: Search = GREEDY
+) -> Iterator[tuple[Example, Any]]:
+    pairs = decoded(networks, examples, search)
+    return ((prediction.view(example), prediction.output) for example, prediction in pairs)

@@ -17,8 +17,8 @@ from spg.core.extras import SPANS
 from spg.core.format import listed_confidences
 from spg.core.prediction import Confidences
 from spg.data import ConllFormat
-from spg.model.conversions import nltk_view, spacy_doc, with_columns
-from spg.model.pipeline import Step, attributes_of
+from spg.model.conversions import nltk_view, spacy_doc
+from spg.model.steps import Step, attributes_of
 
 _DRAWN_SENTENCES, _DRAWN_WORDS = 10, 100
 
@@ -128,11 +128,11 @@ class Result(Sequence[Word]):
         attributes = attributes_of(self._steps)
         for task, example, prediction in reversed(self._steps):
             if isinstance(file_format := task.format(), ConllFormat):
-                both = with_columns(example, attributes), prediction.output
+                both = file_format.with_attributes(example, attributes), prediction.output
                 if prediction.confidences:
                     return file_format.write_confident(*both, prediction.confidences)
                 return file_format.write(*both)
-        return ConllFormat.write_columns(with_columns(self._example, attributes), {})
+        return ConllFormat.write_columns(ConllFormat.with_attributes(self._example, attributes), {})
 
     def to_nltk(self) -> Any:
         """A `Tree` of phrases, a `DependencyGraph`, a `Tree` of entities, or else tagged words."""

@@ -9,8 +9,8 @@ from spg.core.task import Task
 from spg.data.files import atomic_write
 from spg.model.hardware import choose_device
 from spg.model.hub import SPEC_FILE, WEIGHTS_FILE, located
-from spg.model.model import Model, Weights, assembled
-from spg.model.pipeline import joined
+from spg.model.model import Model, assembled
+from spg.model.pipeline import Weights, joined
 from spg.model.spec import Spec, read_specs, to_json
 from spg.model.tensor_files import read_tensors, write_tensors
 from spg.registry import registry

@@ -158,7 +158,7 @@ class Component:
 
     def _tags(self, doc: Doc, places: list[int]) -> tuple[str, ...] | None:
         """Those of spaCy's earlier components, if the first model reads tags."""
-        from spg.model.pipeline import tags_for
+        from spg.model.steps import tags_for
 
         if not (first := self.spg_model.steps[0]).encoder.needs_tags:
             return None

@@ -10,9 +10,9 @@ from udtools import udeval
 
 import spg
 from spg.data import read_examples, read_lines
+from spg.data.splitting import split_text
 from spg.data.vocabulary import composed
 from spg.model.inputs import text_lines
-from spg.model.splitting import split_text
 from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, characters
 from spg_seq.segment.files import ParagraphFormat, running_text

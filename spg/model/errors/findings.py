@@ -1,33 +1,28 @@
 """What `evaluate --html` shows: scores by label and length, confidence, and the worst examples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-from attrs import evolve
 
 from spg.core.example import Example
 from spg.core.extras import marked_parts
 from spg.core.oracle import OracleKind
 from spg.core.parts import Part
-from spg.core.prediction import MAIN, Prediction
 from spg.core.reward import Metric
-from spg.core.task import Segmenter, Task, metric_of, verifier_of
+from spg.core.task import Task, metric_of, verifier_of
 from spg.drawing import ERROR_COLOUR, INK
 from spg.model.errors.page import Entry, Table, write_page
 from spg.model.errors.propagation import MAX_DIAGNOSED_WORDS, diagnose
 from spg.model.labels import LabelCounts, differences, scored_parts
 from spg.model.network import Network
 from spg.model.scoring import corpus_scores
-from spg.model.search import Search
 from spg.model.showing import harms
 
 _WORST, _FOR_A_FILTER, _LABELS, _SUREST, _BINS = 60, 5, 60, 25, 10
-_CONFIDENT_WORDS = 200_000
-"""Confidence takes many samples, so a larger corpus has it for evenly spaced examples."""
 _BAND, _LAST_BAND = 10, 5
 
 
@@ -35,29 +30,6 @@ class Case(NamedTuple):
     example: Example
     output: Any
     confidences: Mapping[Part, float] = {}
-
-
-def cases_of(
-    network: Network,
-    predictions: Callable[[Iterable[Example], Search], Iterable[tuple[Example, Prediction]]],
-    examples: Sequence[Example],
-    search: Search,
-) -> list[Case]:
-    words, cases = sum(len(example.sentence) for example in examples), {}
-    has_gold = all(e.gold is not None for e in examples) and not isinstance(network.task, Segmenter)
-    numbers = range(len(examples))
-    some = numbers[:: 1 + words // _CONFIDENT_WORDS] if has_gold else range(0)
-    for own, how in (
-        (some, evolve(search, confidence=True)),
-        ([n for n in numbers if n not in some], search),
-    ):
-        for n, (example, found) in zip(
-            own, predictions([examples[n] for n in own], how), strict=True
-        ):
-            cases[n] = Case(
-                found.view(example), found.output, (found.confidences or {}).get(MAIN, {})
-            )
-    return [cases[number] for number in numbers]
 
 
 def write_errors(
