@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import torch
-from attrs import evolve
+from attrs import evolve, fields_dict
 
 from spg.core.errors import SpgError
-from spg.core.example import Example
+from spg.core.example import Example, Sentence
 from spg.core.optional import has
 from spg.core.parts import Constraint, Part
 from spg.core.policy import TokenVectors
@@ -32,6 +33,7 @@ _BATCH_WORDS, _NARROW_BATCH_WORDS, _NARROW = 8_000, 64_000, 128
 """Where token vectors are this narrow, a step's fixed cost needs more rows to spread over."""
 _MANY_ROWS = 8
 """A batch shrinks with the trajectories of each example, but by no more than this."""
+_INPUT = attrgetter(*(f"sentence.{own}" for own in fields_dict(Sentence)), "location")
 
 
 def decoded(
@@ -55,7 +57,7 @@ def decoded(
     if search.jobs == 1:
         finished: Iterable[Any] = ((window, decode(window)) for window in stream)
     else:
-        message = list if search.keep or later else _bare
+        message = list if search.keep or later else _Inputs
         finished = in_processes(decode, stream, message, search.jobs)
     for window, results in finished:
         for example, predictions in zip(window, results, strict=True):
@@ -73,8 +75,18 @@ def marginals(network: Network, head: str, examples: list[Example]) -> list[dict
     return _in_batches(network, examples, _MANY_ROWS, of_batch)
 
 
-def _bare(window: list[Example]) -> list[Example]:
-    return [Example(example.sentence, location=example.location) for example in window]
+class _Inputs(list[Example]):
+    """Examples that are pickled as their inputs alone, in plain tuples, which is much quicker."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (list(map(_INPUT, self)),)
+
+
+def _rebuilt(inputs: list[Any]) -> list[Example]:
+    return [
+        Example(Sentence(words, tags, fields=fields, breaks=breaks), location=location)
+        for words, tags, fields, breaks, location in inputs
+    ]
 
 
 def _through(

@@ -7,7 +7,7 @@ from torch import nn
 from spg.core.policy import TokenVectors
 from spg.nn.dropout import dropped
 from spg.nn.packed_lstm import Cell, MakeProduct, cell_of, float_product, packed_bilstm
-from spg.nn.products import predicts_on_cpu
+from spg.nn.products import derived, predicts_on_cpu
 
 
 class BiLSTM(nn.Module):
@@ -25,13 +25,13 @@ class BiLSTM(nn.Module):
         """Predict through products that are made from the weights as they are now."""
         self._fixed = self._cells(make)
 
-    def _cells(self, make: MakeProduct) -> list[tuple[Cell, Cell]]:
+    def _cells(self, make: MakeProduct = float_product) -> list[tuple[Cell, Cell]]:
         pairs = zip(self.forwards, self.backwards, strict=True)
         return [(cell_of(ahead, make), cell_of(behind, make)) for ahead, behind in pairs]
 
     def forward(self, tokens: TokenVectors) -> TokenVectors:
         if predicts_on_cpu(self, tokens.vectors):
-            return packed_bilstm(self._fixed or self._cells(float_product), tokens)
+            return packed_bilstm(self._fixed or derived(self, self._cells), tokens)
         count, steps = tokens.index.shape
         # torch's packed sequences are slow on the CPU. Reversing each sentence in place keeps its
         # padding behind it in both directions, where it affects nothing.

@@ -17,7 +17,7 @@ from spg.core.settings import setting, width
 from spg.data.vectors import read_vectors
 from spg.data.vocabulary import Vocabulary, composed
 from spg.nn.dropout import dropped
-from spg.nn.products import predicts_on_cpu
+from spg.nn.products import derived, predicts_on_cpu
 from spg.nn.resizable import ResizableTable
 
 _SPELLING = 14
@@ -160,11 +160,14 @@ class Spelling(nn.Module):
         numbers = np.full((len(words), _SPELLING + 2), Vocabulary.START, np.int64)
         numbers[:, 1:] = self._numbers.take(points, mode="clip")
         if predicts_on_cpu(self, self.table.weight):
-            tables = self.table.weight @ self.convolution.weight.T.unflatten(0, (4, -1))
-            tables[0] += self.convolution.bias
-            return torch.from_numpy(_pooled(tables.numpy(), numbers, Vocabulary.END))
+            return torch.from_numpy(_pooled(derived(self, self._tables), numbers, Vocabulary.END))
         windows = torch.from_numpy(numbers).to(self.table.weight.device).unfold(1, 4, 1)
         return self.convolution(self.table(windows).flatten(2)).max(dim=1).values.relu()
+
+    def _tables(self) -> Floats:
+        tables = self.table.weight @ self.convolution.weight.T.unflatten(0, (4, -1))
+        tables[0] += self.convolution.bias
+        return tables.numpy()
 
 
 @compiled

@@ -1,5 +1,9 @@
 """Matrix products for prediction on the CPU, where torch's own way is not the fastest."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
 import torch
 from llvmlite.binding import get_host_cpu_name  # type: ignore[import-untyped]
 from torch import Tensor, nn
@@ -13,12 +17,26 @@ _IS_WIDE_AMD = (
 )
 _LARGE = 128
 """With fewer rows or inputs, copying to oneDNN and back costs more than it saves."""
+_DERIVED: WeakKeyDictionary[nn.Module, tuple[Any, Any]] = WeakKeyDictionary()
+
+Value = TypeVar("Value")
 
 
 def predicts_on_cpu(layer: nn.Module, inputs: Tensor) -> bool:
     """Whether a float32 kernel without gradients can stand in for the layer."""
     learns = layer.training or torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
     return not learns and inputs.is_cpu and inputs.dtype == torch.float32
+
+
+def derived(layer: nn.Module, compute: Callable[[], Value]) -> Value:
+    """What a prediction computes from a layer's weights alone. It is kept until they change.
+
+    On a single sentence, that work would be a fifth of the call.
+    """
+    state = [(own.data_ptr(), own.is_inference() or own._version) for own in layer.parameters()]
+    if (known := _DERIVED.get(layer)) is None or known[0] != state:
+        known = _DERIVED[layer] = state, compute()
+    return known[1]
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -20,7 +20,7 @@ from spg.core.settings import PolicyOptions
 from spg.nn.bags import sum_bags, table_rows
 from spg.nn.dropout import dropout_mask
 from spg.nn.likeliest import from_bags, from_logits
-from spg.nn.products import Linear, predicts_on_cpu
+from spg.nn.products import Linear, derived, predicts_on_cpu
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -84,12 +84,8 @@ class SlotLayer(nn.Module):
 
     def encode(self, tokens: TokenVectors) -> SlotEncoding:
         projected = self.project(tokens.vectors).view(-1, self.options.hidden).float()
-        with torch.autocast(projected.device.type, enabled=False):
-            symbol_rows = [
-                self.symbols[str(size)] @ weights
-                for size, weights in zip(self._sizes, self.project_symbols.unbind(), strict=True)
-            ]
-            symbols = torch.cat([self.bias[None], *symbol_rows])
+        is_fixed = predicts_on_cpu(self, projected)
+        symbols = derived(self, self._symbol_rows) if is_fixed else self._symbol_rows()
         masks = None
         if self.training and self.options.hidden_dropout:
             shape = tokens.index.size, self.options.hidden
@@ -134,6 +130,11 @@ class SlotLayer(nn.Module):
             return from_logits(output(self(encoding, example, observation)).numpy(), legal, first)
 
         return choose
+
+    def _symbol_rows(self) -> Tensor:
+        with torch.autocast(self.bias.device.type, enabled=False):
+            pairs = zip(self._sizes, self.project_symbols.unbind(), strict=True)
+            return torch.cat([self.bias[None], *(self.symbols[str(n)] @ own for n, own in pairs)])
 
     def _bags(self, encoding: SlotEncoding, example: Ints, observation: Ints) -> Ints:
         return table_rows(encoding.index, example, observation, self.token_slots, self._first_rows)

@@ -72,6 +72,8 @@ class Optimiser:
             for group in self._optimiser.param_groups:
                 group["lr"] = self.rate * group["scale"]
             self._optimiser.step()
+            for parameter in self._parameters:  # A fused step does not say that it changed them.
+                torch.autograd.graph.increment_version(parameter)
         self._optimiser.zero_grad()
         return size
 

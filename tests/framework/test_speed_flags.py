@@ -1,5 +1,6 @@
 """--jobs, --precision int8 and --accumulate leave the results as they are, or nearly."""
 
+import json
 import multiprocessing
 import os
 import signal
@@ -11,7 +12,7 @@ import torch
 
 import spg
 from spg.model import decoding
-from spg.nn import int8
+from spg.nn import int8, products
 from spg.nn.int8 import int8_product
 from spg_dep import sample_corpus
 from support import SMALL_BILSTM, SMALL_FLAT, refusal, weights
@@ -144,3 +145,31 @@ def test_accumulated_batches_make_the_update_of_one_large_batch(treebank, tmp_pa
     assert joined == pytest.approx(large, abs=1e-6) and small != pytest.approx(large, abs=1e-4)
     with pytest.raises(spg.SpgError, match="needs --updates 1"):
         spg.train("dep.arc_standard", "ppo", accumulate=2, out=tmp_path / "ppo")
+
+
+def test_a_prediction_follows_the_weights_when_they_change(parser):
+    model, fresh = spg.load(parser), spg.load(parser)
+    sentences = [example.sentence.words for example in sample_corpus()[:5]]
+    before = model.nbest(sentences, 1)
+    with torch.no_grad():
+        for own in (*model.modules.parameters(), *fresh.modules.parameters()):
+            own.mul_(0.5)
+    assert before != model.nbest(sentences, 1) == fresh.nbest(sentences, 1)
+
+
+def test_dev_is_scored_with_each_epochs_own_weights(tmp_path, treebank):
+    settings = SMALL_BILSTM | {"epochs": 4, "learning_rate": 0.02}
+    model = spg.train("dep.arc_standard", data=treebank, out=tmp_path, **settings)
+    records = list(map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines()))
+    kept = [record for record in records if record["kept"]][-1]
+    scores = spg.load(tmp_path).evaluate(dev := treebank / "toy-ud-dev.conllu")
+    assert kept["epoch"] > 1 and kept["dev"]["las"] == scores["las"] == model.evaluate(dev)["las"]
+
+
+@pytest.mark.parametrize("shape", [(200, 150), (20, 10, 150), (3, 150)])
+def test_a_product_is_the_same_through_either_library(monkeypatch, shape):
+    monkeypatch.setattr(products, "_IS_WIDE_AMD", torch.backends.mkldnn.is_available())
+    torch.manual_seed(0)
+    layer, inputs = products.Linear(150, 40).eval(), torch.randn(shape)
+    with torch.no_grad():
+        assert torch.allclose(layer(inputs), inputs @ layer.weight.T + layer.bias, atol=1e-5)
