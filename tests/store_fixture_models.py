@@ -12,7 +12,7 @@ from spg.core.version import FORMAT
 from spg.training.folder import RunFolder
 from spg_dep.conll import DependencyFormat
 from spg_dep.sample import sample_corpus
-from stored_models import ADDED, FOLDER, QUOTATIONS, answers
+from stored_models import ADDED, FOLDER, GRAPH, QUOTATIONS, answers
 from support import history
 from tiny_bert import save_tiny_bert
 
@@ -39,13 +39,25 @@ ADDED_MODELS = {
     "pipeline": {"task": "ud.pipeline", **BILSTM, "segmenter": "segmenter"},
     "span-with-tagger": {"task": "con.span", **BILSTM},
     "plain-candidates": {"task": QUOTATIONS, **BILSTM},
+    "relations": {
+        "task": "sem.relations",
+        **BILSTM,
+        "lstm_width": 6,
+        "epochs": 60,
+        "dropout": 0,
+        "word_dropout": 0,
+        "hidden_dropout": 0,
+    },
+    "graph": {"task": GRAPH, **WORDS, "spelling_width": 0, "set_width": 8, "generated_dev": 20},
 }
+EDGES = [[1, 2, 3], [0, 2], [0, 1, 4], [0], [2, 5], [4]]
+SMALL_GRAPH = spg.Example(spg.Sentence("······", fields={"edges": EDGES}), (1, 3, 5))
 RUN = {"task": "dep.arc_standard", "algo": "apg", "strategy": "memory", "data": "data"}
 RUN |= FLAT | SCHEDULE | {"features": "few", "pretrain_epochs": 2, "epochs": 2}
 
 
 def stored(name, settings, target):
-    model = spg.train(out=name, epochs=3, train_limit=30, **SCHEDULE, **settings)
+    model = spg.train(out=name, train_limit=30, **{"epochs": 3} | SCHEDULE | settings)
     (target / name).mkdir(parents=True)
     for file in ("model.json", "model.safetensors"):
         shutil.copy(Path(name, file), target / name)
@@ -63,7 +75,7 @@ def store_added_models():
     for name, settings in ADDED_MODELS.items():
         if not (ADDED / name).exists():
             model, file = stored(name, settings, ADDED), ADDED / name / "input"
-            write, examples = model.task.format().write, model.task.sample()[-1:]
+            write, examples = model.task.format().write, model.task.sample()[-1:] or [SMALL_GRAPH]
             file.write_text("".join(write(e, e.gold) for e in examples), encoding="utf-8")
             write_record(ADDED / name, answers(model, file))
 

@@ -9,6 +9,7 @@ from spg.model.search import Search
 FOLDER = Path(__file__).parent / "fixtures" / "models"
 ADDED = FOLDER / "added"
 QUOTATIONS = Path(__file__).parents[1] / "examples" / "tasks" / "quotations.py"
+GRAPH = QUOTATIONS.with_name("independent_set.py")
 SENTENCES = [["The", "owl", "saw", "a", "dog", "."], ["Café", "42", "Zürich"]]
 TAGS = [["DET", "NOUN", "VERB", "DET", "NOUN", "PUNCT"], ["NOUN", "NUM", "unseen"]]
 TEXT = "The owl can't see a dog. It sleeps."

@@ -58,13 +58,19 @@ class _TreeTask(Task):
     system: ClassVar[str]
     expert: ClassVar[str]
     network: ClassVar[str]
+    branch_epoch: ClassVar[int] = 9
+    """Policy gradient starts here, before all samples of a training sentence are alike."""
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
         if encoder != "bilstm":
             return {}
         sizes = {"lstm_width": 128, "spelling_width": 64, "tag_width": 32}
-        return sizes | {"boundaries": "halves", "batch_words": 768}
+        found: dict[str, Any] = sizes | {"boundaries": "halves", "batch_words": 768}
+        if algo in ("reinforce", "apg"):  # The recipe of examples/experiments/constituency.toml.
+            found |= {"pretrain_epochs": cls.branch_epoch, "epochs": 3, "learning_rate": 5e-4}
+            found |= {"samples": 10}
+        return found
 
     def format(self) -> PennFormat:
         return PennFormat(self.options.wrapper, self.options.function_tags)
@@ -168,7 +174,7 @@ class _StackTask(_TreeTask):
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
-        return {**super().defaults(encoder, algo), "epochs": 4}
+        return {"epochs": 4, **super().defaults(encoder, algo)}
 
     def _sizes(self) -> dict[str, int]:
         return {"width": self.options.stack_width}
@@ -180,6 +186,7 @@ class RnngTask(_StackTask):
     oracle_kind = OracleKind.DYNAMIC
     system = "spg_con.systems.rnng:RnngMDP"
     expert = "spg_con.systems.rnng:RnngOracle"
+    branch_epoch = 16
 
     @classmethod
     def defaults(cls, encoder: str, algo: str) -> Mapping[str, Any]:
@@ -190,7 +197,7 @@ class RnngTask(_StackTask):
         if encoder != "bilstm":
             return shared
         # A phrase is opened before any of its words is read, which asks more of the encoder.
-        return {**shared, "lstm_width": 192, "pretrain_epochs": 22, "weight_decay": 0.05}
+        return {"pretrain_epochs": 22, **shared, "lstm_width": 192, "weight_decay": 0.05}
 
 
 class InOrderTask(_StackTask):

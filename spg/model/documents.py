@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import count, repeat
 from typing import Any
 
+from spg.core.errors import SpgError
 from spg.core.example import Example
 from spg.core.prediction import MAIN, Prediction
 from spg.core.task import Task
@@ -11,6 +12,8 @@ from spg.data.reading import SplitDocument
 from spg.model.offsets import word_offsets
 from spg.model.results import Document, Link, Result, Span, Word
 from spg.model.steps import Step, attributes_of, earlier_steps, is_link, sentences_of
+
+_ATTRIBUTES = Word._fields[4:]
 
 
 def document_of(
@@ -72,8 +75,11 @@ def _spans(
 
 def _result(example: Example, steps: Sequence[Step], text: str, position: int) -> Result:
     starts, ends = word_offsets(example, text, position)
-    columns = map(attributes_of(steps).get, Word._fields[4:], repeat(repeat(None)))
-    words = tuple(map(Word._make, zip(count(1), example.sentence.words, starts, ends, *columns)))
+    for name in (attributes := attributes_of(steps)).keys() - _ATTRIBUTES:
+        raise SpgError(f"a task's attributes are among {', '.join(_ATTRIBUTES)}, not {name!r}")
+    columns = map(attributes.get, _ATTRIBUTES, repeat(repeat(None)))
+    rows = zip(count(1), example.sentence.words, starts, ends, *columns)
+    words = tuple(map(tuple.__new__, repeat(Word), rows))  # `Word(...)` would take twice as long.
     outputs: dict[str, Any] = {}
     for number, (task, seen, prediction) in enumerate(steps, 1):
         name = f"{task.name} {number}" if task.name in outputs else task.name

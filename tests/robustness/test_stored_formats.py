@@ -9,7 +9,7 @@ import pytest
 import spg
 from spg.core.version import FORMAT
 from spg.registry import registry
-from stored_models import ADDED, FOLDER, QUOTATIONS, TEXT, answers
+from stored_models import ADDED, FOLDER, GRAPH, QUOTATIONS, TEXT, answers
 from support import history
 
 EXPECTED = {
@@ -36,7 +36,7 @@ def test_a_stored_model_predicts_the_same(version, name, request):
 @pytest.mark.parametrize("name", sorted(folder.name for folder in ADDED.iterdir()))
 def test_a_stored_model_of_a_later_task_predicts_the_same(name, request):
     request.addfinalizer(registry.cache_clear)
-    registry().add_file(QUOTATIONS)
+    registry().add_sources([QUOTATIONS, GRAPH])
     expected = json.loads((ADDED / name / "expected.json").read_text())
     expected["log_probs"] = pytest.approx(expected["log_probs"], abs=1e-3)
     assert answers(spg.load(ADDED / name), ADDED / name / "input") == expected

@@ -132,6 +132,7 @@ def test_hundreds_of_entities_take_linear_time_and_far_links_are_reported():
     assert TASK.select(examples, tally) == examples
     [line] = tally.lines(3)
     assert line.startswith("2 of 3 sentences have a link beyond --reach") and "file:2" in line
+    assert "leaves out 2 of 5 links" in line
     oracle = TASK.oracle(mdp := TASK.mdp(TASK.inventory(examples)))
     assert len(oracle.path(examples[1])) < 25 * 600
     assert mdp.start([examples[1].sentence]).pairs.nbytes <= 50 * 600

@@ -84,6 +84,10 @@ class RelationOracle(DynamicOracle[Extraction]):
         built = sum(action >= FIRST_TYPE for action in self.path(example))
         return built + len(example.sentence.fields.get(ENTITIES, ())) == len(example.gold)
 
+    def lost_links(self, example: Example) -> int:
+        built = sum(action >= self._mdp.first_link for action in self.path(example))
+        return sum(part.anchor is not None for part in example.gold) - built
+
     def targets(self, examples: Sequence[Example]) -> list[Target]:
         return [Target(self._mdp, example) for example in examples]
 

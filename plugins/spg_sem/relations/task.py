@@ -65,9 +65,13 @@ class RelationsTask(spg.Task):
 
     def select(self, examples: Sequence[Example], tally: spg.Tally) -> Sequence[Example]:
         mdp = Extractor(self.inventory(examples), self._symmetric, self.options.reach)
+        oracle = RelationOracle(mdp)
+        flawed = list(filterfalse(oracle.reachable, examples))
+        links = sum(part.anchor is not None for example in examples for part in example.gold)
+        lost = sum(map(oracle.lost_links, flawed))
         what = "have a link beyond --reach or not between two entities, or two types for a span"
-        for example in filterfalse(RelationOracle(mdp).reachable, examples):
-            tally.add(f"{what}, and teach the rest", example.location)
+        for example in flawed:
+            tally.add(f"{what}; that leaves out {lost:,} of {links:,} links", example.location)
         return examples
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:
