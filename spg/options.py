@@ -114,7 +114,8 @@ def changed(options: Any, values: Mapping[str, Any]) -> Any:
     for key, field in fields_of(type(options)).items():
         old, new = getattr(options, key), getattr(result, key)
         if field.metadata.get("fixed") and old != new:
-            raise SpgError(f"the model was built with {flag(key)} {old}, so it cannot be {new}")
+            built = f"without {flag(key)}" if old in ("", None) else f"with {flag(key)} {old}"
+            raise SpgError(f"the model was built {built}, so it cannot be {new}")
     return result
 
 

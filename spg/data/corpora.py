@@ -5,8 +5,10 @@ import os
 import re
 import sys
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +17,7 @@ from spg.core.errors import SpgError
 from spg.core.extras import Splits
 from spg.core.format import Format
 from spg.core.offline import why_offline
-from spg.data.files import COMPRESSED_SUFFIXES, as_path
+from spg.data.files import COMPRESSED_SUFFIXES, as_path, files_behind
 
 UD_RELEASE = "r2.16"
 _UD_URL = "https://github.com/UniversalDependencies"
@@ -26,8 +28,10 @@ _SPLIT_NAMES = {
     "dev": {"dev", "devel", "development", "valid", "validation", "val", "testa"},
     "test": {"test", "testing", "tst", "testb"},
 }
+_SPLIT_OF_WORD = {word: split for split, words in _SPLIT_NAMES.items() for word in words}
 _NOT_DATA = re.compile(
     r"(licen[cs]e|changelog|contributing|citation)(\..*)?|readme.*|stats\.xml|eval\.log|.*~"
+    r"|(.*_)?types\.json"
 )
 _NOT_ENTERED = (".", "__", "not-to-release")
 _MAX_NAMED = 50
@@ -37,7 +41,7 @@ def corpus_files(folder: Path, file_format: Format) -> list[Path]:
     """The files below a folder with the format's endings, or else all that may be data."""
     found = list(_walk(folder))
     chosen = _data_files(folder, found, file_format)
-    _name_unused(folder, set(found) - set(chosen))
+    _name_unused(folder, found, chosen)
     return chosen
 
 
@@ -49,14 +53,14 @@ def find_splits(folder: str | Path, file_format: Format) -> Splits:
     folder = as_path(folder, "the corpus's folder")
     found = list(_walk(folder))
     files = _data_files(folder, found, file_format)
-    splits: dict[str | None, list[Path]] = {"train": [], "dev": [], "test": [], None: []}
+    splits: dict[str | None, list[Path]] = defaultdict(list)
     for file in files:
         splits[_split_of(file.relative_to(folder))].append(file)
     train = splits["train"] or splits[None]
     if not train:
         names = ", ".join(file.name for file in files[:4])
         raise SpgError(f"{folder} has no training file, only {names}; name one with --train")
-    _name_unused(folder, set(found) - {*train, *splits["dev"]})
+    _name_unused(folder, found, train + splits["dev"])
     return Splits(train, splits["dev"])
 
 
@@ -84,7 +88,8 @@ def _data_files(folder: Path, found: list[Path], file_format: Format) -> list[Pa
     return chosen
 
 
-def _name_unused(folder: Path, unused: set[Path]) -> None:
+def _name_unused(folder: Path, found: list[Path], used: list[Path]) -> None:
+    unused = set(found).difference(*map(files_behind, used))
     if names := sorted(str(path.relative_to(folder)) for path in unused):
         more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
         log.info(f"Not read in {folder}: {', '.join(names[:_MAX_NAMED])}{more}")
@@ -96,11 +101,11 @@ def _plain_name(file: Path) -> str:
 
 
 def _split_of(path: Path) -> str | None:
-    for word in reversed(re.findall("[a-z]+", str(path).lower())):
-        for split, names in _SPLIT_NAMES.items():
-            if word in names:
-                return split
-    return None
+    """A file such as `train_dev` repeats the others, and belongs to neither."""
+    words = re.findall("[a-z]+|/", path.as_posix().lower())
+    splits = [_SPLIT_OF_WORD.get(word) for word in words if word != "and"]
+    found = [(before, own) for before, own in pairwise([None, *splits]) if own]
+    return None if not found else "both" if {*found[-1]} == {"train", "dev"} else found[-1][1]
 
 
 def cache_folder() -> Path:

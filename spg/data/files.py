@@ -47,6 +47,11 @@ def as_path(value: object, what: str) -> Path:
     return Path(value)
 
 
+def files_behind(file: Path) -> list[Path]:
+    """Those that reading it reads. brat keeps the text beside its annotations."""
+    return [file, file.with_suffix(".txt")] if file.suffix == ".ann" else [file]
+
+
 def display_name(path: str | Path) -> str:
     return "<stdin>" if str(path) == "-" else str(path)
 

@@ -1,6 +1,7 @@
 """Annotated words in the types of other tools."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -48,20 +49,21 @@ def fill_spacy(doc: Any, places: Sequence[int], document: Any) -> None:
     from spacy.tokens import Span
     from spacy.util import filter_spans
 
-    words, spans = document.words, document.spans
+    def in_tokens(span: Any) -> Span:
+        first, last = places[span.first_word], places[span.end_word - 1]
+        group = "" if span.group is None else str(span.group)
+        return Span(doc, first, last + 1, span.label, span_id=group)
+
+    words = document.words
     if not doc.has_extension("relations"):
         doc.set_extension("relations", getter=_spacy_relations)
-    # As plain data, which spaCy can store and send to other processes.
-    doc.user_data.setdefault("spg.relations", []).extend(
-        [
-            link.label,
-            *(
-                [places[s.first_word], places[s.end_word - 1] + 1, s.label]
-                for s in (link.head, link.tail)
-            ),
-        ]
-        for link in document.relations
-    )
+    # Plain data can be stored and sent to other processes, and characters outlast a retokeniser.
+    stored = doc.user_data.setdefault("spg.relations", [])
+    known = {(label, *head, *tail) for label, head, tail in stored}
+    for link in document.relations:
+        ends = map(in_tokens, (link.head, link.tail))
+        head, tail = ([own.start_char, own.end_char, own.label_] for own in ends)
+        stored += [] if (link.label, *head, *tail) in known else [[link.label, head, tail]]
     for place, word in zip(places, words, strict=True):
         token = doc[place]
         if word.lemma:
@@ -83,17 +85,8 @@ def fill_spacy(doc: Any, places: Sequence[int], document: Any) -> None:
             steps[place] = places[number + word.head - word.id] - place if word.head else 0
             arcs[place, 1] = strings.add(word.deprel)
         doc.from_array(["HEAD", "DEP"], arcs)
-    for name, own in spans.items():
-        found = [
-            Span(
-                doc,
-                places[span.first_word],
-                places[span.end_word - 1] + 1,
-                span.label,
-                span_id="" if span.group is None else str(span.group),
-            )
-            for span in own
-        ]
+    for name, own in document.spans.items():
+        found = list(map(in_tokens, own))
         earlier = set(doc.spans.setdefault(name, []))
         doc.spans[name].extend([span for span in found if span not in earlier])
         if name == "entities":  # spaCy blocks a token by a B without a type.
@@ -104,7 +97,6 @@ def fill_spacy(doc: Any, places: Sequence[int], document: Any) -> None:
 
 def _spacy_relations(doc: Any) -> list[tuple[str, Any, Any]]:
     """`doc._.relations`: each one's label, head and tail."""
-    from spacy.tokens import Span
-
+    span = partial(doc.char_span, alignment_mode="expand")
     stored = doc.user_data.get("spg.relations", ())
-    return [(label, Span(doc, *head), Span(doc, *tail)) for label, head, tail in stored]
+    return [(label, span(*head), span(*tail)) for label, head, tail in stored]

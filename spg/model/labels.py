@@ -9,7 +9,7 @@ from spg.core.optional import has
 from spg.core.parts import Part
 from spg.core.task import Task
 
-_CONFUSIONS = 20
+_CONFUSIONS, LINK = 20, " (link)"
 
 
 def scored_parts(task: Task) -> Callable[[Any, Example], list[Part]] | None:
@@ -34,34 +34,42 @@ def differences(
     yield from ((None, part) for parts in wrong.values() for part in parts)
 
 
+Label = tuple[str, bool]
+"""A name, and whether it is a link's. A corpus may give a span and a link the same name."""
+
+
 class LabelCounts:
     def __init__(self) -> None:
-        self._gold: Counter[str] = Counter()
-        self._predicted: Counter[str] = Counter()
-        self._missed: Counter[str] = Counter()
-        self._confused: Counter[tuple[str, str]] = Counter()
+        self._gold: Counter[Label] = Counter()
+        self._predicted: Counter[Label] = Counter()
+        self._missed: Counter[Label] = Counter()
+        self._confused: Counter[tuple[Label, Label]] = Counter()
 
     def add(self, gold: Sequence[Part], predicted: Sequence[Part]) -> None:
-        self._gold.update(part.label for part in gold)
-        self._predicted.update(part.label for part in predicted)
+        self._gold.update(map(_label, gold))
+        self._predicted.update(map(_label, predicted))
         for wanted, found in differences(gold, predicted) if gold != predicted else ():
             if wanted:
-                self._missed[wanted.label] += 1
+                self._missed[_label(wanted)] += 1
             if wanted and found:
-                self._confused[wanted.label, found.label] += 1
+                self._confused[_label(wanted), _label(found)] += 1
 
     def scores(self) -> dict[str, Any]:
         labels = sorted(self._gold | self._predicted, key=lambda label: (-self._gold[label], label))
         confusions = sorted(self._confused.items(), key=lambda item: (-item[1], item[0]))
+        spans = {name for name, is_link in labels if not is_link}
         return {
-            "labels": {label: self._of(label) for label in labels},
+            "labels": {
+                name + LINK * (is_link and name in spans): self._of((name, is_link))
+                for name, is_link in labels
+            },
             "confusions": [
-                {"gold": gold, "predicted": predicted, "count": count}
+                {"gold": gold[0], "predicted": predicted[0], "count": count}
                 for (gold, predicted), count in confusions[:_CONFUSIONS]
             ],
         }
 
-    def _of(self, label: str) -> dict[str, float]:
+    def _of(self, label: Label) -> dict[str, float]:
         gold, predicted = self._gold[label], self._predicted[label]
         matched = gold - self._missed[label]
         return {
@@ -71,3 +79,7 @@ class LabelCounts:
             "gold": gold,
             "predicted": predicted,
         }
+
+
+def _label(part: Part) -> Label:
+    return part.label, isinstance(part.anchor, tuple)

@@ -19,7 +19,7 @@ from spg.core.format import Format, Line, ReadOptions
 from spg.core.optional import has
 from spg.core.prediction import Prediction
 from spg.core.task import Task
-from spg.data.files import as_path, atomic_write
+from spg.data.files import as_path, atomic_write, files_behind
 from spg.data.reading import Splitter
 from spg.model.documents import document_of
 from spg.model.offsets import Tape
@@ -165,10 +165,10 @@ def _is_read(output: Path | TextIO, source: str | Path) -> bool:
     is_folder = as_path(source, "the file or folder to read").is_dir()
     if is_folder and isinstance(output, Path):
         return output.resolve().is_relative_to(Path(source).resolve())
-    read = sys.stdin if str(source) == "-" else Path(source)
+    read: list[Any] = [sys.stdin] if str(source) == "-" else files_behind(Path(source))
     with suppress(OSError, ValueError, AttributeError):  # A stream may have no descriptor.
         if stat.S_ISREG((written := _status(output)).st_mode):
-            files = filter(Path.is_file, Path(source).rglob("*")) if is_folder else [read]
+            files = filter(Path.is_file, Path(source).rglob("*")) if is_folder else read
             return any(os.path.samestat(_status(file), written) for file in files)
     return False
 

@@ -16,6 +16,7 @@ from spg.core.policy import TokenVectors
 from spg.data.vocabulary import Vocabulary
 from spg.nn.messages import MessagePassing
 from spg.nn.resizable import ResizableTable
+from spg.readers.offsets import span_fault
 
 Kinds = Mapping[str, str]
 """For each field, one of `_KINDS`."""
@@ -101,11 +102,8 @@ def field_fault(
                 f'"{name}" must list each token\'s neighbours, as positions from 0 to '
                 f"{len(sentence) - 1}, or all as pairs of such a position and a finite number"
             )
-        if kind == "spans" and not _are_spans(value, len(sentence)):
-            return (
-                f'"{name}" must list a label, a start and an end for each span, '
-                f"with 0 <= start < end <= {len(sentence)}"
-            )
+        if kind == "spans" and (cause := span_fault(name, value, len(sentence))):
+            return cause
         if kind in ("edges", "spans"):
             continue
         if kind == "vector":
@@ -120,16 +118,6 @@ def field_fault(
         if not (is_list or isinstance(value, str)):
             return f'"{name}" must be a string or a list of strings'
     return None
-
-
-def _are_spans(value: Any, count: int) -> bool:
-    def is_span(span: Any) -> bool:
-        match span:
-            case [str(), int(start), int(end)] | [str(), int(start), int(end), None]:
-                return 0 <= start < end <= count
-        return False
-
-    return isinstance(value, tuple) and all(map(is_span, value))
 
 
 def _are_vectors(value: Any, count: int, size: int | None) -> bool:

@@ -83,12 +83,8 @@ class Record:
         """What may be written about a span of words."""
         if self.text:
             return self.text.roles(label, *place)
-        return {
-            "label": label,
-            "start": place[0],
-            "end": place[1],
-            "text": " ".join(self.words[slice(*place)]),
-        }
+        start, end, *_ = place
+        return {"label": label, "start": start, "end": end, "text": " ".join(self.words[start:end])}
 
 
 class ExportFormat(RecordFormat):
@@ -180,7 +176,8 @@ class ExportFormat(RecordFormat):
         packed = record.layout.pack(getattr(flat, "whole", None), flats)
         if isinstance(packed, str):
             if scores:
-                raise InputError(example.location, "an .ann file holds no scores; pass --json")
+                advice = "drop --nbest" if "rank" in scores else "pass --json"
+                raise InputError(example.location, f"an .ann file holds no scores; {advice}")
             return packed
         text = dumped(
             packed | scores if "rank" in scores and isinstance(packed, dict) else packed, example

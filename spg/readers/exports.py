@@ -140,6 +140,8 @@ def find_export(
     evidence = {*keys, "entities", "relations"} if has_links else keys.keys()
     known = (export for export in _EXPORTS if evidence >= set(export.evidence))
     layout = records[0].layout if isinstance(records[0], Flat) else next(known)
+    if has_links and "words" in named and not layout.unpack:
+        layout = SPERT
     named = named if "words" in named else {**layout.keys, **named}
 
     def find(role: str, holds: Callable[[list[Any]], bool]) -> str:
@@ -171,8 +173,11 @@ def find_export(
         raise ValueError(f"{cause}{SHAPES}, or name a key: --columns entities=KEY")
     spans = list(filter(_is_span, _items(values.get(entities, []))))
     if has_tags and (spans or has_links):
-        cause = f'"{entities}" holds spans, which may count words or characters; give a tag for '
-        raise ValueError(f"{cause}each word or, for characters, pass --columns text=KEY")
+        cause = f'"{entities}" holds spans, which may count words or characters; '
+        cause += (
+            f"for words, pass --columns words={words}" if has_links else "give a tag for each word"
+        )
+        raise ValueError(f"{cause} or, for characters, pass --columns text=KEY")
     found = {"words" if words else "text": given, "entities": entities}
     found |= {"relations": find("relations", lambda _: True) or "relations"} if has_links else {}
     shape = next(filter(None, map(shape_of, spans)), layout.span)

@@ -164,6 +164,18 @@ def read_span(span: Any) -> Offsets:
     raise ValueError(f"an entity must be like {shapes}, not {json.dumps(span):.60}")
 
 
+def span_fault(name: str, spans: Any, words: int) -> str | None:
+    """What is wrong with a field of spans of words, if anything."""
+    for span in spans if isinstance(spans, tuple) else [None]:
+        match span:
+            case [str(), int(start), int(end), *rest] if rest in ([], [None]):
+                if 0 <= start < end <= words:
+                    continue
+        shape = "a label, a start and an end for each span"
+        return f'"{name}" must list {shape}, with 0 <= start < end <= {words}'
+    return None
+
+
 def shape_of(span: Any) -> Any:
     """The span with each value's role in its place, and nothing else. None if it is unsound."""
     if isinstance(span, list):

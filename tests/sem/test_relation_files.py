@@ -2,8 +2,10 @@
 
 import json
 import pickle
+import re
 
 import pytest
+from attrs import evolve
 
 import spg
 from spg import Part
@@ -77,6 +79,7 @@ RECORDS = {
         "answer": "accept",
     },
 }
+SPERT = RECORDS["SpERT"]["entities"]
 BRAT = """\
 T1\tPER 0 3\tAda
 T2\tLOC 9 14\tLorne
@@ -98,6 +101,21 @@ def read(tmp_path):
 
 def written(examples, output=GOLD):
     return "".join(RelationFormat().write(example, output) for example in examples)
+
+
+def results(*items):
+    return {"annotations": [{"result": list(items)}]}
+
+
+def kept(examples, *added):
+    """What `--keep` writes if the model adds these parts."""
+    file_format = RelationFormat()
+    return "".join(
+        file_format.write(
+            evolve(e, constraint=spg.Constraint()), (*file_format.given(e).gold, *added)
+        )
+        for e in examples
+    )
 
 
 def brat(folder, annotations=BRAT, text=TEXT, name="a"):
@@ -182,6 +200,15 @@ def test_a_link_of_label_studio_has_a_direction(read, direction, count):
         ("doccano", {"relations": [{"from_id": 0, "to_id": 1}]}, "needs a label"),
         ("Prodigy", {"relations": [{"head": 0, "child": 2, "label": "x"}]}, "head_span"),
         ("Label Studio", {"annotations": [{"result": [3]}]}, "not in Label Studio's layout"),
+        ("SpERT", {"text": TEXT}, "for words, pass --columns words=tokens"),
+        (
+            "SpERT",
+            {"entities": [e | {"id": n} for n, e in enumerate(SPERT, 1)]},
+            "not their places",
+        ),
+        ("DyGIE", {"relations": None}, 'no list "relations"'),
+        ("Label Studio", results(*RESULT[:3], RESULT[3] | {"labels": []}), "e0 to e2 has no label"),
+        ("Label Studio", results(RESULT[0] | {"type": "hypertextlabels"}), "only labels can"),
         (None, {"text": TEXT, "label": OFFSETS, "annotation_id": 1}, 'no list "relations"'),
     ],
 )
@@ -236,3 +263,80 @@ def test_sperts_corpora_are_read_whole(corpora, read, corpus, size):
         links = {(r["type"], *spans[r["head"]], spans[r["tail"]]) for r in record["relations"]}
         assert {part for part in example.gold if part.anchor} == links
     assert read("".join(RelationFormat().write(e, e.gold) for e in examples)) == examples
+
+
+def test_a_text_beside_the_words_changes_nothing(read):
+    [example] = read(RECORDS["SpERT"] | {"text": TEXT}, columns="words=tokens")
+    assert example.gold == GOLD
+    for record in RECORDS["DyGIE"], {k: v for k, v in RECORDS["DyGIE"].items() if k != "doc_key"}:
+        assert json.loads(written(read(record | {"text": TEXT}))) == record | {"text": TEXT}
+
+
+def test_an_entity_without_an_id_does_not_make_the_others_places(read):
+    record = json.loads(
+        re.sub(r'id": (\d)', lambda m: f'id": {int(m[1]) + 1}', json.dumps(RECORDS["doccano"]))
+    )
+    record["entities"].append({"label": "ACT", "start_offset": 4, "end_offset": 8})
+    assert set(read(record)[0].gold) == {*GOLD, Part("ACT", 1, 2)}
+
+
+def test_dygies_scores_stay_where_nothing_was_predicted(read):
+    record = RECORDS["DyGIE"] | {"predicted_ner": [[[0, 0, "PER", 9.1, 0.99]], []]}
+    text = written(read(record, columns="entities=ner"), ENTITIES[:1])
+    assert json.loads(text)["predicted_ner"] == record["predicted_ner"]
+
+
+def test_entities_inside_a_word_are_scored_and_kept_as_they_are(read, tmp_path):
+    def record(*edges):
+        spans = [
+            {"id": 7 + n, "label": "P", "start_offset": a, "end_offset": b}
+            for n, (a, b) in enumerate(edges)
+        ]
+        link = {"id": 0, "from_id": 7, "to_id": 8, "type": "fused"}
+        return {"text": "GSTPrP binds", "entities": spans, "relations": [link]}
+
+    exact, wider = record((0, 3), (3, 6)), record((0, 6), (3, 6))
+    for name, own in ("exact", exact), ("wider", wider):
+        (tmp_path / name).write_text(json.dumps(own))
+    for other, scores in ("exact", (100, 100)), ("wider", (50, 0)):
+        found = spg.score("sem.relations", tmp_path / "exact", tmp_path / other)
+        assert (found["entity_f1"], found["relation_f1"]) == scores
+    assert json.loads(kept(read(exact, gold=False))) == exact
+    [example] = read(exact, gold=False, file_format=RelationFormat(given_entities=True))
+    assert json.loads(written([example], [Part("P", 0, 1)])) == exact | {"relations": []}
+    [example] = pickle.loads(pickle.dumps(read(exact)))
+    assert read(written([example], example.gold)) == [example]
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_what_is_kept_stays_beside_what_is_added(read, name):
+    added = Part("ACT", 1, 2), Part("by", 1, 2, (0, 1))
+    assert json.loads(kept(read(RECORDS[name], gold=False))) == RECORDS[name]
+    text = kept(read(RECORDS[name], gold=False), *added)
+    assert {frozenset(e.gold) for e in read(text)} == {frozenset(GOLD + added)}
+
+
+def test_keeping_loses_nothing_that_people_marked(read, tmp_path):
+    record = RECORDS["SpERT"] | {"entities": [SPERT[0] | {"kb": "Q1"}, *SPERT[1:]]}
+    assert json.loads(kept(read(record, gold=False))) == record
+    topic = {"id": "c", "from_name": "topic", "type": "choices", "value": {"choices": ["Work"]}}
+    task = RECORDS["Label Studio"] | results(RESULT[0] | {"from_name": "who"}, *RESULT[1:], topic)
+    assert json.loads(kept(read(task, gold=False))) == task
+    with pytest.raises(spg.InputError, match="has 2 annotations"):
+        kept(read(task | {"annotations": task["annotations"] * 2}, gold=False))
+    assert kept(read_examples(brat(tmp_path), RelationFormat(), gold=False)) == BRAT
+
+
+def test_a_relation_of_brat_needs_two_entities(tmp_path):
+    event = "E1\tRun:T1\nR3\tcauses Arg1:T2 Arg2:E1\n"
+    [example] = read_examples(brat(tmp_path, BRAT + event), RelationFormat())
+    assert example.gold == GOLD
+    with pytest.raises(spg.InputError, match="needs two arguments"):
+        list(read_examples(brat(tmp_path, BRAT + "R3\tin Arg1:T1\n"), RelationFormat()))
+
+
+def test_sperts_folder_has_files_that_are_no_split(tmp_path):
+    for name in "train", "dev", "test", "train_dev", "train-and-val", "types":
+        (tmp_path / f"ade_{name}.json").touch()
+    splits = find_splits(tmp_path, RelationFormat())
+    assert [file.name for file in splits.train + splits.dev] == ["ade_train.json", "ade_dev.json"]

@@ -158,6 +158,18 @@ def test_the_scores_are_sperts(tmp_path):
     assert (scores["relation_f1"], scores["strict_f1"]) == (80, 40)
 
 
+def test_a_link_is_strictly_right_with_any_of_its_ends_types(tmp_path):
+    gold = saved(tmp_path / "gold", (*ENTITIES, Part("ORG", 0, 1), LINKS[0]))
+    found = saved(tmp_path / "found", (*ENTITIES, LINKS[0]))
+    assert spg.score("sem.relations", gold, found)["strict_f1"] == 100
+
+
+def test_a_type_and_a_link_of_one_name_are_scored_apart(tmp_path):
+    gold = saved(tmp_path / "gold", (*ENTITIES, Part("ORG", 0, 1, (2, 4))))
+    labels = spg.score("sem.relations", gold, saved(tmp_path / "found", ENTITIES), by_label=True)
+    assert (labels["labels"]["ORG"]["f1"], labels["labels"]["ORG (link)"]["f1"]) == (100, 0)
+
+
 def test_nothing_in_a_gap_is_wrong_not_even_a_link_into_it(tmp_path):
     gold = saved(tmp_path / "gold", (ENTITIES[0], Part("?", 2, 4)))
     scores = spg.score("sem.relations", gold, saved(tmp_path / "found", ENTITIES + LINKS))
@@ -205,6 +217,9 @@ def test_given_entities_come_from_python_a_file_a_model_or_spacy(run, tmp_path):
     assert given(("NEW", 1, 2)) == (Part("NEW", 1, 2),) and given() == ()
     with pytest.raises(spg.SpgError, match="start < end <= 5"):
         given(("PER", 4, 6))
+    for wrong in ("PER", 4, 6), (0, 1, "PER"), ("PER", 3, 3):
+        with pytest.raises(spg.SpgError, match="start < end <= 5"):
+            spg.load(run).predict([Sentence(WORDS, fields={"entities": [wrong]})])
     with pytest.raises(spg.SpgError, match="cannot find entities"):
         model.evaluate(gold, entities="predicted")
 
@@ -219,6 +234,10 @@ def test_given_entities_come_from_python_a_file_a_model_or_spacy(run, tmp_path):
     nlp.add_pipe("spg", config={"model": str(tmp_path / "run")})
     [(label, head, tail)] = nlp("Bo left.  Bo left Oban for Troon.")._.relations
     assert (label, head.start_char, tail.text) == ("lives_in", 10, "Troon")
+    doc = nlp(nlp("Bo left.  Bo left Oban for Troon."))
+    with doc.retokenize() as retokeniser:
+        retokeniser.merge(doc[0:3])
+    assert [(k, a.start_char, b.text) for k, a, b in doc._.relations] == [("lives_in", 10, "Troon")]
 
 
 def test_keep_adds_to_what_a_record_has(run, tmp_path):
@@ -241,6 +260,9 @@ def test_a_folder_of_brat_is_written_as_a_folder(run, cli, tmp_path):
     assert [e.gold for e in spg.data.read_examples(out, TASK.format())] == [ENTITIES + LINKS] * 2
     for output in [], ["-o", out], ["-o", source / "out"]:
         assert "a new or empty folder" in refusal(cli("predict", run, source, *output))
+    assert "replace the input" in refusal(
+        cli("predict", run, source / "a.ann", "-o", source / "a.txt")
+    )
     saved(source / "c.json", ENTITIES)
     assert "predict them apart" in refusal(cli("predict", run, source, "-o", tmp_path / "mixed"))
 

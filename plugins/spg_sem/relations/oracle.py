@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spg import DynamicOracle, Example, Floats, Part
-from spg_sem.relations.files import ENTITIES, Place, given_entities, in_order
+from spg_sem.relations.files import Place, given_entities, in_order, whole
 from spg_sem.relations.mdp import FIRST_TYPE, GROW, SKIP, UNLINKED, Extraction, Extractor
 
 
@@ -18,7 +18,7 @@ class Target:
         self.entities: dict[int, dict[int, list[int]]] = defaultdict(dict)
         self.links: dict[tuple[Place, ...], list[int]] = defaultdict(list)
         types: dict[Place, list[int]] = {}
-        for label, start, end, tail in example.known(in_order) or ():
+        for label, start, end, tail in whole(example.known(in_order) or ()):
             way = "entity" if tail is None else "->" if (start, end) < tail else "<-"
             own = [mdp.actions[label, way]] if (label, way) in mdp.actions else []
             if tail is None:
@@ -81,12 +81,13 @@ class RelationOracle(DynamicOracle[Extraction]):
         return path
 
     def reachable(self, example: Example) -> bool:
-        built = sum(action >= FIRST_TYPE for action in self.path(example))
-        return built + len(example.sentence.fields.get(ENTITIES, ())) == len(example.gold)
+        return not self.lost(example)
 
-    def lost_links(self, example: Example) -> int:
-        built = sum(action >= self._mdp.first_link for action in self.path(example))
-        return sum(part.anchor is not None for part in example.gold) - built
+    def lost(self, example: Example) -> set[Part]:
+        state = self._mdp.start([example.sentence])
+        for action in self.path(example):
+            self._mdp.advance(state, np.array([action]))
+        return set(example.gold).difference(*self._mdp.output(state, [example.sentence]))
 
     def targets(self, examples: Sequence[Example]) -> list[Target]:
         return [Target(self._mdp, example) for example in examples]

@@ -1,8 +1,7 @@
 """The three scores of SpERT (Eberts & Ulges 2020), micro-averaged."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from spg import Example, Part, PartF1
 from spg_sem.relations.files import Graph
@@ -17,15 +16,14 @@ class RelationScores(PartF1):
         return list(filter(example.judges, output))
 
     def count(self, output: Graph, example: Example) -> Sequence[float]:
-        pairs = zip(self._items(output, example), self._items(example.gold, example), strict=True)
-        return [n for found, wanted in pairs for n in map(len, (found & wanted, wanted, found))]
-
-    def _items(self, output: Graph, example: Example) -> tuple[set[Any], ...]:
-        parts, types = self.parts(output, example), defaultdict[Any, frozenset[str]](frozenset)
-        entities, links = {p for p in parts if not p.anchor}, {p for p in parts if p.anchor}
-        for entity in entities:
-            types[entity[1:3]] |= {entity.label}
-        return entities, links, {(link, types[link[1:3]], types[link.anchor]) for link in links}
+        both = [set(self.parts(graph, example)) for graph in (output, example.gold)]
+        shared = both[0] & both[1]
+        typed = {part[1:3] for part in shared if not part.anchor}
+        mistyped = {part[1:3] for part in both[0] ^ both[1] if not part.anchor} - typed
+        strict = sum(mistyped.isdisjoint([p[1:3], p.anchor]) for p in shared if p.anchor)
+        sizes = [Counter(bool(part.anchor) for part in parts) for parts in (shared, *both[::-1])]
+        entities, links = ([size[is_link] for size in sizes] for is_link in (False, True))
+        return *entities, *links, strict, *links[1:]
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
         entity, relation, strict = map(super().scores, (totals[:3], totals[3:6], totals[6:]))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from itertools import filterfalse
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,13 +65,12 @@ class RelationsTask(spg.Task):
 
     def select(self, examples: Sequence[Example], tally: spg.Tally) -> Sequence[Example]:
         mdp = Extractor(self.inventory(examples), self._symmetric, self.options.reach)
-        oracle = RelationOracle(mdp)
-        flawed = list(filterfalse(oracle.reachable, examples))
-        links = sum(part.anchor is not None for example in examples for part in example.gold)
-        lost = sum(map(oracle.lost_links, flawed))
-        what = "have a link beyond --reach or not between two entities, or two types for a span"
-        for example in flawed:
-            tally.add(f"{what}; that leaves out {lost:,} of {links:,} links", example.location)
+        lost = list(map(RelationOracle(mdp).lost, examples))
+        links = [sum(bool(p.anchor) for p in chain(*g)) for g in (lost, (e.gold for e in examples))]
+        what = "have a link beyond --reach or not between two entities, two types for a span, or "
+        what += "an entity that ends inside a word; that leaves out {:,} of {:,} links"
+        for example in compress(examples, lost):
+            tally.add(what.format(*links), example.location)
         return examples
 
     def inventory(self, examples: Sequence[Example]) -> dict[str, Any]:

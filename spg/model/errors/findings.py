@@ -17,7 +17,7 @@ from spg.core.task import Task, metric_of, verifier_of
 from spg.drawing import ERROR_COLOUR, INK
 from spg.model.errors.page import Entry, Table, write_page
 from spg.model.errors.propagation import MAX_DIAGNOSED_WORDS, diagnose
-from spg.model.labels import LabelCounts, differences, scored_parts
+from spg.model.labels import LINK, LabelCounts, differences, scored_parts
 from spg.model.network import Network
 from spg.model.scoring import corpus_scores
 from spg.model.showing import harms
@@ -115,7 +115,8 @@ def _by_label(task: Task, cases: Sequence[Case], tags: Sequence[set[Any]]) -> It
     rows = [["gold → predicted", "count"], *([f"{a} → {b}", count] for a, b, count in confused)]
     by_label = [[name, *row.values()] for name, row in islice(scores["labels"].items(), _LABELS)]
     heading = ["label", "precision", "recall", "f1", "gold", "predicted"]
-    yield Table("By label", [heading, *by_label], [("label", row[0]) for row in by_label])
+    filters = [("label", row[0].removesuffix(LINK)) for row in by_label]
+    yield Table("By label", [heading, *by_label], filters)
     yield Table("Commonest confusions", rows, [("confusion", *row[:2]) for row in confused])
 
 
