@@ -1,6 +1,7 @@
 """The four parsers through the public API and the command line."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import attrs
@@ -9,10 +10,12 @@ import pytest
 
 import spg
 from constituency.forestry import FILES, TASKS
+from spg.settings.defaults import Statistics, fitted
 from spg.settings.resolving import resolve
 from spg_con.tasks import SpanTask
 from support import SMALL_BILSTM, SMALL_FLAT, history
 
+RECIPE = Path(__file__).parents[2] / "examples/experiments/constituency.toml"
 NAMES = [task.name for task in TASKS]
 RECIPE = Path(__file__).parents[2] / "examples/recipes/fried_klein.toml"
 
@@ -100,4 +103,15 @@ def test_only_the_approximate_oracle_keeps_the_gold_path_by_default(task):
     exploring = resolve({"task": task, "algo": "dynamic-oracle"}).trainer.options
     assert (exploring.gold, exploring.samples) == ((True, 2) if task == "con.rnng" else (False, 1))
     sampling = resolve({"task": task, "algo": "reinforce"}).trainer.options
-    assert (sampling.gold, sampling.samples) == (False, 8)
+    assert (sampling.gold, sampling.samples) == (False, 10)
+
+
+@pytest.mark.parametrize("algo", ["reinforce", "apg"])
+@pytest.mark.parametrize("name", ["in-order", "rnng", "span", "top-down"])
+def test_policy_gradient_defaults_to_the_experiments_recipe(name, algo):
+    sweep = tomllib.loads(RECIPE.read_text())
+    own = sweep["tasks"][name]
+    config = fitted(resolve({"task": own["task"], "algo": algo}), Statistics(18_951, 493_380))
+    wanted = sweep | own | {"samples": sweep["methods"]["policy-gradient"]["samples"]}
+    for key in "pretrain_epochs", "epochs", "learning_rate", "samples":
+        assert config.flat()[key] == wanted[key]
