@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import spg
-from spg.registry import Registry
+from spg.options import fields_of
+from spg.registry import Registry, registry
 from spg.rollout import Walk, greedy
 from support import SMALL_FLAT, flags, history, refusal, train_briefly
 
@@ -25,6 +26,8 @@ def test_a_task_trains_with_just_the_algorithms_that_the_table_shows(cli, tmp_pa
     for algo, mark in shown.items():
         out = tmp_path / algo
         settings = few_steps | {"task": task, "algo": algo, "pretrain_epochs": 0, "out": out}
+        own = fields_of(registry().find("algorithm", algo).Options)
+        settings |= {key: size for key, size in (("samples", 6), ("search", 24)) if key in own}
         if algo == "distill":  # It comes after the algorithms that every task has.
             settings["teacher"] = tmp_path / "apg"
         if algo == "feedback":  # It needs answers, and tests/feedback gives them for each task.

@@ -15,7 +15,7 @@ from spg.settings.resolving import resolve
 from spg_con.tasks import SpanTask
 from support import SMALL_BILSTM, SMALL_FLAT, history
 
-RECIPE = Path(__file__).parents[2] / "examples/experiments/constituency.toml"
+SWEEP = Path(__file__).parents[2] / "examples/experiments/constituency.toml"
 NAMES = [task.name for task in TASKS]
 RECIPE = Path(__file__).parents[2] / "examples/recipes/fried_klein.toml"
 
@@ -109,7 +109,7 @@ def test_only_the_approximate_oracle_keeps_the_gold_path_by_default(task):
 @pytest.mark.parametrize("algo", ["reinforce", "apg"])
 @pytest.mark.parametrize("name", ["in-order", "rnng", "span", "top-down"])
 def test_policy_gradient_defaults_to_the_experiments_recipe(name, algo):
-    sweep = tomllib.loads(RECIPE.read_text())
+    sweep = tomllib.loads(SWEEP.read_text())
     own = sweep["tasks"][name]
     config = fitted(resolve({"task": own["task"], "algo": algo}), Statistics(18_951, 493_380))
     wanted = sweep | own | {"samples": sweep["methods"]["policy-gradient"]["samples"]}
