@@ -23,6 +23,15 @@ def _few_pictures(monkeypatch):
     monkeypatch.setattr("spg.reporting.board._EXAMPLES", 1)
 
 
+@pytest.fixture
+def forgets_tasks():
+    """Training on a class registers it for the whole process, which other tests would notice."""
+    from spg.registry import registry
+
+    yield
+    registry.cache_clear()
+
+
 @pytest.fixture(scope="session")
 def corpora():
     """The folder of real corpora."""

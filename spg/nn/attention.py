@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from spg.core.policy import TokenVectors, Visits
 from spg.core.settings import PolicyOptions
 from spg.nn.candidates import CandidateEncoding, CandidatePolicy
+from spg.nn.pointer import BySentence
 
 _KEY_WIDTH = 64
 
@@ -41,14 +42,8 @@ class AttentionPolicy(CandidatePolicy):
 
     def _state(self, encoding: Any, visits: Visits, memory: Any) -> Tensor:
         hidden, example = super()._state(encoding, visits, memory), visits.example[visits.undecided]
-        # The queries are laid out by sentence, so that no sentence's keys are copied.
-        order = example.argsort(kind="stable")
-        rank = np.empty_like(order)
-        rank[order] = np.arange(len(order)) - np.searchsorted(example[order], example[order])
-        sentences, most = len(encoding.keys), rank.max(initial=0) + 1
-        cells = torch.from_numpy(example * most + rank).to(hidden.device)
-        queries = self.query(hidden).float()
-        grid = queries.new_zeros(sentences * most, _KEY_WIDTH).index_copy(0, cells, queries)
-        scores = grid.view(sentences, most, -1) @ encoding.keys.mT * _KEY_WIDTH**-0.5
-        weights = scores.masked_fill(~encoding.is_word[:, None], -torch.inf).softmax(dim=2)
-        return hidden + (weights @ encoding.values).flatten(0, 1).index_select(0, cells)
+        by_sentence = BySentence(example, len(encoding.keys), hidden.device)
+        scores = by_sentence.multiply(self.query(hidden).float(), encoding.keys.mT)
+        is_word = encoding.is_word[torch.from_numpy(example).to(hidden.device)]
+        weights = (scores * _KEY_WIDTH**-0.5).masked_fill(~is_word, -torch.inf).softmax(dim=1)
+        return hidden + by_sentence.multiply(weights, encoding.values)

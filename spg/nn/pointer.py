@@ -53,7 +53,7 @@ class PointerPolicy(SlotPolicy):
         if not len(rows):  # An empty slice of the graph, since a loss may be built on it.
             return encoding.keys.flatten()[:0].view(0, 1).expand(0, visits.legal.shape[1])
         example, observation = visits.example[rows], visits.observation[rows]
-        by_sentence = _BySentence(example, len(encoding.keys), device)
+        by_sentence = BySentence(example, len(encoding.keys), device)
 
         offered = torch.from_numpy(visits.legal[rows, self.actions :]).to(device).float()
         shares = offered / offered.sum(dim=1, keepdim=True).clamp(min=1)
@@ -71,17 +71,17 @@ class PointerPolicy(SlotPolicy):
         return torch.cat([logits[:, : self.actions], words], dim=1)
 
 
-class _BySentence:
+class BySentence:
     """Multiplies each row by its sentence's matrix, without copying a matrix for each row."""
 
     def __init__(self, example: Ints, sentences: int, device: torch.device) -> None:
         order, counts = np.argsort(example, kind="stable"), np.bincount(example)
         rank = np.empty_like(order)
         rank[order] = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
-        self._sentences, self._depth = sentences, int(counts.max())
+        self._sentences, self._depth = sentences, int(counts.max(initial=1))
         self._places = torch.from_numpy(example * self._depth + rank).to(device)
 
     def multiply(self, rows: Tensor, matrices: Tensor) -> Tensor:
         padded = rows.new_zeros(self._sentences * self._depth, rows.shape[1])
-        padded = padded.index_copy(0, self._places, rows).view(self._sentences, self._depth, -1)
+        padded = padded.index_copy(0, self._places, rows).unflatten(0, (-1, self._depth))
         return padded.bmm(matrices).flatten(0, 1).index_select(0, self._places)

@@ -11,17 +11,12 @@ import numpy as np
 import pytest
 
 import spg
-from spg.registry import registry
 from spg.trainers.exploration import variety
 from support import SMALL_FLAT, flags, history, refusal, weights
 
+pytestmark = pytest.mark.usefixtures("forgets_tasks")
+
 SALESMAN = Path(__file__).parents[2] / "examples/tasks/salesman.py"
-
-
-@pytest.fixture(autouse=True)
-def _forget_tasks():
-    yield
-    registry.cache_clear()
 
 
 @pytest.fixture(scope="module")

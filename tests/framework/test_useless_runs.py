@@ -3,16 +3,11 @@
 import pytest
 
 import spg
-from spg.registry import registry
 from support import SMALL_FLAT, flags, history
 
+pytestmark = pytest.mark.usefixtures("forgets_tasks")
+
 COLD = SMALL_FLAT | {"train_limit": 20, "pretrain_epochs": 0, "epochs": 3}
-
-
-@pytest.fixture(autouse=True)
-def _forget_tasks():
-    yield
-    registry.cache_clear()
 
 
 @pytest.mark.parametrize("algo", ["reinforce", "apg", "grpo", "ppo", "lols"])
