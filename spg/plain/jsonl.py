@@ -37,15 +37,15 @@ class JsonLines(RecordFormat):
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         number, source = block.location.line, _Record(self.record(block, self._shape()))
-        record, keys = dict(source), options.named()
+        named = options.named()
+        keys = {r: named[r.lower()] for r in (*_OWN_KEYS, *self._fields) if r.lower() in named}
+        for role, key in keys.items():
+            if key not in source and (gold or role not in ("output", "answer")):
+                cause = f"--columns must name the {role} by a key: {', '.join(source):.200}"
+                raise block.error(number, cause)
         source.output_key = str(keys.get("output", "output"))
-        for role in (*_OWN_KEYS, *self._fields):
-            if (key := keys.get(role.lower())) is not None:
-                if key not in source and (gold or role not in ("output", "answer")):
-                    cause = f"--columns must name the {role} by a key: {', '.join(source):.200}"
-                    raise block.error(number, cause)
-                record.pop(str(key), None)
-                record[role] = source.get(str(key))
+        record = {key: value for key, value in source.items() if key not in keys.values()}
+        record |= {role: source.get(str(key)) for role, key in keys.items()}
         try:
             sentence = self.sentence(record)
         except ValueError as error:

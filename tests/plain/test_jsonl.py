@@ -128,6 +128,13 @@ def test_keys_can_be_named_and_are_written_back(tmp_path):
         read(tmp_path, record, options=spg.ReadOptions(columns="words=1"))
 
 
+def test_two_keys_can_swap_their_roles(tmp_path):
+    record = '{"words": ["a"], "tags": ["X"], "output": ["b"]}'
+    options = spg.ReadOptions(columns="words=output,output=words")
+    [example] = read(tmp_path, record, options=options)
+    assert (example.sentence.words, example.gold) == (("b",), ("a",))
+
+
 def test_old_scores_are_dropped_and_a_confidence_is_a_key(tmp_path):
     old = '{"words": ["a"], "rank": 2, "log_prob": -1.0, "confidence": [["X", 0, 1, 0.2]]}'
     scored, own = read(tmp_path, old + '{"words": ["a"], "rank": 7}', gold=False)
