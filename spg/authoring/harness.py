@@ -166,12 +166,7 @@ class Harness:
         walks: list[tuple[Example, Choice]] = []
         for number, example in enumerate(self.examples):
             width = self.mdp.legal(self.mdp.start([example.sentence])).shape[1]
-            orders: list[Any] = [
-                np.arange(width),
-                -np.arange(width),
-                rng.random(width),
-                rng.random(width),
-            ]
+            orders = [np.arange(width), -np.arange(width), *rng.random((2, width))]
             if number in (0, _SHORTEST - 1):
                 favoured = rng.permutation(width)[:_FAVOURED_ACTIONS]
                 orders += [rng.random(width) - (np.arange(width) == a) for a in favoured]
@@ -204,16 +199,17 @@ class Harness:
                 example.gold if self.has_gold else example.answer
             ),
         }
-        names = list(map(str, actions[:_ACTIONS_SHOWN]))
+        names = list(map(str, actions))
         described = {}
         with suppress(Exception):
-            for step, action in enumerate(actions[:_ACTIONS_SHOWN]):
-                state = self.state_after(example, actions[:step])
+            state = self.mdp.start([example.sentence])
+            for step, action in enumerate(actions):
                 names[step] = self.mdp.action_name(state, 0, action)
-            state = self.state_after(example, actions)
+                with suppress(Exception):  # The last step may be the one that fails.
+                    self.mdp.advance(state, np.array([action]))
             described["state"] = shortened(self.mdp.describe(state, 0, example.sentence))
         if len(actions) > _ACTIONS_SHOWN:
-            names.append(f"... ({len(actions):,} in all)")
+            names[_ACTIONS_SHOWN:] = [f"... ({len(actions):,} in all)"]
         return shown | ({"actions": ", ".join(names)} | described if actions else {})
 
 

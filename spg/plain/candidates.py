@@ -4,21 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import astuple, define
 
 from spg.core.arrays import Bools, Ints
-from spg.core.example import Sentence
 from spg.core.optional import has
-from spg.plain.mdp import Objects, PlainMDP, PlainState
+from spg.plain.mdp import PlainMDP, PlainState, objects
 from spg.plain.rules import Rules
-
-
-@define(eq=False)
-class CandidateState(PlainState):
-    """`named` has each row's legal named actions, and `offers` a list of its candidates."""
-
-    named: Bools
-    offers: Objects
 
 
 class CandidateMDP(PlainMDP):
@@ -27,39 +17,32 @@ class CandidateMDP(PlainMDP):
     Candidates that have only numbers need no slots, so a state may offer any number of them.
     """
 
-    orders_sets = True
-
     def __init__(self, task: Rules, inventory: Mapping[str, Any]) -> None:
         super().__init__(task, inventory)
         self.candidate_slots: int = inventory.get("candidate_slots", 0)
         self.candidate_symbols = [len(self._symbol)] * inventory.get("candidate_feature_slots", 0)
         self._limit = task.max_candidates if has(task, "describe_candidate") else 0
 
-    def start(self, sentences: Sequence[Sentence]) -> CandidateState:
-        state = super().start(sentences)
-        return CandidateState(*astuple(state, recurse=False), *self._offers(state))  # type: ignore[call-arg]
-
-    def legal(self, state: CandidateState) -> Bools:  # type: ignore[override]
-        counts = np.fromiter(map(len, state.offers), np.int64, len(state))
+    def legal(self, state: PlainState) -> Bools:
+        counts = np.fromiter(map(len, state.candidates), np.int64, len(state))
         offered = np.arange(counts.max(initial=1)) < counts[:, None]
-        return np.hstack([state.named, offered])
+        return np.hstack([state.fixed, offered])
 
-    def advance(self, state: CandidateState, actions: Ints) -> None:  # type: ignore[override]
-        super().advance(state, actions)
-        state.named, state.offers = self._offers(state)
-
-    def actions_at(self, state: CandidateState, rows: Ints, columns: Ints) -> Iterable[Any]:  # type: ignore[override]
-        names, pairs = self.names, zip(state.offers[rows].tolist(), columns.tolist(), strict=True)
+    def actions_at(self, state: PlainState, rows: Ints, columns: Ints) -> Iterable[Any]:
+        names = self.names
+        pairs = zip(state.candidates[rows].tolist(), columns.tolist(), strict=True)
         return [names[n] if n < len(names) else offer[n - len(names)] for offer, n in pairs]
 
-    def offered(self, state: CandidateState, rows: Ints, legal: Bools) -> list[list[Any]]:  # type: ignore[override]
-        return super().offered(state, rows, legal) if self.names else state.offers[rows].tolist()
+    def offered(self, state: PlainState, rows: Ints, legal: Bools) -> list[list[Any]]:
+        if self.names:
+            return super().offered(state, rows, legal)
+        return state.candidates[rows].tolist()
 
     def columns_of(self, legal: Sequence[Any]) -> Mapping[Any, int]:
-        candidates = enumerate(self._candidates(legal), len(self.names))
+        candidates = enumerate(self.candidates_among(legal), len(self.names))
         return {action: n for n, action in candidates} | self.column
 
-    def observe(self, state: CandidateState) -> Ints:  # type: ignore[override]
+    def observe(self, state: PlainState) -> Ints:
         if not self._limit:
             return super().observe(state)
         slots, symbols, legal = self.candidate_slots, len(self.candidate_symbols), self.legal(state)
@@ -83,23 +66,21 @@ class CandidateMDP(PlainMDP):
                 raise self.mistake("describe_candidate", cause)
         return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
-    def action_name(self, state: CandidateState, row: int, action: int) -> str:  # type: ignore[override]
+    def action_name(self, state: PlainState, row: int, action: int) -> str:
         if action < len(self.names):
             return str(self.names[action])
-        number, offer = action - len(self.names), state.offers[row]
+        number, offer = action - len(self.names), state.candidates[row]
         return f"#{number + 1}" + (f":{offer[number]}" if number < len(offer) else "")
 
-    def _offers(self, state: PlainState) -> tuple[Bools, Objects]:
-        named, offers = np.zeros((len(state), len(self.names)), bool), np.empty(len(state), object)
-        offers.fill(())
+    def _find_legal(self, state: PlainState) -> None:
         rows, sentences, values = state.unfinished()
-        lists = self._lists("legal", list(map(self.task.legal, sentences, values)))
-        offers[rows] = np.fromiter(map(self._candidates, lists), object, len(rows))
-        for row, legal in zip(rows.tolist(), lists, strict=True) if self.names else ():
-            named[row, [self.column[action] for action in legal if action in self.column]] = True
-        return named, offers
+        offers = self._lists("legal", list(map(self.task.legal, sentences, values)))
+        state.candidates.fill(())
+        state.candidates[rows] = objects(list(map(self.candidates_among, offers)))
+        for row, legal in zip(rows.tolist(), offers, strict=True) if self.names else ():
+            state.fixed[row, [self.column[a] for a in legal if a in self.column]] = True
 
-    def _candidates(self, legal: Sequence[Any]) -> list[Any]:
+    def candidates_among(self, legal: Sequence[Any]) -> list[Any]:
         try:
             distinct = dict.fromkeys(legal)
         except TypeError:

@@ -80,7 +80,7 @@ def _features(
     for sentence, value, legal in _visited(mdp, examples):
         yield from mdp.listed("features", mdp.task.features(sentence, value))
         if isinstance(mdp, CandidateMDP) and has(mdp.task, "describe_candidate"):
-            actions = mdp.columns_of(legal).keys() - mdp.column.keys()
+            actions = mdp.candidates_among(legal)
             for pair in zip(*mdp.described(repeat(sentence), repeat(value), actions), strict=True):
                 positions, symbols = (mdp.listed("describe_candidate", own) for own in pair)
                 inventory.setdefault("candidate_slots", len(positions))

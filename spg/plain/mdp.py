@@ -28,35 +28,31 @@ Objects = NDArray[np.object_]
 
 @define(eq=False)
 class PlainState(State):
-    """`value` holds the author's states. Forks share them, so nothing is ever copied."""
+    """`value` holds the author's states. Forks share them, so nothing is ever copied.
+
+    The author is asked once for each state's legal actions. `fixed` marks those that have a column
+    of their own, and `candidates` lists any others.
+    """
 
     sentence: Objects
+    length: Ints
+    graph: Objects
     value: Objects
     done: Bools
-    length: Ints
-    columns: Ints
-    graph: Objects
+    fixed: Bools
+    candidates: Objects
 
     def unfinished(self) -> tuple[Ints, list[Sentence], list[Any]]:
         rows = np.flatnonzero(~self.done)
         return rows, self.sentence[rows].tolist(), self.value[rows].tolist()
 
 
-def with_actions(task: Rules, actions: Iterable[Any]) -> Rules:
-    """A copy of the task that knows one model's named actions."""
-    bound = copy.copy(task)
-    bound.actions = tuple(map(immutable, actions))
-    return bound
-
-
 class PlainMDP(MDP[PlainState]):
     """The named actions come first, then a column for each word, so no batch moves a column."""
 
-    orders_sets = False
-
     def __init__(self, task: Rules, inventory: Mapping[str, Any]) -> None:
-        self.task = with_actions(task, inventory["actions"])
-        self.names = self.task.actions
+        self.task = copy.copy(task)  # It learns this model's named actions.
+        self.names = self.task.actions = immutable(tuple(inventory["actions"]))
         self.pointers: bool = inventory.get("pointers", task.pointers)
         self.has_heuristic = has(task, "heuristic")
         self.scales = inventory.get("scales")
@@ -77,26 +73,42 @@ class PlainMDP(MDP[PlainState]):
         values = list(map(self.task.start, sentences))
         length = np.array([len(sentence) for sentence in sentences])
         columns = len(self.names) + (length.max() if self.pointers else 0)
-        return PlainState(
+        state = PlainState(
             np.arange(len(sentences)),
-            _objects(sentences),
-            _objects(values),
-            self._finished(sentences, values),
+            objects(sentences),
             length,
-            np.full(len(sentences), columns),
-            _objects(list(map(self.numberer.graph, sentences))),
+            objects(list(map(self.numberer.graph, sentences))),
+            objects(values),
+            self._finished(sentences, values),
+            np.zeros((len(sentences), columns), bool),
+            objects([()] * len(sentences)),
         )
+        self._find_legal(state)
+        return state
 
     def finished(self, state: PlainState) -> Bools:
         return state.done.copy()
 
     def legal(self, state: PlainState) -> Bools:
-        legal = np.zeros((len(state), state.columns.max(initial=0)), bool)
+        return state.fixed.copy()
+
+    def advance(self, state: PlainState, actions: Ints) -> None:
+        sentences, before = state.sentence.tolist(), state.value.tolist()
+        chosen = self.actions_at(state, np.arange(len(state)), actions)
+        values = list(map(self.task.advance, sentences, before, chosen))
+        if any(map(is_, values, before)) or any(map(is_, values, repeat(None))):
+            list(map(self._checked, before, values))
+        state.value = objects(values)
+        state.done = self._finished(sentences, values)
+        state.fixed.fill(False)
+        self._find_legal(state)
+
+    def _find_legal(self, state: PlainState) -> None:
         rows, sentences, values = state.unfinished()
         offers: Sequence[Any] = list(map(self.task.legal, sentences, values))
         if all(offer is self.names for offer in offers):
-            legal[rows, : len(self.names)] = True
-            return legal
+            state.fixed[rows, : len(self.names)] = True
+            return
 
         offers = self._lists("legal", offers, set, frozenset)  # Their order does not matter.
         actions = list(chain.from_iterable(offers))
@@ -109,17 +121,7 @@ class PlainMDP(MDP[PlainState]):
         if wrong.any():
             first = wrong.argmax()
             raise self._unknown_action(actions[first], state, owners[first])
-        legal[owners, columns] = True
-        return legal
-
-    def advance(self, state: PlainState, actions: Ints) -> None:
-        sentences, before = state.sentence.tolist(), state.value.tolist()
-        chosen = self.actions_at(state, np.arange(len(state)), actions)
-        values = list(map(self.task.advance, sentences, before, chosen))
-        if any(map(is_, values, before)) or any(map(is_, values, repeat(None))):
-            list(map(self._checked, before, values))
-        state.value = _objects(values)
-        state.done = self._finished(sentences, values)
+        state.fixed[owners, columns] = True
 
     def actions_at(self, state: PlainState, rows: Ints, columns: Ints) -> Iterable[Any]:
         return map(self.actions.__getitem__, columns.tolist())
@@ -239,7 +241,7 @@ class PlainMDP(MDP[PlainState]):
             return result
         if isinstance(result, np.ndarray):
             return result.tolist() if result.ndim == 1 else immutable(result)
-        if isinstance(result, set | frozenset) and self.orders_sets:
+        if isinstance(result, set | frozenset):
             return immutable(result)  # A set's order differs between processes.
         if isinstance(result, str) or not isinstance(result, Iterable):
             raise self.mistake(method, f"returned {result!r:.60}; it must return a list")
@@ -279,7 +281,7 @@ def _kind(action: Any) -> Any:
     return action[:1] if isinstance(action, tuple) else re.split(r"[\W_]", str(action))[0]
 
 
-def _objects(items: Sequence[Any]) -> Objects:
+def objects(items: Sequence[Any]) -> Objects:
     """`np.array` would unpack tuples into a second axis."""
     return np.fromiter(items, object, len(items))
 

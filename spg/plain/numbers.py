@@ -1,7 +1,7 @@
 """The numbers of a plain task's states and actions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Numberer:
         if not has(self._task, "numbers"):
             return None
         rows = [[row] for row in map(self._task.numbers, sentences, values)]
-        return self._table("numbers", rows, list(repeat(1, len(rows))), values)
+        return self._table("numbers", rows, [1] * len(rows), values)
 
     def of_actions(
         self, sentences: Sequence[Sentence], values: Sequence[Any], offers: Sequence[Sequence[Any]]

@@ -14,7 +14,7 @@ from spg.core.optional import has
 from spg.core.oracle import DynamicOracle, Oracle
 from spg.core.values import immutable
 from spg.plain.candidates import CandidateMDP
-from spg.plain.mdp import PlainMDP, PlainState
+from spg.plain.mdp import PlainMDP, PlainState, objects
 from spg.plain.rules import oracle_target
 
 
@@ -69,28 +69,26 @@ class PlainOracle(Oracle):
             step, legal = len(path), mdp.listed("legal", task.legal(sentence, value))
             if not legal:
                 return path  # The rollout reports a dead end, as it does an endless path.
+            columns = mdp.columns_of(legal)
             if step < len(script) and script[step] in legal:
                 action = script[step]
             elif not strict:
-                action = self._substitute(example, value, legal)
+                in_order = sorted(legal, key=lambda action: columns.get(action, -1))
+                action = self._substitute(example, value, in_order)
             elif step < len(script):
                 cause = f"gives {script[step]!r:.60}, which is not legal in the state"
                 remedy = "if such gold cannot be built, let nearest_reachable repair or skip it"
                 raise self._mismatch(example, f"{cause} {value!r:.100}; {remedy}")
             else:
                 raise self._mismatch(example, f"ends in the unfinished state {value!r:.100}")
-            path.append(mdp.columns_of(legal).get(action, -1))
+            path.append(columns.get(action, -1))
             value = mdp.next_value(sentence, value, action)
         if strict and len(path) < len(script):
             raise self._mismatch(example, f"goes on after the finished state {value!r:.100}")
         return path
 
     def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
-        return self._in_order(legal)[0]
-
-    def _in_order(self, legal: Sequence[Any]) -> list[Any]:
-        columns = self._mdp.columns_of(legal)
-        return sorted(legal, key=lambda action: columns.get(action, -1))
+        return legal[0]
 
     def _mismatch(self, example: Example, cause: str) -> InputError:
         return InputError(example.location, str(self._mdp.mistake("gold_actions", cause)))
@@ -104,7 +102,7 @@ class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
         return [evolve(example, gold=oracle_target(self._task, example)) for example in examples]
 
     def costs(self, state: PlainState, targets: Sequence[Example]) -> Floats:
-        golds = np.fromiter((example.gold for example in targets), object, len(targets))
+        golds = objects([example.gold for example in targets])
         legal = self._mdp.legal(state)
         rows, columns = np.nonzero(legal)
         answers = list(
@@ -131,6 +129,6 @@ class PlainDynamicOracle(PlainOracle, DynamicOracle[PlainState]):
         raise self._mdp.mistake("cost", "must return a finite number for each legal action")
 
     def _substitute(self, example: Example, value: Any, legal: Sequence[Any]) -> Any:
-        legal, gold = self._in_order(legal), oracle_target(self._task, example)
+        gold = oracle_target(self._task, example)
         costs = [self._task.cost(example.sentence, value, action, gold) for action in legal]
-        return legal[self._numbers(costs).argmin()]
+        return legal[int(self._numbers(costs).argmin())]

@@ -210,6 +210,11 @@ class Crashes(Lengths):
         return (state[1], *state)[1:]
 
 
+class CrashesInLegal(Lengths):
+    def legal(self, sentence, state):
+        return {(): ["long"]}[state]
+
+
 @pytest.mark.parametrize(
     ("task", "check", "words", "message"),
     [
@@ -237,6 +242,7 @@ class Crashes(Lengths):
         (ScoresDependOnBatch, "policy", 1, "in a batch"),
         (UnregisteredWeights, "saved", 1, "a parameter or a buffer"),
         (Crashes, "legal", 1, "test_check.py:"),
+        (CrashesInLegal, "legal", 2, "actions   long\nstate     ('long',)"),
     ],
     ids=lambda value: value.__name__ if isinstance(value, type) else "",
 )

@@ -162,6 +162,15 @@ def test_costs_alone_give_a_path_and_only_their_differences_count():
     assert costs.tolist() == [[0, 1, 1], [1, 0, 1]]
 
 
+def test_the_rollout_and_the_oracle_share_one_call_of_legal():
+    asked = []
+    members = {"legal": lambda self, sentence, state: asked.append(state) or list(self.actions)}
+    task, mdp, examples = built(variant(cost=copy_cost, **members))
+    oracle, walk = task.oracle(mdp), Walk([0], scripts=[[0, 1, 2]])
+    roll_out(mdp, [examples[0].sentence], walk, None, lambda state: oracle.costs(state, examples))
+    assert asked == [(), ("A",), ("A", "B")]
+
+
 @pytest.mark.parametrize("members", [{}, {"cost": copy_cost}])
 def test_an_unseen_gold_action_is_replaced(members):
     task, mdp, examples = built(variant(**members))
