@@ -1,6 +1,6 @@
 """JSON Lines, the default format of plain tasks: {"words": [...], "output": ...} on each line."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import accumulate, chain
 from typing import Any
 
@@ -26,13 +26,8 @@ class JsonLines(RecordFormat):
     words are nested likewise, where one string may stand for all the words of a sentence.
     """
 
-    def __init__(
-        self,
-        fields: Mapping[str, str] | None = None,
-        documents: bool = False,
-        gold_fault: Callable[[Sentence, Any], str | None] | None = None,
-    ) -> None:
-        self._fields, self.reads_documents, self._gold_fault = fields or {}, documents, gold_fault
+    def __init__(self, fields: Mapping[str, str] | None = None, documents: bool = False) -> None:
+        self._fields, self.reads_documents = fields or {}, documents
         self.roles = (*_OWN_KEYS, *map(str.lower, self._fields))
 
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
@@ -54,8 +49,6 @@ class JsonLines(RecordFormat):
             cause = f'"output" is missing; each record must be like {self._shape()}'
             raise block.error(number, cause)
         output = immutable(record["output"]) if gold else None
-        if gold and self._gold_fault and (fault := self._gold_fault(sentence, output)):
-            raise block.error(number, fault)
         return Example(
             sentence, output, block.location, source, answer=from_json(record.get("answer"))
         )

@@ -16,7 +16,7 @@ from spg.plain.rules import has_numbers
 class PlainLines(JsonLines):
     def __init__(self, task: Any) -> None:
         kinds = {name: kind for name, kind in task.input_fields.items() if kind != "spans"}
-        super().__init__(kinds, task.reads_documents, task.gold_fault)
+        super().__init__(kinds, task.reads_documents)
         self._task = task
         self._has_parts = has(task, "parts") and has(task, "assemble")
         self._needs_tokens = not has_numbers(task) or bool({*kinds.values()} - {"example"})
@@ -27,6 +27,8 @@ class PlainLines(JsonLines):
     def parse(self, block: Block, options: ReadOptions, gold: bool) -> Example:
         """With `"partial": true`, the output may have other parts than those that are given."""
         example = super().parse(block, options, gold)
+        if gold and (fault := self._task.gold_fault(example.sentence, example.gold)):
+            raise block.error(block.location.line, fault)
         if not (gold and self._has_parts and example.source.get("partial") is True):
             return example
         parts = frozenset(self._task.parts(example.sentence, example.gold))
