@@ -5,8 +5,9 @@ import numpy as np
 from spg import Bools, DynamicOracle, Example, Floats, Ints, compiled
 from spg_dep import arc_eager, arc_standard
 from spg_dep.partial import GuidingOracle
+from spg_dep.scores import AttachmentScores
 from spg_dep.system import ANY, NONE, Configuration
-from spg_dep.tree import BLANK, UNKNOWN, DependencyTree
+from spg_dep.tree import DependencyTree
 
 _NEVER = 1 << 20
 _ATTACHED, _STACKED, _BUFFERED = range(3)
@@ -14,12 +15,8 @@ _ATTACHED, _STACKED, _BUFFERED = range(3)
 
 class _CostOracle(GuidingOracle, DynamicOracle[Configuration]):
     def loss(self, output: DependencyTree, example: Example) -> float:
-        gold = example.gold
-        arcs = zip(output.heads, gold.heads, output.labels, gold.labels, strict=True)
-        return sum(
-            true_head != UNKNOWN and (head != true_head or true not in (label, BLANK))
-            for head, true_head, label, true in arcs
-        )
+        _, right, judged = AttachmentScores(subtypes=True).count(output, example)
+        return judged - right
 
 
 class ArcStandardOracle(_CostOracle):

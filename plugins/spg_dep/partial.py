@@ -66,35 +66,36 @@ class GuidingOracle(StaticOracle):
         return Constraint(frozenset(parts))
 
     def guide(self, examples: Sequence[Example]) -> Guide | None:
+        """A tree that has all its heads is taught by the moves of its one path."""
         if not any(map(self.constraint, examples)):
             return None
-        examples = list(map(self._known, examples))
+        system, examples = self.system, list(map(self._known, examples))
         trees = [example.gold for example in examples]
-        tables = [None if UNKNOWN in e.gold.heads else self.alternatives(e) for e in examples]
+        paths = padded([[NONE] if UNKNOWN in e.gold.heads else self.path(e) for e in examples])
         heads, labels = map(padded, zip(*map(self.target, trees), strict=True))
         labels[labels == NONE] = ANY  # `completed` puts an unseen one back.
         has_gaps = np.array([min(t.heads) < 0 <= max(t.heads) for t in trees])
         has_gaps &= np.array([len(tree.heads) <= _MAX_GUIDED for tree in trees])
 
         def allowed(state: Configuration, step: int) -> Bools:
-            result = self.system.legal(state) & self.system.labelled_as(state, labels)
+            legal = system.legal(state)
+            on_path = paths[state.example, min(step, paths.shape[1] - 1), None]
+            result = legal & system.labelled_as(state, labels)
+            result &= (on_path == NONE) | (system.move_of == system.move_of[on_path])
             if len(rows := np.flatnonzero(has_gaps[state.example])):
                 some = state.take(rows)
-                costs = np.where(self.system.legal(some), self.costs(some, (heads, labels)), np.inf)
-                result[rows] &= costs == costs.min(axis=1, keepdims=True)
-                result[rows] = self._left_first(some, heads, result[rows])
-            for row, example in enumerate(state.example.tolist()):
-                if (table := tables[example]) is not None and step < len(table):
-                    result[row] = table[step]
+                costs = np.where(legal[rows], self.costs(some, (heads, labels)), np.inf)
+                cheapest = result[rows] & (costs == costs.min(axis=1, keepdims=True))
+                result[rows] = self._left_first(some, heads, cheapest)
             return result
 
         return allowed
 
     def _left_first(self, state: Configuration, heads: Ints, allowed: Bools) -> Bools:
         """A given left arc is built at once. Waiting costs nothing, and would teach only SHIFT."""
-        system, rows, action = self.system, np.arange(len(state)), np.arange(allowed.shape[1])
+        system, rows = self.system, np.arange(len(state))
         top, second = (state.stack[rows, state.depth - place] for place in (1, 2))
-        left = allowed & (system.first_left <= action) & (action < system.first_right)
+        left = allowed & (system.move_of == system.first_left)
         is_due = left.any(axis=1) & (heads[state.example, second] == top) & system.root_on_stack
         return np.where(is_due[:, None], left, allowed)
 

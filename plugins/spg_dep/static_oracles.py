@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spg import Bools, Example, Ints, Oracle, compiled
+from spg import Example, Ints, Oracle, compiled
 from spg_dep import arc_eager, arc_standard
 from spg_dep.projectivity import head_array, in_order, lifted
 from spg_dep.system import ANY, NONE, TransitionSystem
@@ -22,15 +22,6 @@ class StaticOracle(Oracle):
         stand_in = np.where(head == 0, system.on_root.argmax(), system.on_word.argmax())
         label = np.where(label < 0, stand_in, label)
         return self._follow(head, label + system.first_left, label + system.first_right)
-
-    def alternatives(self, example: Example) -> Bools:
-        """[steps, actions]: the gold path, with every label for an arc that has none."""
-        head, label = self.target(example.gold)
-        left, right = self.system.first_left, self.system.first_right
-        side = self._follow(head, left * (label < 0), right * (label < 0))[:, None]
-        actions = np.arange(self.system.actions)
-        open_labels = (side >= left) & (side <= actions) & (actions < side + right - left)
-        return open_labels | (self.path(example)[:, None] == actions)
 
     def reachable(self, example: Example) -> bool:
         head, label = self.target(example.gold)

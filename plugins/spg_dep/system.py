@@ -58,6 +58,8 @@ class TransitionSystem(MDP[Configuration]):
         self.first_left = len(self.moves)
         self.first_right = self.first_left + len(self.labels)
         self.actions = self.first_right + len(self.labels)
+        arcs = np.repeat([self.first_left, self.first_right], len(self.labels))
+        self.move_of = np.r_[: self.first_left, arcs]  # All labels of an arc are one move.
 
         tokens, labels = (_ALL_TOKENS, _ALL_LABELS) if all_features else (_FEW_TOKENS, _FEW_LABELS)
         labels = labels if self.root_on_stack else [*labels, _TOP]
