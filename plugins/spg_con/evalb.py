@@ -134,21 +134,10 @@ class BracketF1(PartF1):
         return *counts, (wanted & found).total(), wanted.total(), found.total()
 
     def scores(self, totals: Sequence[float]) -> dict[str, float]:
-        matched, gold, predicted, exact, sentences, *tags = map(int, totals)
-
-        def percent(part: int, whole: int) -> float:
-            """With no brackets on either side, nothing is wrong."""
-            return 100 * part / whole if whole else 100.0 * (gold == predicted)
-
-        scores = {
-            "f1": percent(2 * matched, gold + predicted),
-            "precision": percent(matched, predicted),
-            "recall": percent(matched, gold),
-            "exact_match": percent(exact, sentences),
-            "matched": matched,
-            "gold": gold,
-            "predicted": predicted,
-        }
+        _, gold, predicted, exact, sentences, *tags = map(int, totals)
+        scores = super().scores(totals[:3]) | {"exact_match": 100 * exact / max(sentences, 1)}
+        if gold == predicted == 0:  # Nothing is wrong.
+            scores |= dict.fromkeys(("precision", "recall", "f1", "exact_match"), 100.0)
         if self.function_tags:
             right, wanted, found = tags
             scores["function_f1"] = 200 * right / (wanted + found) if wanted + found else 100.0

@@ -6,12 +6,14 @@ A fencepost is a gap between words, from 0 to n. The span (i, j) covers the word
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from attrs import define
 
 from spg import MDP, Bools, DynamicOracle, Example, Guide, Ints, Sentence, State, compiled, padded
+from spg.rollout import Walk, expert, roll_out
 from spg_con.partial import completed, judged
 from spg_con.trees import MAX_DEPTH, Brackets, Chain
 
@@ -39,11 +41,11 @@ class BracketMDP(MDP[S]):
         self.rootless = rootless
         self.labels = sorted({label for chain in symbols for label in chain})
         self.label_numbers = {label: number for number, label in enumerate(self.labels)}
-        self._chains = padded([[self.label_numbers[label] for label in chain] for chain in symbols])
+        self.chains = padded([[self.label_numbers[label] for label in chain] for chain in symbols])
 
     def brackets(self, state: S) -> tuple[Ints, Ints]:
         """The label number, start and end of every row's brackets, and where each row's begin."""
-        return _in_opening_order(state.built, state.count, self._chains)
+        return _in_opening_order(state.built, state.count, self.chains)
 
     def output(self, state: S, sentences: Sequence[Sentence]) -> list[Brackets]:
         brackets, offsets = self.brackets(state)
@@ -100,6 +102,7 @@ class BracketOracle(DynamicOracle[S]):
     Under a constraint, a bracket is false only if it covers a settled word.
     """
 
+    heeds_constraints = True
     completed = staticmethod(completed)
 
     def __init__(self, mdp: Any) -> None:
@@ -109,29 +112,25 @@ class BracketOracle(DynamicOracle[S]):
     def gold_path(self, gold: Brackets, words: int) -> list[int] | None:
         """The actions that build exactly this tree, if there are any."""
 
-    def path(self, example: Example) -> Sequence[int]:
-        actions = self.gold_path(example.gold, len(example.sentence))
-        return self._cheapest_path(example) if actions is None else actions
+    def path(self, example: Example) -> Sequence[int] | Ints:
+        if (actions := self.gold_path(example.gold, len(example.sentence))) is not None:
+            return actions
+        costs = partial(self.costs, targets=self.targets([example]))
+        return roll_out(self.mdp, [example.sentence], Walk([0], expert()), None, costs).actions()[0]
 
     def reachable(self, example: Example) -> bool:
         return self.gold_path(example.gold, len(example.sentence)) is not None
 
     def guide(self, examples: Sequence[Example]) -> Guide | None:
         """A whole tree is taught by its one path, as in any other batch."""
-        is_partial = np.array([example.constraint is not None for example in examples])
-        if not is_partial.any():
+        if not (cheapest := super().guide(examples)):
             return None
-        targets = self.targets(examples)
-        paths = padded([[0] if e.constraint else self.path(e) for e in examples])
+        paths = padded([[-1] if e.constraint else self.path(e) for e in examples])
 
         def allowed(state: S, step: int) -> Bools:
-            costs = np.where(self.mdp.legal(state), self.costs(state, targets), np.inf)
+            free = cheapest(state, step) & self.mdp.legal(state)
             on_path = paths[state.example, min(step, paths.shape[1] - 1), None]
-            return np.where(
-                is_partial[state.example, None],
-                costs == costs.min(axis=1, keepdims=True),
-                on_path == np.arange(costs.shape[1]),
-            )
+            return np.where(on_path < 0, free, on_path == np.arange(free.shape[1]))
 
         return allowed
 
@@ -139,12 +138,3 @@ class BracketOracle(DynamicOracle[S]):
         matched = (Counter(output) & Counter(example.gold)).total()
         false = Counter(judged(output, example)) - Counter(example.gold)
         return false.total() + len(example.gold) - matched
-
-    def _cheapest_path(self, example: Example) -> list[int]:
-        state, targets = self.mdp.start([example.sentence]), self.targets([example])
-        actions = []
-        while not self.mdp.finished(state)[0]:
-            costs = np.where(self.mdp.legal(state), self.costs(state, targets), np.inf)
-            actions.append(int(costs.argmin()))
-            self.mdp.advance(state, costs.argmin(axis=1))
-        return actions

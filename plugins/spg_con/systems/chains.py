@@ -62,11 +62,6 @@ class ChainOracle(BracketOracle[S]):
     def __init__(self, mdp: ChainMDP[S]) -> None:
         super().__init__(mdp)
         self._errors: dict[Chain, tuple[Ints, Ints]] = {}
-        self._sizes = np.array([len(chain) for chain in mdp.symbols])
-        self._label_counts = np.zeros((len(mdp.labels), len(mdp.symbols)), np.int16)
-        for symbol, chain in enumerate(mdp.symbols):
-            for label in chain:
-                self._label_counts[mdp.label_numbers[label], symbol] += 1
 
     def gold_symbols(self, gold: Brackets, words: int) -> dict[Span, int] | None:
         """The symbol of each gold span, or None if the tree cannot be built."""
@@ -90,9 +85,10 @@ class ChainOracle(BracketOracle[S]):
     def _judged(self, gold: Chain) -> tuple[Ints, Ints]:
         """The two rows of errors for a chain, which may be unseen, and its worth by each."""
         if gold not in self._errors:
-            errors = np.stack([self._sizes, 0 * self._sizes]) + len(gold)
+            sizes = (self.mdp.chains >= 0).sum(axis=1)
+            errors = np.stack([sizes, 0 * sizes]) + len(gold)
             for label in self.mdp.label_numbers.keys() & gold:
-                counts = self._label_counts[self.mdp.label_numbers[label]]
+                counts = (self.mdp.chains == self.mdp.label_numbers[label]).sum(axis=1)
                 errors -= np.outer([2, 1], np.minimum(counts, gold.count(label)))
             self._errors[gold] = errors, len(gold) - errors.min(axis=1)
         return self._errors[gold]

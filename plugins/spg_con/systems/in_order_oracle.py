@@ -59,7 +59,8 @@ def _costs(
             gains[FINISH] = 0
         if legal[row, SHIFT]:
             gains[SHIFT] = _best_gain(goal, phrases, _FINISHED, j, j + 1, chain[:0])
-            gains[SHIFT] -= _gain_from(gold[starts[j] : starts[j + 1]], cap)  # No longer to come.
+            # The other actions leave out the brackets at j, which they can all still build.
+            gains[SHIFT] -= _best_gain(goal, phrases[:0], _FINISHED, j, j + 1, chain[:0])
         if legal.shape[1] > FIRST_OPEN and legal[row, FIRST_OPEN]:
             gains[FIRST_OPEN:] = _best_gain(goal, phrases, _NOT_GOLD, i, j, chain)
             for label in gold[starts[i] : starts[i + 1], 0]:
@@ -128,12 +129,3 @@ def _unbuilt(from_start: Ints, end: int, present: Ints, label: int) -> tuple[int
             unbuilt += 1
             fits |= own == label
     return unbuilt, fits
-
-
-@compiled
-def _gain_from(from_start: Ints, cap: int) -> int:
-    """How many of the gold brackets with one start the cap allows."""
-    gain = 0
-    for index in range(len(from_start)):
-        gain += index < cap or from_start[index - cap, 1] != from_start[index, 1]
-    return gain
