@@ -21,6 +21,7 @@ def draw_tree(example: Example, output: Brackets, rules: Rules | None = None) ->
             available.subtract(keys := scorer.counted((bracket,), positions))
             yield bracket, any(available[key] < 0 for key in keys)
 
-    marked = [(Part(*own), ERROR_COLOUR if wrong else INK) for own, wrong in compared(output, gold)]
+    found = [(Part(*own), wrong) for own, wrong in compared(output, gold)]
+    marked = [(p, ERROR_COLOUR if wrong and example.judges(p) else INK) for p, wrong in found]
     marked += [(Part(*own), GOLD_COLOUR) for own, missed in compared(gold, output) if missed]
     return draw_parts(example.sentence.words, marked)
