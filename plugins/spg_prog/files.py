@@ -110,16 +110,15 @@ def _unpack(archive: Path, folder: Path) -> None:
     import tarfile
 
     folder.mkdir()
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            path = (folder / member.name).resolve()
-            if (
-                member.isfile()
-                and path.is_relative_to(folder)
-                and (file := tar.extractfile(member))
-            ):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(file.read())
+    try:
+        with tarfile.open(archive) as tar:
+            for member in filter(tarfile.TarInfo.isfile, tar):
+                path = (folder / member.name).resolve()
+                if path.is_relative_to(folder) and (file := tar.extractfile(member)):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(file.read())
+    except (tarfile.TarError, EOFError):
+        raise spg.SpgError(f"{archive} is not a whole tar file; download it again") from None
 
 
 def _prediction(record: dict[str, Any]) -> dict[str, Any] | None:

@@ -271,3 +271,14 @@ def test_an_archive_writes_only_plain_files_into_the_cache(tmp_path, monkeypatch
             tar.addfile(tarfile.TarInfo(name))
     assert TableTask().find_splits(tmp_path) is None
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("kept", [10, 5000])
+def test_an_archive_that_is_cut_short_is_refused(tmp_path, monkeypatch, kept):
+    monkeypatch.setenv("SPG_CACHE", str(tmp_path / "cache"))
+    (member := tmp_path / "member").write_bytes(random.Random(0).randbytes(10_000))
+    with tarfile.open(archive := tmp_path / "WikiTableQuestions.tar.gz", "w:gz") as tar:
+        tar.add(member, "member")
+    archive.write_bytes(archive.read_bytes()[:kept])
+    with pytest.raises(spg.SpgError, match="not a whole tar file"):
+        TableTask().find_splits(tmp_path)
