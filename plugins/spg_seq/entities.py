@@ -41,7 +41,7 @@ class Chunker(Tagger):
             self._follows[[begin, begin + 1], begin + 1] = True
 
     def legal(self, state: Labelling) -> Bools:
-        return self._follows[state.recent[:, 0]]
+        return self._follows[state.last()]
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Entities]:
         found: list[list[Entity]] = [[] for _ in range(len(state))]
@@ -97,7 +97,7 @@ class EntityOracle(DynamicOracle[Labelling]):
         opened = (_begins(state.labels) * words).max(axis=1, keepdims=True)
         inside = (opened <= words) & (words < state.position[:, None])
         is_wrong = (inside & (state.labels != targets[state.example])).any(axis=1)
-        right = (state.recent[:, 0] > OUTSIDE) & ~is_wrong
+        right = (state.last() > OUTSIDE) & ~is_wrong
         spoils = right[:, None] & (_continues(actions) != _continues(due))
 
         # One that has no settled word so far becomes a wrong one with its first.

@@ -16,7 +16,7 @@ HISTORY = 2
 
 @define(eq=False)
 class Labelling(State):
-    """`position` counts the labelled words. `recent` holds the last labels, latest first.
+    """`position` counts the labelled words.
 
     `choices[row, word]` tells the legal actions, where they depend on the word.
     """
@@ -24,8 +24,11 @@ class Labelling(State):
     length: Ints
     position: Ints
     labels: Ints
-    recent: Ints
     choices: Any
+
+    def last(self) -> Ints:
+        """[rows]: the latest label. At the start, the index wraps around to a `NONE`."""
+        return picked(self.labels, self.position - 1)
 
 
 class Tagger(MDP[Labelling]):
@@ -38,7 +41,7 @@ class Tagger(MDP[Labelling]):
         self.labels = list(labels)
         self._numbers = {label: number for number, label in enumerate(labels)} | {None: OPEN}
         self.policy_sizes = 2 * window + 1, [len(labels)] * HISTORY, len(labels)
-        self._window = window
+        self._offsets = np.arange(-window, window + 1)
 
     def start(self, sentences: Sequence[Sentence]) -> Labelling:
         length, rows = np.array([len(sentence) for sentence in sentences]), len(sentences)
@@ -47,7 +50,6 @@ class Tagger(MDP[Labelling]):
             length=length,
             position=np.zeros(rows, np.int64),
             labels=np.full((rows, length.max()), NONE, np.int32),
-            recent=np.full((rows, HISTORY), NONE),
             choices=self.choices(sentences),
         )
 
@@ -61,10 +63,10 @@ class Tagger(MDP[Labelling]):
         return np.ones((len(state), len(self.labels)), bool)
 
     def advance(self, state: Labelling, actions: Ints) -> None:
-        _advance(state.labels, state.recent, state.position, actions)
+        _advance(state.labels, state.position, actions)
 
     def observe(self, state: Labelling) -> Ints:
-        return _observe(state.position, state.length, state.recent, self._window)
+        return observed(state.position, state.length, self._offsets, state.labels, state.position)
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
         rows = zip(np.array(self.labels, object)[state.labels].tolist(), state.length, strict=True)
@@ -92,30 +94,28 @@ class Tagger(MDP[Labelling]):
 
 
 @compiled
-def _advance(labels: Ints, recent: Ints, position: Ints, actions: Ints) -> None:
+def _advance(labels: Ints, position: Ints, actions: Ints) -> None:
     for row, action in enumerate(actions):
-        for age in range(HISTORY - 1, 0, -1):
-            recent[row, age] = recent[row, age - 1]
-        labels[row, position[row]] = recent[row, 0] = action
+        labels[row, position[row]] = action
         position[row] += 1
 
 
 @compiled
-def _observe(position: Ints, length: Ints, recent: Ints, window: int) -> Ints:
-    slots = 2 * window + 1
-    observation = np.empty((len(position), slots + HISTORY), np.int64)
+def observed(position: Ints, length: Ints, offsets: Ints, written: Ints, count: Ints) -> Ints:
+    """The words at these offsets from the next, then the latest of the `count` symbols written."""
+    observation = np.full((len(position), len(offsets) + HISTORY), NONE)
     for row in range(len(position)):
-        for slot in range(slots):  # The encoder's first word is 1.
-            observation[row, slot] = min(max(position[row] + 1 + slot - window, 0), length[row] + 1)
-        for age in range(HISTORY):
-            observation[row, slots + age] = recent[row, age]
+        for slot, offset in enumerate(offsets):  # The encoder's first word is 1.
+            observation[row, slot] = min(max(position[row] + 1 + offset, 0), length[row] + 1)
+        for age in range(min(HISTORY, count[row])):
+            observation[row, len(offsets) + age] = written[row, count[row] - 1 - age]
     return observation
 
 
 @compiled
-def next_choices(choices: Ints, position: Ints, length: Ints) -> Ints:
-    """For each row, those of the next word, or of the last one if it is finished."""
-    found = np.empty(len(position), np.int64)
-    for row in range(len(position)):
-        found[row] = choices[row, min(position[row], length[row] - 1)]
+def picked(table: Ints, places: Ints) -> Ints:
+    """Each row's entry at its own place. Indexing with two arrays takes several times as long."""
+    found = np.empty(len(places), np.int64)
+    for row, place in enumerate(places):
+        found[row] = table[row, place]
     return found

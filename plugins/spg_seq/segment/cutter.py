@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spg import Bools, Example, Ints, Sentence, padded
-from spg_seq.labeller import UNSEEN, Labelling, Tagger, next_choices
+from spg_seq.labeller import UNSEEN, Labelling, Tagger, picked
 from spg_seq.segment.characters import Token
 from spg_seq.segment.multiwords import Expander
 
@@ -29,11 +29,12 @@ class Cutter(Tagger):
         self._legal[:, MULTIWORD:] &= bool(inventory["multiwords"])
 
     def choices(self, sentences: Sequence[Sentence]) -> Ints:
-        rows = [[*(c[-1] == " " for c in sentence.words[:-1]), 2] for sentence in sentences]
+        """A row of `_legal` for each character, and one for the finished state."""
+        rows = [[*(c[-1] == " " for c in sentence.words[:-1]), 2, 2] for sentence in sentences]
         return padded(rows, 0).astype(np.int8)
 
     def legal(self, state: Labelling) -> Bools:
-        return self._legal.take(next_choices(state.choices, state.position, state.length), 0)
+        return self._legal.take(picked(state.choices, state.position), 0)
 
     def output(self, state: Labelling, sentences: Sequence[Sentence]) -> list[Any]:
         outputs = []

@@ -7,7 +7,7 @@ import numpy as np
 from attrs import define
 
 from spg import MDP, Bools, Ints, Origins, Sentence, State, compiled, padded
-from spg_seq.labeller import HISTORY, NONE
+from spg_seq.labeller import HISTORY, NONE, observed, picked
 from spg_seq.transduce.symbols import SPACE, Symbols, visible
 
 END, DELETE, COPY, SUBSTITUTE, INSERT = range(5)
@@ -42,8 +42,8 @@ class Editor(MDP[Editing]):
         self._stretch, self._slack = inventory["stretch"], inventory["slack"]
         self._known = [*alphabet, SPACE]
         self._numbers = {SPACE: len(alphabet)} | {s: n for n, s in enumerate(alphabet)}
-        # The history reads the first slot, so that is the pointer's. The encoder's first word is 1.
-        self._offsets = 1 + np.array(sorted(range(-window, window + 1), key=abs))
+        # The history reads the first slot, so that is the pointer's.
+        self._offsets = np.array(sorted(range(-window, window + 1), key=abs))
 
     def cap(self, length: Any) -> Any:
         """The longest output for an input of this length, or for each of an array."""
@@ -84,7 +84,7 @@ class Editor(MDP[Editing]):
 
     def pointed_at(self, state: Editing) -> Ints:
         """[rows]: the next input symbol, or `NONE` after the last."""
-        return state.source[np.arange(len(state)), state.position]
+        return picked(state.source, state.position)
 
     def advance(self, state: Editing, actions: Ints) -> None:
         symbol = np.where(actions == COPY, self.pointed_at(state), (actions - SUBSTITUTE) // 2)
@@ -94,11 +94,8 @@ class Editor(MDP[Editing]):
         state.ended |= actions == END
 
     def observe(self, state: Editing) -> Ints:
-        words = np.maximum(state.position[:, None] + self._offsets, 0)
-        places = state.count[:, None] - np.arange(1, HISTORY + 1)
-        recent = state.written[np.arange(len(state))[:, None], places.clip(min=0)]
-        recent[(places < 0) | (recent >= len(self.alphabet))] = NONE
-        return np.concatenate([np.minimum(words, state.length[:, None] + 1), recent], axis=1)
+        known = np.where(state.written < len(self.alphabet), state.written, NONE)
+        return observed(state.position, state.length, self._offsets, known, state.count)
 
     def output(self, state: Editing, sentences: Sequence[Sentence]) -> list[Symbols]:
         rows = zip(
