@@ -1,7 +1,7 @@
 """Text as a tagger's input: a character for each word, with the space that follows it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import category, normalize
@@ -36,6 +36,14 @@ def characters(text: str) -> list[str]:
         found += run if run.isascii() else regex.findall(_CHARACTER, run)
         found[-1] += " "
     return found
+
+
+def forms(text: Sequence[str], tokens: Iterable[Token]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The text of each token, with any space after it, and its words."""
+    start = 0
+    for end, words, _ in tokens:
+        yield "".join(text[start:end]), words
+        start = end
 
 
 def as_input(text: Sequence[str]) -> Sentence:

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from unicodedata import normalize
+
+from attrs import evolve
 
 from spg import Block, Confidences, Example, Line, ReadOptions, SpgError
 from spg.data import ConllColumn, ConllFormat, ConllRows
 from spg.readers.tables import joined
 from spg_seq.alignment import squeezed
+from spg_seq.segment import stream
 from spg_seq.segment.characters import Token, Tokens, as_input, characters
 
 _PARAGRAPH = 6000
@@ -38,16 +41,10 @@ class ParagraphFormat(ConllFormat):
     def write(self, example: Example, output: Tokens | None) -> str:
         if output is None:
             return self.write_columns(example, {})
-        text, written, start, first = example.sentence.words, list[str](), 0, 0
-        for number, token in enumerate(output, 1):
-            if token.ends_sentence:
-                name = f"{example.location.line}-{len(written) + 1}"
-                rows = ConllRows.of_tokens(
-                    forms(text, output[first:number], start), name, not first
-                )
-                written.append(self.write_columns(Example(example.sentence, source=rows), {}))
-                start, first = token.end, number
-        return "".join(written)
+        names = (f"{example.location.line}-{number}" for number in count(1))
+        whole = evolve(example, source=stream.Core(0, len(example.sentence), ends_paragraph=True))
+        sentences = stream.sentences([(whole, output)], names)
+        return "".join(self.write_columns(sentence, {}) for sentence in sentences)
 
     def write_confident(self, example: Example, output: Tokens, confidences: Confidences) -> str:
         raise SpgError("--confidence does not apply to a segmenter")
@@ -61,15 +58,6 @@ def running_text(rows: ConllRows) -> str:
     """A sentence with any space that follows it. `# text` counts if it agrees with the tokens."""
     spelled, text = rows.text(), rows.comment("text") or ""
     return text + " " * spelled.endswith(" ") if squeezed(text) == squeezed(spelled) else spelled
-
-
-def forms(
-    text: Sequence[str], tokens: Iterable[Token], start: int = 0
-) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The text of each token, with any space after it, and its words."""
-    for end, words, _ in tokens:
-        yield "".join(text[start:end]), words
-        start = end
 
 
 def _tokens(text: list[str], sentences: Sequence[ConllRows]) -> Tokens:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from spg import MAX_CUT_TOKENS, Example, Line, Location, Sentence
 from spg.data import ConllColumn, ConllRows
-from spg_seq.segment.characters import Token, Tokens, as_input, characters
-from spg_seq.segment.files import forms
+from spg_seq.segment.characters import Token, Tokens, as_input, characters, forms
 from spg_seq.segment.spacing import CONTEXT, runs_on
 
 _CORE, _MARGIN = 320, 24
@@ -15,14 +14,14 @@ _SLICE = 5000
 """A line is taken in by this many code points at a time."""
 
 
-class _Core(NamedTuple):
+class Core(NamedTuple):
     start: int
     end: int
     ends_paragraph: bool
 
 
 def sentences(
-    pieces: Iterable[tuple[Example, Tokens]], numbers: Iterator[int]
+    pieces: Iterable[tuple[Example, Tokens]], numbers: Iterator[object]
 ) -> Iterator[Example]:
     text: list[str] = []  # From the start of the sentence under way.
     tokens: list[Token] = []
@@ -80,5 +79,5 @@ def _last_window(text: list[str], start: int, location: Location) -> Example:
 
 def _window(text: list[str], start: int, end: int, location: Location) -> Example:
     first = max(0, start - _MARGIN)
-    core = _Core(start - first, end - first, end == len(text))
+    core = Core(start - first, end - first, end == len(text))
     return Example(as_input(text[first : end + _MARGIN]), location=location, source=core)

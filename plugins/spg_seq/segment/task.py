@@ -8,9 +8,9 @@ from attrs import evolve
 
 from spg import Example, Line, Part, Segmenter, Sentence, SpgError, Tally, draw_parts, marks
 from spg_seq.segment import stream
-from spg_seq.segment.characters import Token, as_input
+from spg_seq.segment.characters import Token, as_input, forms
 from spg_seq.segment.cutter import Cutter
-from spg_seq.segment.files import ParagraphFormat, forms, running_text
+from spg_seq.segment.files import ParagraphFormat, running_text
 from spg_seq.segment.multiwords import dictionary
 from spg_seq.segment.sample import paragraph_corpus, tiny_corpus
 from spg_seq.segment.scores import SegmentScores
