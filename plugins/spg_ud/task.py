@@ -117,5 +117,5 @@ class PipelineTask(DependencyTask):
 def _answers(column: ConllColumn, example: Example) -> tuple[str | None, ...]:
     """A sentence without tags does not say that its words have no features."""
     tags = TagFormat(column)
-    is_tagged = example.source.optional_column(ConllColumn.UPOS)
-    return tags.gold(example.source) if is_tagged else tags.given(example)
+    is_silent = column == ConllColumn.FEATS and not example.source.optional_column(ConllColumn.UPOS)
+    return tags.given(example) if is_silent else tags.gold(example.source)

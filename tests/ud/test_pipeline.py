@@ -6,7 +6,9 @@ import pytest
 from udtools import Validator
 
 import spg
+from spg.data import read_examples
 from spg.training.folder import RunFolder
+from spg_ud.task import PipelineTask
 from support import FILES, SMALL_BILSTM, SMALL_FLAT, history, refusal, weights
 
 TEXT = "The baker found a kettle. The\nowl won't wait!\n"
@@ -230,3 +232,10 @@ def test_keep_gives_the_root_to_no_word_with_another_label(pipeline, tmp_path):
         spg.load(pipeline).predict_file(file, out := tmp_path / "kept.conllu", keep=True)
         arcs = [line.split("\t")[6:8] for line in out.read_text().splitlines() if line]
         assert arcs[free] == ["0", "root"] and [head for head, _ in arcs].count("0") == 1
+
+
+def test_an_untagged_sentence_teaches_composed_lemmas_and_no_features(tmp_path):
+    (file := tmp_path / "a.conllu").write_text("1\tcafés\tcafe\u0301" + "\t_" * 7 + "\n", "utf-8")
+    [example] = read_examples(file, (task := PipelineTask()).format())
+    found = {name: own.gold(example) for name, own in task.companions().items()}
+    assert found == {"lemma": ("caf\xe9",), "upos": (None,), "xpos": (None,), "feats": (None,)}
