@@ -13,19 +13,16 @@ from statistics import mode
 from attrs import evolve, field, frozen
 
 from spg import Block, ReadOptions
-from spg.readers.head import Head, row_texts
+from spg.readers.head import Head, Header, row_texts
 from spg.readers.prose import most
 from spg.readers.tables import DOCSTART, NEW_SENTENCE, Layout
-from spg_seq.schemes import GAPS, OUTSIDE, Scheme, Spelling, is_tag, is_typed
+from spg_seq.schemes import GAPS, OUTSIDE, TAG, Scheme, Spelling, is_tag, is_typed
 
 _TAG_AFTER_MARK = re.compile(r'([,;])"?(?:O|_|[BIESLUM]-[^,;"]+)"?(?:[,;]|$)')
 _CHUNKS = {"B-NP", "I-NP", "S-NP", "U-NP", "B-VP", "I-VP", "B-NC", "I-NC"}
 _PLACEHOLDERS = {*GAPS, "-", "0", "-X-"}
-_WORD_NAME = re.compile(r"(word|token|form|text)s?", re.IGNORECASE)
-_OTHER_NAME = re.compile(
-    r"(tag|label|ner?|entity|entities|bio|iob2?|class|gold|[ux]?pos|lemma|id)s?([-_ ].*)?",
-    re.IGNORECASE,
-)
+_OTHER = "(tag|label|ner?|entity|entities|bio|iob2?|class|gold|[ux]?pos|lemma|id)(s?[-_ ].*)?"
+_HEADER = Header({"words": "word|token|form|text", "other": _OTHER}, value=TAG)
 _WITH_TWO_LAYERS = {4: re.compile(r"#\s+\S+\s+\[[0-9-]+\]"), 5: NEW_SENTENCE}
 """By their width, a comment of GermEval's and of Universal NER's. The outer layer is third."""
 _LAST_NUMBER = re.compile(r"[0-9]{1,9}$")
@@ -96,7 +93,7 @@ def find_layout(
     texts = row_texts(text for _, text in lines.lines)
     if options.separator == "auto" and not most("\t" in text.strip() for text in texts):
         options = evolve(options, separator="spaces")
-    head = Head(lines, options, _is_header)
+    head = Head(lines, options, _HEADER)
     if not (rows := head.rows):
         return head.fitted(TagLayout("columns", {"words": 0}, 1))
     if "text" in options.named():
@@ -122,7 +119,7 @@ def _roles(
     head: Head, columns: list[Column], stored: Mapping[str, int], scheme: Scheme | None
 ) -> dict[str, int]:
     named, width = head.named(["words"], stored), len(columns)
-    usual = (at for at, name in enumerate(head.header[:width]) if _WORD_NAME.fullmatch(name))
+    usual = (at for at, name in enumerate(head.header[:width]) if _HEADER.role(name) == "words")
     word, entity = named.get("words", next(usual, None)), named.get("entities")
     tagged = [c for c in range(width) if width > 1 and c != word and _holds_tags(columns[c])]
     if scheme == "io" and not tagged and "O" in columns[-1] and width > 1:
@@ -147,11 +144,6 @@ def _roles(
         _refuse_unsplit(head, columns, columns[word], bool(named))
         return roles
     return roles | {"entities": entity}
-
-
-def _is_header(cells: list[str]) -> bool:
-    has_names = any(map(_WORD_NAME.fullmatch, cells)) and any(map(_OTHER_NAME.fullmatch, cells))
-    return has_names and not any(map(is_tag, cells))
 
 
 def _holds_tags(column: Column) -> bool:

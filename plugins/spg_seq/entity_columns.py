@@ -67,8 +67,7 @@ class EntityTable(TableFormat):
     def given(self, example: Example) -> Example:
         table = _table_of(example)
         cells = [table.layout.cell(cells, "entities") or GAPS[0] for cells in table.words]
-        spelling = table.layout.tagging._replace(marks_outside=True)
-        return with_tags(example, cells, spelling, keep=True)
+        return with_tags(example, cells, table.layout.tagging, keep=True)
 
     def write(self, example: Example, output: Iterable[Entity]) -> str:
         table = _table_of(example)

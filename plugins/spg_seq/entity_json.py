@@ -41,7 +41,6 @@ class EntityJson(ExportFormat):
         if keep and record.value.get(record.layout.keys["entities"]) is None:
             return with_gold(example, (), set(range(len(record.words))), keep)
         if spelling := record.layout.tagging:
-            spelling = spelling._replace(marks_outside=keep or spelling.marks_outside)
             return with_tags(example, tag_cells(record), spelling, keep)
         entities, gaps = set[Any](), set[int]()
         for span in record.answers():

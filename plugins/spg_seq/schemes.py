@@ -15,7 +15,7 @@ OUTSIDE = ("O", "o")
 GAPS = ("_", "?")
 """In place of a tag, a word that is not annotated."""
 
-_TAG = re.compile(r"[Oo]|[BIESLUM]|[BIESLUMbieslum]-\S.*")
+TAG = re.compile(r"[Oo]|[BIESLUM]|[BIESLUMbieslum]-\S.*")
 # B_PER and PER-B are prefixed tags in another spelling, not types.
 _BARE_TYPE = re.compile(r"(?![BIESLUM][-_:.])[^\W\d_].*(?<![-_][BIESLUM])", re.IGNORECASE)
 _SECOND_TAG = re.compile(r"[|+#;, ](O(?![^|+#;, ])|[BIESLUM]-)")
@@ -74,17 +74,17 @@ class Spelling(NamedTuple):
 
 
 def is_tag(text: str) -> bool:
-    return text == "O" or _TAG.fullmatch(text) is not None
+    return text == "O" or TAG.fullmatch(text) is not None
 
 
 def is_typed(text: str) -> bool:
     return text[1:2] == "-" and text[0] in "BIESLUM" and is_tag(text)
 
 
-def _tag_fault(cell: str, spelling: Spelling) -> str | None:
+def _tag_fault(cell: str, spelling: Spelling, keep: bool) -> str | None:
     if len(cell) > 1 and _SECOND_TAG.search(cell):
         return f"{cell[:40]!r} is several tags, but entities cannot be nested; keep the outer one"
-    if cell in GAPS and not spelling.marks_outside:
+    if cell in GAPS and not (keep or spelling.marks_outside):
         cause = f"expected an entity tag, such as O or B-PER, found {cell!r}, which means that a "
         return f"{cause}word is not annotated; mark the words outside entities with O"
     if not spelling.read(cell):
@@ -101,7 +101,7 @@ def with_tags(
 ) -> Example:
     """With the gold in these cells. `lines` are theirs, if each has its own."""
     for word, cell in enumerate(cells):
-        if cell != "O" and (cause := _tag_fault(cell, spelling)):
+        if cell != "O" and (cause := _tag_fault(cell, spelling, keep)):
             path, line = example.location
             raise InputError(Location(path, lines[word] if lines else line), cause)
     gaps = {word for word, cell in enumerate(cells) if cell in GAPS}

@@ -12,15 +12,14 @@ from spg.core.prediction import Confidences
 from spg.data.conll_rows import NAMES, WIDTH, ConllColumn, ConllRows
 from spg.data.reading import TextLocation
 from spg.readers.cells import join_columns
-from spg.readers.head import Head
+from spg.readers.head import Head, Header
 from spg.readers.tables import HASH, Layout, Table, TableFormat, has_bare_quote
 
 _ROLES = tuple("words" if name == "FORM" else name.lower() for name in NAMES)
 _CONLL_U = Layout(
     "CoNLL-U or CoNLL-X", {role: at for at, role in enumerate(_ROLES)}, WIDTH, is_filled=True
 )
-_TITLES = {*_ROLES, "form", "word", "token", "tokens", "pos", "tag", "label"}
-"""What a header row calls its columns."""
+_HEADER = Header({name: name for name in (*NAMES, "word", "token", "pos", "tag", "label")})
 _DECLARATION = re.compile(r'[ \t"]*#\s*global\.columns\s*=(.*)')
 _SENT_ID = re.compile(r"^#[ \t]*sent_id[ \t]*=[ \t]*(\S+)", re.MULTILINE)
 _SAID_ONCE = re.compile(r"^# *(global\.\w+|newdoc|newpar|parallel_id)\b.*\n", re.MULTILINE)
@@ -43,7 +42,7 @@ class ConllFormat(TableFormat):
 
     def layout(self, lines: Block, options: ReadOptions) -> Layout:
         """Columns that the user does not name keep their usual roles, if they seem to have them."""
-        head = Head(lines, options, _is_header) if options.columns else None
+        head = Head(lines, options, _HEADER) if options.columns else None
         if not (head and head.rows):
             return evolve(_CONLL_U, options=options)
         named, first = head.named(required=self.roles), head.rows[0]
@@ -205,10 +204,6 @@ def _text(rows: list[Sequence[str]]) -> str:
 def _looks_like_cells(text: str) -> bool:
     cells = re.split(r"[\s,;]+", text.replace('"', ""))
     return len(cells) >= WIDTH - 2 and cells.count("_") >= (1 if len(cells) == WIDTH else 2)
-
-
-def _is_header(cells: list[str]) -> bool:
-    return len(_TITLES.intersection(map(str.lower, cells))) > 1
 
 
 def _with_roles(layout: Layout, name: str, roles: Sequence[str]) -> Layout:

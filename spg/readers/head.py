@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from statistics import mode
+from typing import NamedTuple, TypeVar
 
 from attrs import evolve
 
@@ -18,6 +19,26 @@ _HEADING_LINES = 6
 _Layout = TypeVar("_Layout", bound=Layout)
 
 
+class Header(NamedTuple):
+    """For each role, a pattern of its column's usual names, in the singular.
+
+    A header names two roles or more, beginning with any `first`, and has no cell like `value`.
+    """
+
+    names: Mapping[str, str]
+    first: str | None = None
+    value: re.Pattern[str] = re.compile("(?!)")
+
+    def role(self, cell: str) -> str | None:
+        found = (r for r, names in self.names.items() if re.fullmatch(f"(?i)({names})s?", cell))
+        return next(found, None)
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        roles = list(filter(None, map(self.role, cells)))
+        has_value = any(map(self.value.fullmatch, cells))
+        return len(set(roles)) > 1 and self.first in (None, roles[0]) and not has_value
+
+
 def row_texts(texts: Iterable[str]) -> list[str]:
     """The lines that certainly are neither comments nor document marks; else all that may be."""
     texts = [text for text in texts if text.strip() and not DOCSTART.match(text)]
@@ -29,14 +50,14 @@ class Head:
     """`rows` are the cells of the lines in `texts`, and `starts` those rows that follow a gap.
 
     They leave out the `heading`: a header, after any titles. The header has the names that
-    `--columns` gives, or else is one by `is_header`. `cells` gives none for a line that is no row.
+    `--columns` gives, or else is a `usual` one. `cells` gives none for a line that is no row.
     """
 
     def __init__(
         self,
         lines: Block,
         options: ReadOptions,
-        is_header: Callable[[list[str]], bool] = lambda _: False,
+        usual: Header | None = None,
         cells: Callable[[str], list[str]] | None = None,
     ) -> None:
         self.lines, self.options = lines, options
@@ -48,7 +69,9 @@ class Head:
             read = [(text, split_columns(text, options) if text in known else []) for text in texts]
         top = [own for _, own in read if any(own)][:_HEADING_LINES]
         names = {place.lower() for place in options.named().values() if isinstance(place, str)}
-        found = (names <= set(map(str.lower, own)) if names else is_header(own) for own in top)
+        found = (
+            names <= set(map(str.lower, own)) if names else usual and usual.fits(own) for own in top
+        )
         self.heading = top[: next((n for n, is_found in enumerate(found, 1) if is_found), 0)]
         self.header = self.heading[-1] if self.heading else []
         self.texts, self.rows, self.starts = list[str](), list[list[str]](), {0}
@@ -59,7 +82,7 @@ class Head:
             else:
                 self.starts.add(len(self.rows))
         self.starts.discard(len(self.rows))
-        self.width = Counter(map(len, self.rows)).most_common(1)[0][0] if self.rows else 1
+        self.width = mode(map(len, self.rows)) if self.rows else 1
 
     def error(self, cause: str) -> InputError:
         return InputError(self.lines.location, cause)

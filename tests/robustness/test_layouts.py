@@ -117,6 +117,7 @@ def test_tokenised_corpora_are_not_refused(corpora):
         ("1-2\t#hoot\t_\n1\t#\tSYM\n2\thoot\tVERB\n\n1\tGo\tVERB\n\n", "words=2,upos=3"),
         ("Tok\tCat\n#\tSYM\nhoot\tVERB\n\nGo\tVERB\n\n", "words=tok,upos=Cat"),
         ("id\tword\tpos\n1\t#\tSYM\n2\thoot\tVERB\n\n1\tGo\tVERB\n\n", "words=2,upos=3"),
+        ("word\ttags\n#\tSYM\nhoot\tVERB\n\nGo\tVERB\n\n", "words=1,upos=2"),
         ("#\t1\tSYM\nhoot\t2\tVERB\n\nGo\t1\tVERB\n\n", "words=1,id=2,upos=3"),
     ],
 )
@@ -125,6 +126,12 @@ def test_named_columns_are_read_and_written_back(read, text, columns):
     assert [e.sentence.words for e in examples] == [("#", "hoot"), ("Go",)]
     assert [e.gold for e in examples] == [("SYM", "VERB"), ("VERB",)]
     assert "".join(TagFormat().write(e, e.gold) for e in examples) == text
+
+
+def test_a_word_beside_its_lemma_is_no_header(read):
+    text = "Kind\tkind\tADJ\nwords\tword\tNOUN\n"
+    [example] = read(text, TagFormat(), gold=True, columns="words=1,upos=3")
+    assert example.sentence.words == ("Kind", "words")
 
 
 def test_the_other_usual_columns_keep_their_roles(read):

@@ -9,9 +9,9 @@ from attrs import evolve, frozen
 
 from spg import Block, Line, ReadOptions
 from spg.readers.cells import split_columns
-from spg.readers.head import Head
+from spg.readers.head import Head, Header
 from spg.readers.prose import layout_of, most
-from spg.readers.tables import Layout
+from spg.readers.tables import ID, Layout
 from spg_seq.transduce.splits import Entry, Splits, decided
 from spg_seq.transduce.symbols import symbols_of
 
@@ -23,8 +23,10 @@ _NAMES = {
     "output": "output|target|tgt|trg|(inflected )?form|inflection|pronunciation|phon(e|eme|etic)"
     "|ipa|transcription|transliteration|normali[sz](ed|ation)|segment(ation)?|morpheme|prediction",
     "features": "feat(ure)?|tag|msd",
-    "score": "rank|confidence|score|(log[ _]?)?prob(ability)?",
 }
+_HEADER = Header(_NAMES, first="input")
+"""In another order, as in form and lemma, the names do not show which way the task goes."""
+_SCORE = re.compile(r"(rank|confidence|score|(log[ _]?)?prob(ability)?)s?", re.IGNORECASE)
 _HEAD_LINES, _TITLE_LINES, _MARKUP_LINES = 10_000, 6, 30
 _COMMENT = re.compile(r";;;|#[# ][^\t]*\w{3}|#[-#= \t]*$")
 _REMARK = re.compile(r"(\S+(?:\s+\S{1,5})+?)(\s+#[^\t]*[A-Za-z]{3}[^\t]*)")
@@ -44,7 +46,6 @@ _ORDERS = (
 Words. Of two columns of one kind, the features are the one that Repeats. An output is second unless
 it is named.
 """
-Table = list[list[str]]
 
 
 @frozen
@@ -118,7 +119,7 @@ def read_head(
 ) -> tuple[PairLayout, list[Entry], Iterator[Line]]:
     """A file's layout, its first entries, and all its lines again."""
     first, plain = Block(path, list(islice(lines, _HEAD_LINES))), evolve(PAIRS, options=options)
-    head = Head(first, options, lambda cells: _is_header(cells, options), plain.cells)
+    head = Head(first, options, Header(_NAMES) if options.columns else _HEADER, plain.cells)
     markup = layout_of(head.texts[:_MARKUP_LINES])
     if markup == "JSON" or (markup == "XML" and not options.columns):
         raise head.error(f"this looks like JSON or XML; the task reads {LAYOUTS}")
@@ -130,18 +131,11 @@ def read_head(
         layout = _named(head, splits)
     else:
         _refuse_other_separator(head, splits)
-        _refuse_doubtful_title(head, layout := _recognised(head, splits))
+        layout = _recognised(head, splits)
     entries = [layout.entry(layout.arranged(cells)) for cells in head.rows]
+    if entries[1:] and not (head.header or options.columns):
+        _refuse_doubtful_title(head, layout, entries)
     return head.fitted(layout), entries, chain(first.lines, lines)
-
-
-def _role(cell: str) -> str | None:
-    return next((r for r, names in _NAMES.items() if re.fullmatch(f"(?i)({names})s?", cell)), None)
-
-
-def _is_header(cells: list[str], options: ReadOptions) -> bool:
-    roles = [role for role in map(_role, cells) if role not in (None, "score")]
-    return len(set(roles)) > 1 and (roles[0] == "input" or bool(options.columns))
 
 
 def _titles(head: Head) -> int:
@@ -159,18 +153,18 @@ def _titles(head: Head) -> int:
 
 
 def _named(head: Head, splits: Splits) -> PairLayout:
-    header, table = head.header, head.rows
-    head.width = width = max(len(header), mode(map(len, table)))
+    header, roles = head.header, list(map(_HEADER.role, head.header))
+    head.width = width = max(len(header), mode(map(len, head.rows)))
     places = head.named()
     if "features" in places and splits.feature_column in ("absent", "ignored"):
         raise head.error("--columns names features, but the model reads none")
-    names = header + [""] * (width - len(header)) * bool(header)
-    free = {n: _role(name) for n, name in enumerate(names) if n not in places.values()}
-    places = {role: n for n, role in reversed(free.items()) if role in Entry._fields} | places
-    tags = [n for n, role in free.items() if not role and _kind(table, n) in "FT"]
+    roles += [None] * (width - len(header)) * bool(header)
+    free = {n: role for n, role in enumerate(roles) if n not in places.values()}
+    places = {role: n for n, role in reversed(free.items()) if role} | places
+    scores = tuple(n for n, name in enumerate(header) if n in free and _SCORE.fullmatch(name))
+    tags = [n for n, role in free.items() if not (role or n in scores) and _kind(head, n) in "FT"]
     if tags := [n for n in tags if "output" in places or n < len(header)]:
         places.setdefault("features", tags[0])
-    scores = tuple(n for n, role in free.items() if role == "score")
     places.setdefault("input", min(set(range(width + 3)) - {*places.values(), *scores}))
     after = max(len(header), places["input"] + 1)
     output = places.setdefault("output", after + (after == places.get("features")))
@@ -185,38 +179,38 @@ def _recognised(head: Head, splits: Splits) -> PairLayout:
     layout = evolve(PAIRS, is_weighted=bool(weights) and all(map(_PROBABILITY.fullmatch, weights)))
     if splits.feature_column == "ignored":
         return layout
-    table = [layout.arranged(cells) for cells in head.rows]
-    width, wants_features = mode(map(len, table)), splits.feature_column == "present"
-    kinds = "".join(_kind(table, place) for place in range(width))
+    head.rows = [layout.arranged(cells) for cells in head.rows]
+    width, wants_features = mode(map(len, head.rows)), splits.feature_column == "present"
+    kinds = "".join(_kind(head, place) for place in range(width))
     texts = width - kinds.count("N")
-    if kinds[0] == "N" and (texts > 1 or (texts and _counts_up(table))):
+    if kinds[0] == "N" and (texts > 1 or (texts and _counts_up(head))):
         raise head.error(f"the lines seem to be numbered; {_NAME_THEM}")
     if not (found := next(filter(None, (re.fullmatch(own, kinds) for own in _ORDERS)), None)):
         raise head.error(f"the task reads {LAYOUTS}; to read others, {_NAME_THEM}")
     lacks = kinds[1:] == "F" or (kinds[1:] == "T" and wants_features)
     columns = {**PAIRS.columns, **({"features": 2} if wants_features or lacks else {})}
     columns |= {role: found.start(role) for role in found.groupdict()}
-    is_rated = kinds[2:][-1:] == "N" and all(map(_CONFIDENCE.fullmatch, _column(table, width - 1)))
+    is_rated = kinds[2:][-1:] == "N" and all(map(_CONFIDENCE.fullmatch, _filled(head, width - 1)))
     width, scores = max(width, len(columns)), (width - 1,) * is_rated
     return evolve(layout, columns=columns, width=width, scores=scores, lacks_output=lacks)
 
 
-def _column(table: Table, place: int) -> list[str]:
-    return [cells[place] for cells in table if len(cells) > place and cells[place]]
+def _filled(head: Head, at: int) -> list[str]:
+    return [cell for cell in head.column(at) if cell]
 
 
-def _kind(table: Table, place: int) -> str:
+def _kind(head: Head, at: int) -> str:
     """What most of a column's cells are, as a letter for `_ORDERS`."""
-    if most(map(_NUMBER.fullmatch, cells := _column(table, place))):
+    if most(map(_NUMBER.fullmatch, cells := _filled(head, at))):
         return "N"
     are_tags = most(_FEATURES.search(c) or (c.isupper() and " " not in c) for c in cells)
     kind = "F" if most(map(_FEATURES.search, cells)) else "T" if are_tags else "W"
-    repeats = place == 1 and 0 < 2 * len(set(cells)) < len(set(_column(table, 2)))
-    return "R" if repeats and kind == _kind(table, 2) else kind
+    repeats = at == 1 and 0 < 2 * len(set(cells)) < len(set(_filled(head, 2)))
+    return "R" if repeats and kind == _kind(head, 2) else kind
 
 
-def _counts_up(table: Table) -> bool:
-    numbers = [int(cell) for cell in _column(table, 0) if re.fullmatch("[0-9]{1,9}", cell)]
+def _counts_up(head: Head) -> bool:
+    numbers = map(int, filter(ID.fullmatch, head.column(0)))
     return most(later == number + 1 for number, later in pairwise(numbers))
 
 
@@ -229,25 +223,26 @@ def _refuse_other_separator(head: Head, splits: Splits) -> None:
             raise head.error(f"{cause}, and if each line is one input, --columns input=1")
 
 
-def _refuse_doubtful_title(head: Head, layout: PairLayout) -> None:
+def _refuse_doubtful_title(head: Head, layout: PairLayout, entries: list[Entry]) -> None:
     """A first row that is unlike the others could be a title, a header or an example."""
-    table = head.rows
-    first, *others = (layout.entry(layout.arranged(cells)) for cells in table)
+    table, (first, *others) = head.rows, entries
     if len(table[0]) == 1:
         is_phrase = " " in first.input and not any(" " in entry.input for entry in others)
-        is_odd = is_phrase or _role(first.input) == "input" or all(len(c) > 1 for c in table[1:])
+        is_named = _HEADER.role(first.input) == "input"
+        is_odd = is_phrase or is_named or all(len(cells) > 1 for cells in table[1:])
     else:
         split = decided(Splits(), others).output_split
         known = {symbol for entry in others for symbol in symbols_of(entry.output, split)}
         is_word = re.fullmatch(r"[A-Za-z_]{4,}", first.output)
         is_unseen = is_word and known.isdisjoint(symbols_of(first.output, split))
-        is_named = _role(first.output) and first.output[:3] != first.input[:3]
+        is_name = _HEADER.role(first.output) or _SCORE.fullmatch(first.output)
+        is_named = bool(is_name) and first.output[:3] != first.input[:3]
         has_capitals = all(text.istitle() for text in first[:2]) and not any(
             text[:1].isupper() for entry in others for text in entry[:2]
         )
         is_unlike = has_capitals or (is_unseen and (split == "spaces" or len(others) > 20))
         is_odd = bool(is_named or is_unlike)
-    if others and is_odd:
+    if is_odd:
         numbers = ",".join(f"{r}={at + 1}" for r, at in layout.columns.items() if getattr(first, r))
         cause = f"{first.input!r:.40} may be a title or a header; remove a title, "
         cause += "pass a header's names as --columns input=NAME,output=NAME, "
