@@ -89,7 +89,8 @@ def _wrapped(words: Sequence[str], shown: range, marked: Sequence[Marked]) -> li
     widths = {word: font(_WORD_SIZE).getlength(printable(words[word])) for word in shown}
     for part, _ in marked:
         if part.end - part.start == 1:
-            widths[part.start] = max(widths[part.start], _label_width(_label(part)))
+            word = int(part.start)  # Gold's edge may lie inside it.
+            widths[word] = max(widths[word], _label_width(_label(part)))
     lines, x = list[Places](), float(_WIDTH)
     for word, width in widths.items():
         if x + width > _WIDTH - _MARGIN:
@@ -100,7 +101,7 @@ def _wrapped(words: Sequence[str], shown: range, marked: Sequence[Marked]) -> li
 
 
 def _edges(start: int, end: int, places: Places) -> tuple[float, float] | None:
-    first, last = max(start, next(iter(places))), min(end - 1, next(reversed(places)))
+    first, last = max(int(start), next(iter(places))), min(end - 1, next(reversed(places)))
     return (places[first][0], places[last][1]) if first <= last else None
 
 
@@ -115,7 +116,7 @@ def _bar(part: Any, colour: str, places: Places) -> _Stroke | None:
 
 def _link(part: Any, colour: str, places: Places, words: Sequence[str]) -> _Stroke | None:
     """It points at a span, and away from a head. A target in another line is named."""
-    if not (_is_link(part) and part.start in places):
+    if not (_is_link(part) and int(part.start) in places):
         return None
     own, label = sum(_edges(part.start, part.end, places) or ()) / 2, _label(part)
     points_away = isinstance(part.anchor, tuple)

@@ -11,7 +11,7 @@ import numpy as np
 
 from spg import Bools, DynamicOracle, Example, Floats, Ints, Part, PartF1, Sentence
 from spg_seq.labeller import OPEN, Labelling, Tagger
-from spg_seq.schemes import Entity, encode, taggable
+from spg_seq.schemes import Entity, encode, in_order, taggable
 
 Entities = tuple[Entity, ...]
 
@@ -19,8 +19,7 @@ OUTSIDE = 0
 
 
 def assembled(parts: Iterable[Part]) -> Entities:
-    entities = (Entity(*part[:3]) for part in parts if part.label != "_")
-    return tuple(sorted(entities, key=lambda entity: (*entity[1:], entity.label)))
+    return in_order(Entity(*part[:3]) for part in parts if part.label != "_")
 
 
 def _begins(actions: Ints) -> Bools:
@@ -81,7 +80,7 @@ class EntityOracle(DynamicOracle[Labelling]):
         given = example.known(assembled)
         taken = {word for entity in given for word in range(entity.start, entity.end)}
         others = (own for own in output if taken.isdisjoint(range(own.start, own.end)))
-        return tuple(sorted((*given, *others), key=lambda entity: entity[1:3]))
+        return in_order([*given, *others])
 
     def targets(self, examples: Sequence[Example]) -> Ints:
         return self._chunker.numbered(examples)

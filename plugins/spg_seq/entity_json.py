@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from attrs import evolve
 
@@ -10,16 +10,7 @@ from spg import Example, InputError, ReadOptions
 from spg.readers.annotations import ExportFormat, Record
 from spg.readers.exports import Export, find_export
 from spg.readers.offsets import filled_span, read_span
-from spg_seq.schemes import GAPS, Entity, Scheme, Spelling, is_tag, with_gold, with_tags
-
-
-class Fragment(NamedTuple):
-    """An entity that leaves out `margins` characters of its first word, and of its last."""
-
-    label: str
-    start: int
-    end: int
-    margins: tuple[int, int]
+from spg_seq.schemes import GAPS, Entity, Scheme, Spelling, in_order, is_tag, with_gold, with_tags
 
 
 class EntityJson(ExportFormat):
@@ -42,18 +33,15 @@ class EntityJson(ExportFormat):
             return with_gold(example, (), set(range(len(record.words))), keep)
         if spelling := record.layout.tagging:
             return with_tags(example, tag_cells(record), spelling, keep)
-        entities, gaps = set[Any](), set[int]()
+        entities, gaps = set[Entity](), set[int]()
         for span in record.answers():
-            label, start, end, margins = record.covered(read_span(span))
+            entity = Entity(*record.covered(read_span(span)))
             answer = isinstance(span, dict) and span.get("answer")
-            if label in GAPS or answer == "ignore":
-                gaps.update(range(start, end))
+            if entity.label in GAPS or answer == "ignore":
+                gaps.update(range(entity.start, entity.end))
             elif answer != "reject":
-                entity = Entity(label, start, end)
-                entities.add(Fragment(*entity, margins) if any(margins) else entity)
-        return with_gold(
-            example, tuple(sorted(entities, key=lambda e: (*e[1:3], e[0]))), gaps, keep
-        )
+                entities.add(entity)
+        return with_gold(example, in_order(entities), gaps, keep)
 
     def filled(self, example: Example, output: Iterable[Entity]) -> dict[str, Any]:
         record: Record = example.source

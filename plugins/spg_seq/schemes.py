@@ -118,10 +118,16 @@ def with_gold(example: Example, gold: tuple[Entity, ...], gaps: Set[int], keep: 
     return evolve(example, gold=gold, constraint=constraint)
 
 
+def in_order(entities: Iterable[Entity]) -> tuple[Entity, ...]:
+    """By their words, also where an edge lies inside one."""
+    return tuple(sorted(entities, key=lambda e: (int(e.start), int(e.end), e.label)))
+
+
 def taggable(entities: Iterable[Entity]) -> list[Entity]:
     """The nearest that tags can say: whole words, and of overlapping entities the first."""
     kept: list[Entity] = []
-    for label, start, end, *_ in sorted(entities, key=lambda entity: (entity[1], -entity[2])):
+    whole = ((label, int(start), int(end)) for label, start, end, *_ in entities)
+    for label, start, end in sorted(whole, key=lambda entity: (entity[1], -entity[2])):
         if not kept or kept[-1].end <= start:
             kept.append(Entity(label, start, end))
     return kept

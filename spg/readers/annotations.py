@@ -77,13 +77,12 @@ class Record:
         if not 0 <= span[1] < span[2] <= len(self.words):
             cause = f"a span of {span[0] or 'a relation'} is not within the {len(self.words)} words"
             raise ValueError(f"{cause} of its sentence")
-        return *span[:3], (0, 0)
+        return span[:3]
 
-    def roles(self, label: Any, *place: Any) -> dict[str, Any]:
+    def roles(self, label: Any, start: int, end: int) -> dict[str, Any]:
         """What may be written about a span of words."""
         if self.text:
-            return self.text.roles(label, *place)
-        start, end, *_ = place
+            return self.text.roles(label, start, end)
         return {"label": label, "start": start, "end": end, "text": " ".join(self.words[start:end])}
 
 

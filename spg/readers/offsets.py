@@ -41,11 +41,34 @@ _AMBIGUOUS = (
 )
 _SAMPLE = 100
 
-Margins = tuple[int, int]
-"""How much an entity leaves out of its first word, and of its last."""
-Covered = tuple[str, int, int, Margins]
+Covered = tuple[str, int, int]
 Offsets = tuple[str, int, int, str | None]
 """An entity's label, start and end, and its text if that is quoted."""
+
+
+class Inside(int):
+    """An entity's edge that lies `shift` characters into a word, so that no model can find it."""
+
+    shift: int
+
+    def __eq__(self, other: Any) -> bool:
+        return int.__eq__(self, other) is True and self.shift == shift_of(other)
+
+    def __ne__(self, other: Any) -> bool:
+        return not self == other
+
+    __hash__ = int.__hash__
+
+
+def shift_of(edge: int) -> int:
+    return getattr(edge, "shift", 0)
+
+
+def _shifted(edge: int, shift: int) -> int:
+    if shift:
+        edge = Inside(edge)
+        edge.shift = shift
+    return edge
 
 
 class Tokenised:
@@ -82,15 +105,15 @@ class Tokenised:
         if not (0 <= start < end <= self._places[-1] and first < last):
             cause = f"the offsets {start} and {end} enclose no word of the text"
             raise ValueError(f"{cause}, which has {len(self.text):,} characters")
-        margins = max(start - self._starts[first], 0), max(self._ends[last - 1] - end, 0)
-        return label, first, last, margins
+        shifts = max(start - self._starts[first], 0), min(end - self._ends[last - 1], 0)
+        return label, _shifted(first, shifts[0]), _shifted(last, shifts[1])
 
-    def offsets(self, first: int, last: int, margins: Margins = (0, 0)) -> tuple[int, int]:
-        return self._starts[first] + margins[0], self._ends[last - 1] - margins[1]
+    def offsets(self, first: int, last: int) -> tuple[int, int]:
+        return self._starts[first] + shift_of(first), self._ends[last - 1] + shift_of(last)
 
-    def roles(self, label: str, *place: Any) -> dict[str, Any]:
+    def roles(self, label: str, first: int, last: int) -> dict[str, Any]:
         """What may be written about an entity over these words."""
-        start, end = self.offsets(*place)
+        start, end = self.offsets(first, last)
         return {"label": label, "start": start, "end": end, "text": self.between(start, end)}
 
 

@@ -270,6 +270,20 @@ def test_entities_that_cut_a_word_or_overlap_are_scored_by_their_offsets(saved):
     assert scores["labels"]["X"]["f1"] == 50
 
 
+def test_an_entity_that_cuts_a_word_is_kept_drawn_and_no_link(model, saved, tmp_path):
+    source = saved([{"text": "Lornes mill won", "label": [[0, 5, "LOC"], [8, 11, "ORG"]]}])
+    model.predict_file(source, kept := tmp_path / "kept", keep=True, confidence=True)
+    record = json.loads(kept.read_text())
+    assert record["label"] == [[0, 5, "LOC"], [8, 11, "ORG"]]
+    assert [entry[:3] + entry[4:] for entry in record["confidence"]] == [
+        ["LOC", 0, 5],
+        ["ORG", 8, 11],
+    ]
+    [example] = read_examples(source, EntityFormat())
+    assert not any(part.target for part in EntityTask().parts(example.sentence, example.gold))
+    assert EntityTask().draw(example, ())
+
+
 def test_words_are_cut_at_marks_and_in_scripts_without_spaces():
     words = Tokenised("Zoe\u0308's 5km\u00a0在东京\n👍🏽").words
     assert words == ["Zoe\u0308", "'", "s", "5", "km", "在", "东", "京", "👍🏽"]

@@ -10,7 +10,7 @@ from attrs import evolve
 from spg import Block, Constraint, Example, Part, ReadOptions, Sentence, SpgError
 from spg.readers.annotations import ExportFormat, Record
 from spg.readers.exports import SPERT, Export, find_export
-from spg.readers.offsets import Offsets, filled_span, read_span, roles_in, span_fault
+from spg.readers.offsets import filled_span, read_span, roles_in, shift_of, span_fault
 
 ENTITIES = "entities"
 """The field of an input whose entities are given, as (label, start, end)."""
@@ -23,20 +23,6 @@ _IDS_OR_PLACES = (
     "the entities' IDs are not their places in the list, and a relation may name either; "
     "make each relation name places from 0, as SpERT's do, and remove the IDs"
 )
-
-
-class Inside(int):
-    """An entity's edge that lies `shift` characters into a word, so that no model can find it."""
-
-    shift: int
-
-    def __eq__(self, other: Any) -> bool:
-        return int.__eq__(self, other) is True and self.shift == _shift(other)
-
-    def __ne__(self, other: Any) -> bool:
-        return not self == other
-
-    __hash__ = int.__hash__
 
 
 class RelationFormat(ExportFormat):
@@ -96,7 +82,7 @@ class RelationFormat(ExportFormat):
         by_place, spans, written = {}, [], []
         for part in (part for part in parts if part.anchor is None):
             name, item = own.get(part, (None, None))
-            roles = _roles(record, *part[:3]) | {"id": name if name in names else next(free)}
+            roles = record.roles(*part[:3]) | {"id": name if name in names else next(free)}
             by_place[part[1:3]] = roles
             by_place.setdefault((+part.start, +part.end), roles)
             if isinstance(item, dict) and "id" in item:
@@ -106,7 +92,7 @@ class RelationFormat(ExportFormat):
             roles = {"id": number, "label": label}
             places: dict[str, Any] = {"head": (start, end), "tail": tail}
             for side, place in places.items():
-                span = by_place.get(place) or _roles(record, None, *place)
+                span = by_place.get(place) or record.roles(None, *place)
                 roles |= {f"{side}_{role}": value for role, value in span.items()}
             written.append(filled_span(layout.link, roles))
         return record.value | {layout.keys["entities"]: spans, layout.keys["relations"]: written}
@@ -129,7 +115,7 @@ def in_order(parts: Iterable[Part]) -> Graph:
 
 def _order(part: Any) -> tuple[Any, ...]:
     edges = *part[1:3], *(part.anchor or ())
-    return len(edges), [*map(int, edges)], part.label, [*map(_shift, edges)]
+    return len(edges), [*map(int, edges)], part.label, [*map(shift_of, edges)]
 
 
 def whole(parts: Iterable[Any]) -> tuple[Any, ...]:
@@ -165,27 +151,12 @@ def _entities(record: Record) -> dict[Any, Part]:
     for at, span in enumerate(() if has_ids or not record.value.get("relations") else spans):
         if isinstance(span, dict) and type(span.get("id")) is int and span["id"] != at:
             raise ValueError(_IDS_OR_PLACES)
-    return {name: _part(record, read_span(span)) for name, span in zip(names, spans, strict=True)}
+    parts = (Part(*record.covered(read_span(span))) for span in spans)
+    return dict(zip(names, parts, strict=True))
 
 
 def _has_id(record: Record, span: Any) -> bool:
     return bool(record.text) and isinstance(span, dict) and type(span.get("id")) in (int, str)
-
-
-def _part(record: Record, span: Offsets) -> Part:
-    label, *edges, margins = record.covered(span)
-    for side in filter(margins.__getitem__, (0, 1)):
-        edges[side] = inside = Inside(edges[side])
-        inside.shift = -margins[side] if side else margins[side]
-    return Part(label, *edges)
-
-
-def _roles(record: Record, label: Any, start: int, end: int) -> dict[str, Any]:
-    return record.roles(label, start, end, (_shift(start), -_shift(end)))
-
-
-def _shift(edge: int) -> int:
-    return getattr(edge, "shift", 0)
 
 
 def _link(link: Any, record: Record, entities: dict[Any, Part], symmetric: Container[str]) -> Part:
@@ -193,7 +164,7 @@ def _link(link: Any, record: Record, entities: dict[Any, Part], symmetric: Conta
     for side in "head", "tail":
         name, start, end = (roles.get(f"{side}_{role}") for role in ("id", "start", "end"))
         if type(start) is type(end) is int:
-            ends.append(_part(record, ("", start, end, None))[1:3])
+            ends.append(record.covered(("", start, end, None))[1:])
         elif type(name) in (int, str) and name in entities:
             ends.append(entities[name][1:3])
     if len(ends) < 2 or not (isinstance(label := roles.get("label"), str) and label):
