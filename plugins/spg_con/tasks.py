@@ -148,6 +148,7 @@ class SpanTask(_TreeTask):
     system = "spg_con.systems.span:SpanMDP"
     expert = "spg_con.systems.span:SpanOracle"
     network = "spg_con.policies.spans:SpanPolicy"
+    branch_epoch = 12  # On dev, no method from epoch 9 matched its whole supervised schedule.
 
     @classmethod
     def preset(cls, name: str, encoder: str) -> Mapping[str, Any]:

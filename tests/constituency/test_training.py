@@ -113,5 +113,6 @@ def test_policy_gradient_defaults_to_the_experiments_recipe(name, algo):
     own = sweep["tasks"][name]
     config = fitted(resolve({"task": own["task"], "algo": algo}), Statistics(18_951, 493_380))
     wanted = sweep | own | {"samples": sweep["methods"]["policy-gradient"]["samples"]}
+    wanted |= {"pretrain_epochs": 12} if name == "span" else {}  # No branch beat that on dev.
     for key in "pretrain_epochs", "epochs", "learning_rate", "samples":
         assert config.flat()[key] == wanted[key]
