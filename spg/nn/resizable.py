@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from spg.core.growth import Origins
+from spg.nn.products import Linear
 
 
 class ResizableTable(nn.Embedding):
@@ -13,7 +14,7 @@ class ResizableTable(nn.Embedding):
         return {"weight": old.weight[rows]}
 
 
-class ResizableOutput(nn.Linear):
+class ResizableOutput(Linear):
     """Logits whose first rows are those of the fixed actions."""
 
     def resized(self, old: nn.Linear, origins: Origins) -> dict[str, Tensor]:
