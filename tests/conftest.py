@@ -6,6 +6,10 @@ import pytest
 import torch
 from hypothesis import settings
 
+from spg.reporting import board
+
+_DRAWN = set()
+
 # Examples are seeded, and have no deadline because the first call compiles.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -19,8 +23,21 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def _few_pictures(monkeypatch):
-    """Six take much of a tiny run's time. Models that several tests share still draw them all."""
-    monkeypatch.setattr("spg.reporting.board._EXAMPLES", 1)
+    """They take much of a tiny run's time, so a task draws each input for TensorBoard only once.
+
+    Models that several tests share still draw them all.
+    """
+    shown = board._shown
+
+    def once(tag, task, example, output):
+        key = type(task), tuple(example.sentence.words)
+        if key in _DRAWN:
+            return board.Summary()
+        _DRAWN.add(key)
+        return shown(tag, task, example, output)
+
+    monkeypatch.setattr(board, "_EXAMPLES", 1)
+    monkeypatch.setattr(board, "_shown", once)
 
 
 @pytest.fixture

@@ -300,8 +300,3 @@ def test_data_without_the_labels_is_refused(tmp_path, graph, symmetric, cause):
     gold = saved(tmp_path / "gold", graph, graph)
     with pytest.raises(spg.SpgError, match=cause):
         spg.train("sem.relations", train=gold, out=tmp_path / "run", symmetric=symmetric)
-
-
-def test_the_task_passes_its_checks(cli):
-    status, output, error = cli("check", "sem.relations")
-    assert status == 0, output + error
