@@ -162,8 +162,11 @@ def _canonical(release: Path) -> dict[str, list[str]]:
     """The canonical forms of the answers that the release has tagged, by their ids."""
     forms: dict[str, list[str]] = {}
     for path in release.glob("tagged/data/*.tagged"):
-        header, *rows = (line.text.split("\t") for line in read_lines(path))
-        forms |= {row[0]: _listed(row[header.index("targetCanon")]) for row in rows}
+        try:
+            header, *rows = (line.text.split("\t") for line in read_lines(path) if line.text)
+            forms |= {row[0]: _listed(row[header.index("targetCanon")]) for row in rows}
+        except (ValueError, IndexError):
+            raise spg.SpgError(f"{path} needs a header, and a targetCanon in each row") from None
     return forms
 
 

@@ -262,7 +262,8 @@ def _from_brat(block: Block, options: ReadOptions) -> list[Block]:
         flat = from_brat(Path(block.path), [text for _, text in block.lines], options.encoding)
     except ValueError as error:
         return [block._replace(context=InputError(block.location, str(error)))]
-    return [block._replace(context=unpacked(BRAT, flat, [flat])[0])]
+    is_empty = not (flat["text"].strip() or flat["entities"] or flat["relations"])
+    return [] if is_empty else [block._replace(context=unpacked(BRAT, flat, [flat])[0])]
 
 
 def _text_and_spans(value: dict[str, Any], layout: Export) -> tuple[str, list[Offsets]] | None:

@@ -259,6 +259,9 @@ def test_the_corpus_is_read_as_it_is_released(tmp_path, monkeypatch, packed):
     assert train.source["answer"] == ["A|B", "C\\n"]
     assert to_sql(TableTask().programs(train)[0]) == 'SELECT DISTINCT "Ship name" FROM t'
     assert to_sql(TableTask().programs(dev)[0]) == "SELECT COUNT(*) FROM t"
+    (splits.dev[0].parents[1] / "tagged/data/training.tagged").write_text("id\ttargetCanon\nq2\n")
+    with pytest.raises(spg.SpgError, match=r"training\.tagged needs a header"):
+        read(splits.dev[0])
 
 
 def test_an_archive_writes_only_plain_files_into_the_cache(tmp_path, monkeypatch):

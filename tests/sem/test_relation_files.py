@@ -225,6 +225,14 @@ def test_brat_is_read_and_written_back(tmp_path):
     assert set(example.gold) == {*GOLD, Part("same", 2, 3, (2, 4))}
 
 
+def test_an_empty_document_of_brat_is_passed_over(tmp_path):
+    brat(tmp_path)
+    brat(tmp_path, "", "\n", "b")
+    assert [example.gold for example in read_examples(tmp_path, RelationFormat())] == [GOLD]
+    with pytest.raises(spg.InputError):
+        list(read_examples(brat(tmp_path, BRAT, "", "c"), RelationFormat()))
+
+
 def test_a_span_of_brat_may_cross_a_line_but_no_word(tmp_path):
     pieces = BRAT.replace("9 19", "9 14;16 20")
     [example] = read_examples(
