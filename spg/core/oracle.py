@@ -46,6 +46,10 @@ class Oracle(ABC):
         """None, unless some of these have a constraint. Supervision and `--keep` follow it."""
         return None
 
+    def correction(self, examples: Sequence[Example]) -> Guide | None:
+        """The actions to prefer among the guide's, where it forbids the policy's first choice."""
+        return None
+
     @optional
     def completed(self, output: Any, example: Example) -> Any:
         """An output with all the given parts, if `Task.assemble` cannot join them with its own."""

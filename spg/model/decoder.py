@@ -105,7 +105,7 @@ class Decoder:
 
     def _ends(self, chooser: Chooser, normalise: bool = True) -> State:
         if self._oracle and (guide := self._oracle.guide(self.examples)):
-            chooser = Guided(chooser, guide)
+            chooser = Guided(chooser, guide, self._oracle.correction(self.examples))
         scorer = step_scorer(self.head.policy, self._encoding, normalise)
         return roll_out(self.head.mdp, self._sentences, chooser, scorer, keep_states=False).final
 

@@ -1,5 +1,7 @@
 """Rollouts that stay within partial annotation."""
 
+import numpy as np
+
 from spg.core.arrays import Bools, Ints
 from spg.core.oracle import Guide
 from spg.rollout.loop import Chooser, Frontier
@@ -11,14 +13,19 @@ class Guided(Chooser):
     Where gold leaves a choice, later states show the policy its own, as they will in prediction.
     """
 
-    def __init__(self, chooser: Chooser, guide: Guide) -> None:
-        self._chooser, self._guide = chooser, guide
+    def __init__(self, chooser: Chooser, guide: Guide, correction: Guide | None = None) -> None:
+        self._chooser, self._guide, self._correction = chooser, guide, correction
         self.allowed: list[Bools] = []
 
     def choose(self, frontier: Frontier) -> tuple[Ints, Ints]:
         allowed = frontier.legal & self._guide(frontier.state, frontier.step)
         stuck = ~allowed.any(axis=1)  # Gold asks for what the MDP cannot build.
         allowed[stuck] = frontier.legal[stuck]
+        if self._correction and frontier.log_probs.size:
+            own = np.where(frontier.legal, frontier.log_probs, -np.inf).argmax(axis=1)
+            direct = allowed & self._correction(frontier.state, frontier.step)
+            overruled = ~allowed[np.arange(len(own)), own] & direct.any(axis=1)
+            allowed[overruled] = direct[overruled]
         self.allowed.append(allowed)
         return self._chooser.choose(frontier.narrowed(allowed))
 

@@ -248,12 +248,14 @@ class Batch:
 
     def gold_loss(self) -> Tensor:
         """The negative log-likelihood of the gold paths, or of their annotated parts."""
-        if self._guide is None:
+        oracle = self._problem.oracle
+        if oracle is None or self._guide is None:
             paths = self._known_paths()
             if not paths:
                 return next(self._problem.policy.parameters()).new_zeros(())
             return -self.log_probs(self.roll_out(Walk([*paths], scripts=[*paths.values()]))).sum()
-        chooser = Guided(Walk(np.arange(len(self)), greedy), self._guide)
+        walk = Walk(np.arange(len(self)), greedy)
+        chooser = Guided(walk, self._guide, oracle.correction(self._examples))
         rollout = self.roll_out(chooser)
         logits = self.logits(rollout)
         right = np.concatenate(chooser.allowed)[rollout.visits.undecided]

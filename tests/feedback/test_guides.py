@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from spg import Constraint, Example, Part, Sentence
+from spg.rollout import Walk, greedy, roll_out
+from spg.rollout.guided import Guided
 from spg_con.tasks import InOrderTask, RnngTask, SpanTask, TopDownTask
 from spg_sem.coref.task import CorefTask
 from spg_sem.roles.task import RolesTask
@@ -89,6 +91,22 @@ def test_a_guide_allows_exactly_the_actions_that_lose_nothing(task, words, inven
             if task.name.startswith("con.") or (task.name == "seq.ner" and is_filed):
                 costs = oracle.costs(state, targets)
                 assert np.array_equal(costs[legal], (after - least)[legal]), constraint
+
+
+@pytest.mark.parametrize("task", [RnngTask, InOrderTask])
+def test_a_given_phrase_is_not_put_off_with_filler_phrases(task):
+    task, sentence = task(), Sentence("abcd")
+    mdp = task.mdp({"labels": ["A", "B"], "cap": 3, "rootless": False})
+    oracle, given = task.oracle(mdp), Part("B", 1, 3)
+    examples = [Example(sentence, constraint=Constraint(frozenset([given])))]
+
+    def flat(visits):
+        """It would build one phrase over all the words, and likes A better than B."""
+        return np.tile(-np.arange(mdp.actions, dtype=np.float32), (len(visits.undecided), 1))
+
+    walk = Guided(Walk([0], greedy), oracle.guide(examples), oracle.correction(examples))
+    [output] = mdp.output(roll_out(mdp, [sentence], walk, flat).final, [sentence])
+    assert task.parts(sentence, output) == [Part("A", 0, 4), given]
 
 
 def test_the_coreference_guide_allows_exactly_what_keeps_the_parts_within_reach():

@@ -186,6 +186,12 @@ class StackOracle(BracketOracle[StackState]):
 
         return allowed
 
+    def correction(self, examples: Sequence[Example]) -> Guide:
+        """As if no word were in a gap, where filler phrases could put off a given one for free."""
+        targets = self.targets(examples)
+        targets.settled[:] = np.arange(targets.settled.shape[1])
+        return lambda state, _: self.costs(state, targets) == 0
+
     def _order(self, example: Example) -> Iterator[tuple[int, int, int]]:
         """For each two labels of a settled chain: its start, and their actions in turn."""
         if not example.constraint or isinstance(gold := example.known(assembled), LooseBrackets):
