@@ -23,9 +23,10 @@ class Guided(Chooser):
         allowed[stuck] = frontier.legal[stuck]
         if self._correction and frontier.log_probs.size:
             own = np.where(frontier.legal, frontier.log_probs, -np.inf).argmax(axis=1)
-            direct = allowed & self._correction(frontier.state, frontier.step)
-            overruled = ~allowed[np.arange(len(own)), own] & direct.any(axis=1)
-            allowed[overruled] = direct[overruled]
+            overruled = ~allowed[np.arange(len(own)), own] & ~frontier.finished
+            if (rows := np.flatnonzero(overruled)).size:
+                direct = allowed[rows] & self._correction(frontier.state.take(rows), frontier.step)
+                allowed[rows] = np.where(direct.any(axis=1, keepdims=True), direct, allowed[rows])
         self.allowed.append(allowed)
         return self._chooser.choose(frontier.narrowed(allowed))
 
